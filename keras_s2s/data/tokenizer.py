@@ -1,0 +1,63 @@
+"""Text to piece ids and back, with sentencepiece alone, so that the ONNX runtime needs no TensorFlow."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import sentencepiece
+
+from keras_s2s.errors import UserError
+from keras_s2s.tokens import PAD, START, UNK
+
+# Byte pieces can spell anything, so decoded text is cleaned: delete what DROP_PATTERN matches, replace what
+# SPACE_PATTERN matches with one space, and trim. Both read the same in Python, RE2 and JavaScript.
+DROP_PATTERN = "[\\x00-\\x08\\x0e-\\x1f\\x7f-\\x84\\x86-\\x9f\ufeff\ufffd]"
+SPACE_PATTERN = "[ \\x09-\\x0d\\x85\\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2581\u3000]+"
+
+_DROP = re.compile(DROP_PATTERN)
+_SPACE = re.compile(SPACE_PATTERN)
+_CONTROL_BYTES = [*range(0x20), 0x7F]
+_NEVER_IN_UTF8 = [0xC0, 0xC1, *range(0xF5, 0x100)]
+# Below this many texts, starting threads costs more than they save.
+_THREADED_FROM = 256
+
+
+class Tokenizer:
+    def __init__(self, model: bytes) -> None:
+        self.model_bytes = model
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.load_from_serialized_proto(model)
+        self.size: int = self._processor.get_piece_size()
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Tokenizer":
+        try:
+            return cls(Path(path).read_bytes())
+        except OSError as error:
+            raise UserError(f"cannot read the tokenizer {path}: {error.strerror or error}") from error
+        except (RuntimeError, ValueError) as error:
+            raise UserError(f"{path} is damaged: it is not a SentencePiece model") from error
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Plain pieces, with neither START nor END. Blank text has none."""
+        # Lone surrogates have no UTF-8 form.
+        encoded = [text.encode("utf-8", "ignore") for text in texts]
+        if len(encoded) < _THREADED_FROM:
+            return [self._processor.encode(text) for text in encoded]
+        return self._processor.encode(encoded)
+
+    def decode(self, rows: Iterable[Iterable[int]]) -> list[str]:
+        """PAD, UNK, START and END spell nothing, so padded rows can be passed as they are."""
+        texts = (self._processor.decode([int(piece) for piece in row]) or "" for row in rows)
+        return [_SPACE.sub(" ", _DROP.sub("", text)).strip(" ") for text in texts]
+
+    def pieces(self, ids: Iterable[int]) -> list[str]:
+        return [self._processor.id_to_piece(int(piece)) for piece in ids]
+
+    @cached_property
+    def banned_ids(self) -> list[int]:
+        """Pieces that no translation may hold."""
+        names = [f"<0x{byte:02X}>" for byte in _CONTROL_BYTES + _NEVER_IN_UTF8]
+        return sorted({PAD, UNK, START, *map(self._processor.piece_to_id, names)})
