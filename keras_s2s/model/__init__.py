@@ -1,0 +1,10 @@
+"""The Keras layers. Shapes in comments: B batch, S source length, T target length, K beam, W width."""
+
+from keras_s2s.model.attention import Attention, Memory
+from keras_s2s.model.decoder import Decoder
+from keras_s2s.model.embedding import TiedEmbedding
+from keras_s2s.model.encoder import Encoder
+from keras_s2s.model.recurrence import Recurrent
+from keras_s2s.model.seq2seq import Seq2Seq
+
+__all__ = ["Attention", "Decoder", "Encoder", "Memory", "Recurrent", "Seq2Seq", "TiedEmbedding"]

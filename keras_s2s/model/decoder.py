@@ -1,0 +1,111 @@
+"""The recurrent decoder."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_s2s.model.attention import KINDS, Attention, Memory
+from keras_s2s.model.basics import Linear, ResidualNorm, Shape, require_choice
+from keras_s2s.model.recurrence import Recurrent
+
+State = tuple[tf.Tensor, ...]  # one tensor a recurrent layer
+
+
+@keras.saving.register_keras_serializable("keras_s2s")
+class Decoder(keras.layers.Layer):
+    """Recurrent layer, attention, further recurrent layers; each residual and normalised.
+
+    Maps target vectors [B,T,D] and the encoder's two results to features [B,T,width] and attention weights
+    [B,T,S]. Nothing is fed back from a later layer, so under teacher forcing each runs over the whole
+    sequence at once. With `attention="none"` the context is its only view of the source, and the weights are 0.
+    """
+
+    def __init__(
+        self,
+        width: int = 256,
+        depth: int = 2,
+        cell: str = "gru",
+        attention: str = "scaled",
+        heads: int = 4,
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if depth < 1:
+            raise ValueError(f"a decoder needs a depth of at least 1, not {depth}")
+        self.width, self.depth, self.cell, self.heads, self.dropout = width, depth, cell, heads, dropout
+        self.attention = require_choice("attention", attention, (*KINDS, "none"))
+        self.supports_masking = True
+        policy = self.dtype_policy
+        self.bridge = Linear(depth * width, name="bridge", dtype=policy)
+        self.recurrent = [Recurrent(width, cell, name=f"recurrent_{i}", dtype=policy) for i in range(depth)]
+        self.norms = [ResidualNorm(dropout, name=f"norm_{i}", dtype=policy) for i in range(depth)]
+        if attention != "none":
+            self.attender = Attention(attention, heads, name="attention", dtype=policy)
+            self.attention_norm = ResidualNorm(dropout, name="attention_norm", dtype=policy)
+
+    def build(self, inputs_shape: Shape, states_shape: Shape, context_shape: Shape) -> None:
+        inner = (None, None, self.width)
+        self.bridge.build(context_shape)
+        for index, (layer, norm) in enumerate(zip(self.recurrent, self.norms, strict=True)):
+            layer.build(inner if index else inputs_shape)
+            norm.build(inner)
+        if self.attention != "none":
+            self.attender.build(inner, states_shape)
+            self.attention_norm.build(inner)
+
+    def call(
+        self,
+        inputs: tf.Tensor,
+        states: tf.Tensor,
+        context: tf.Tensor,
+        states_mask: tf.Tensor | None = None,
+        training: bool = False,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        memory, initial = self.start(states, context, states_mask)
+
+        def run(index: int, features: tf.Tensor) -> tf.Tensor:
+            return self.recurrent[index](features, initial[index], training=training)
+
+        return self._decode(inputs, memory, run, training)
+
+    def start(self, states: tf.Tensor, context: tf.Tensor, mask: tf.Tensor | None) -> tuple[Memory, State]:
+        """What every step reads, and the state [B,width] of each layer before the first."""
+        initial = tuple(tf.split(tf.tanh(self.bridge(context)), self.depth, axis=1))
+        if self.attention != "none":
+            return self.attender.remember(states, mask), initial
+        nothing = tf.zeros_like(states[..., 0])[:, None, None]
+        return Memory(nothing, nothing, nothing), initial
+
+    def step(self, inputs: tf.Tensor, state: State, memory: Memory) -> tuple[tf.Tensor, State, tf.Tensor]:
+        """Advance K hypotheses a sentence: inputs [B,K,D] and state [B,K,width], to features [B,K,width]."""
+        advanced = []
+
+        def run(index: int, features: tf.Tensor) -> tf.Tensor:
+            advanced.append(self.recurrent[index].step(features, state[index]))
+            return advanced[-1]
+
+        features, weights = self._decode(inputs, memory, run, training=False)
+        return features, tuple(advanced), weights
+
+    def _decode(
+        self, inputs: tf.Tensor, memory: Memory, run: Callable[[int, tf.Tensor], tf.Tensor], training: bool
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        features = self.norms[0](inputs, run(0, inputs), training=training)
+        if self.attention == "none":
+            weights = tf.zeros_like(features[..., :1]) + memory.bias[:, 0]
+        else:
+            context, weights = self.attender.attend(features, memory)
+            features = self.attention_norm(features, context, training=training)
+        for index in range(1, self.depth):
+            features = self.norms[index](features, run(index, features), training=training)
+        return features, weights
+
+    def compute_mask(self, inputs: tf.Tensor, previous_mask: tf.Tensor | None) -> list[tf.Tensor | None]:
+        return [previous_mask, previous_mask]
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("width", "depth", "cell", "attention", "heads", "dropout")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

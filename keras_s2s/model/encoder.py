@@ -1,0 +1,88 @@
+"""The recurrent encoder."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_s2s.model.basics import Linear, ResidualNorm, Shape
+from keras_s2s.model.recurrence import Recurrent
+
+# Runs one recurrent layer over [B,S,D]. The ONNX exporter passes its own, to emit ONNX's native operator.
+Runner = Callable[[Recurrent, tf.Tensor], tf.Tensor]
+
+
+@keras.saving.register_keras_serializable("keras_s2s")
+class Encoder(keras.layers.Layer):
+    """Maps right-padded vectors [B,S,D] to states [B,S,width] and a context [B,directions*width].
+
+    The context is the last layer's final recurrent state, and zero for an empty row.
+    """
+
+    def __init__(
+        self,
+        width: int = 256,
+        depth: int = 1,
+        bidirectional: bool = True,
+        cell: str = "gru",
+        dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if depth < 1:
+            raise ValueError(f"an encoder needs a depth of at least 1, not {depth}")
+        self.width, self.depth, self.bidirectional = width, depth, bidirectional
+        self.cell, self.dropout = cell, dropout
+        self.context_width = 2 * width if bidirectional else width
+        self.supports_masking = True
+        policy = self.dtype_policy
+        both = range(depth if bidirectional else 0)
+        self.forward = [Recurrent(width, cell, name=f"forward_{i}", dtype=policy) for i in range(depth)]
+        self.backward = [Recurrent(width, cell, name=f"backward_{i}", dtype=policy) for i in both]
+        self.merges = [Linear(width, name=f"merge_{i}", dtype=policy) for i in both]
+        self.norms = [ResidualNorm(dropout, name=f"norm_{i}", dtype=policy) for i in range(depth)]
+
+    def build(self, inputs_shape: Shape) -> None:
+        for direction in (self.forward, self.backward):
+            for index, layer in enumerate(direction):
+                layer.build((None, None, self.width) if index else inputs_shape)
+        for merge in self.merges:
+            merge.build((None, self.context_width))
+        for norm in self.norms:
+            norm.build((None, self.width))
+
+    def call(
+        self, inputs: tf.Tensor, mask: tf.Tensor | None = None, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        return self.encode(inputs, mask, lambda layer, steps: layer(steps, training=training), training)
+
+    def encode(
+        self, inputs: tf.Tensor, mask: tf.Tensor | None, run: Runner, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        present = tf.ones_like(inputs[..., 0], tf.int32) if mask is None else tf.cast(mask, tf.int32)
+        lengths = tf.reduce_sum(present, 1)
+        states = inputs
+        for index, norm in enumerate(self.norms):
+            update = in_reading_order = run(self.forward[index], states)
+            if self.bidirectional:
+                backward = run(self.backward[index], _reverse(states, lengths))
+                in_reading_order = tf.concat([update, backward], -1)
+                update = self.merges[index](tf.concat([update, _reverse(backward, lengths)], -1))
+            states = norm(states, update, training=training)
+        # Position 0 is the initial state, which is all that an empty row has.
+        history = tf.pad(in_reading_order, [[0, 0], [1, 0], [0, 0]])
+        last = tf.range(tf.shape(history)[0]) * tf.shape(history)[1] + lengths
+        return states, tf.gather(tf.reshape(history, [-1, self.context_width]), last)
+
+    def compute_mask(self, inputs: tf.Tensor, previous_mask: tf.Tensor | None) -> list[tf.Tensor | None]:
+        return [previous_mask, None]
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("width", "depth", "bidirectional", "cell", "dropout")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+def _reverse(inputs: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """Reverse the real positions of each row of [B,S,D], leaving the padding on the right."""
+    return tf.reverse_sequence(inputs, lengths, seq_axis=1, batch_axis=0)

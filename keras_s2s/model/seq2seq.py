@@ -1,0 +1,109 @@
+"""The whole model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_s2s.model.attention import Memory
+from keras_s2s.model.decoder import Decoder, State
+from keras_s2s.model.embedding import TiedEmbedding
+from keras_s2s.model.encoder import Encoder, Runner
+from keras_s2s.tokens import PAD
+
+# Features to logits. A search passes its own, to ban some tokens or to score only a shortlist.
+Head = Callable[[tf.Tensor], tf.Tensor]
+
+
+@keras.saving.register_keras_serializable("keras_s2s")
+class Seq2Seq(keras.Model):
+    """Maps `(source_ids [B,S], target_inputs [B,T])`, right-padded with 0, to logits [B,T,vocab_size].
+
+    `target_inputs` is the target shifted right behind START. A search uses `encode` and `step` instead.
+    """
+
+    def __init__(
+        self,
+        vocab_size: int,
+        width: int = 256,
+        encoder_layers: int = 1,
+        decoder_layers: int = 2,
+        bidirectional: bool = True,
+        cell: str = "gru",
+        attention: str = "scaled",
+        heads: int = 4,
+        dropout: float = 0.1,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocab_size = vocab_size
+        policy = self.dtype_policy
+        self.embedding = TiedEmbedding(vocab_size, width, name="embedding", dtype=policy)
+        self.dropout = keras.layers.Dropout(dropout, name="dropout", dtype=policy)
+        self.encoder = Encoder(
+            width, encoder_layers, bidirectional, cell, dropout, name="encoder", dtype=policy
+        )
+        self.decoder = Decoder(
+            width, decoder_layers, cell, attention, heads, dropout, name="decoder", dtype=policy
+        )
+        # Every shape is known, so the weights exist before the first call.
+        self.build(None)
+
+    def build(self, input_shape: Any) -> None:
+        if not self.encoder.built:
+            sequence = (None, None, self.encoder.width)
+            self.encoder.build(sequence)
+            self.decoder.build(sequence, sequence, (None, self.encoder.context_width))
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
+        return self.embedding.logits(self.features(*inputs, training=training))
+
+    def features(self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """What the output projection reads, [B,T,W]."""
+        return self.teacher_forced(source_ids, target_inputs, training)[0]
+
+    def teacher_forced(
+        self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Features [B,T,W] and attention weights [B,T,S]."""
+        mask = tf.not_equal(source_ids, PAD)
+        states, context = self.encoder(self._embed(source_ids, training), mask=mask, training=training)
+        targets = self._embed(target_inputs, training)
+        return self.decoder(targets, states, context, states_mask=mask, training=training)
+
+    def encode(
+        self, source_ids: tf.Tensor, run: Runner = lambda layer, steps: layer(steps)
+    ) -> tuple[Memory, State]:
+        """The memory, and the decoder's first state for one hypothesis a sentence."""
+        mask = tf.not_equal(source_ids, PAD)
+        states, context = self.encoder.encode(self.embedding(source_ids), mask, run)
+        memory, state = self.decoder.start(states, context, mask)
+        return memory, tuple(tf.expand_dims(layer, 1) for layer in state)
+
+    def step(
+        self, tokens: tf.Tensor, state: State, memory: Memory, head: Head | None = None
+    ) -> tuple[tf.Tensor, State, tf.Tensor]:
+        """From the last tokens [B,K]: log-probabilities [B,K,V], the next state, and attention [B,K,S]."""
+        features, state, weights = self.decoder.step(self.embedding(tokens), state, memory)
+        return tf.nn.log_softmax((head or self.embedding.logits)(features)), state, weights
+
+    def _embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
+        return self.dropout(self.embedding(tf.cast(ids, tf.int32)), training=training)
+
+    def get_config(self) -> dict[str, Any]:
+        encoder, decoder = self.encoder, self.decoder
+        return {
+            "name": self.name,
+            "trainable": self.trainable,
+            "dtype": self.dtype_policy.name,
+            "vocab_size": self.vocab_size,
+            "width": encoder.width,
+            "encoder_layers": encoder.depth,
+            "decoder_layers": decoder.depth,
+            "bidirectional": encoder.bidirectional,
+            "cell": encoder.cell,
+            "attention": decoder.attention,
+            "heads": decoder.heads,
+            "dropout": decoder.dropout,
+        }
