@@ -1,0 +1,163 @@
+"""Choose the source and target among a table's columns or a JSON record's keys."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from keras_s2s.data.corpus.base import ReadOptions
+from keras_s2s.data.corpus.labels import Label, is_header, names_row_numbers, read_label
+from keras_s2s.data.corpus.languages import fold, matching
+from keras_s2s.errors import UserError
+
+# One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, or a flag.
+_NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE")
+_SENTENCE_END = tuple('.!?。！？"”»')
+
+
+class Columns(NamedTuple):
+    """Indices count from 0."""
+
+    source: int
+    target: int
+    source_lang: str | None
+    target_lang: str | None
+
+
+def requested_columns(options: ReadOptions) -> list[str]:
+    if options.columns is None:
+        return []
+    requested = [part.strip() for part in options.columns.split(",")]
+    if len(requested) != 2 or not all(requested):
+        raise UserError(
+            "--columns takes the source and target columns, as names or as numbers counted from 1 "
+            f"(en,fr or 2,3), not {options.columns!r}"
+        )
+    return requested
+
+
+def choose_columns(
+    name: str, titles: Sequence[str] | None, rows: Sequence[Sequence[str]], width: int, options: ReadOptions
+) -> Columns:
+    """`rows` is a sample of the data, and `titles` its header if it has one."""
+    values = [[row[index] for row in rows if index < len(row) and row[index]] for index in range(width)]
+    labels = _labels(titles, values, options) if titles else [Label()] * width
+    if requested := requested_columns(options):
+        source, target = (_find_requested(name, column, titles, labels) for column in requested)
+        if source == target:
+            raise UserError(f"--columns {options.columns} names the same column of {name} twice")
+    elif titles and is_header(titles, options):
+        source, target = _choose_by_label(name, titles, labels, options)
+    else:
+        _require_text(name, values)
+        source, target = 0, 1
+    return Columns(
+        source,
+        target,
+        options.source_lang or labels[source].language,
+        options.target_lang or labels[target].language,
+    )
+
+
+def holds_no_text(values: Sequence[str]) -> bool:
+    return bool(values) and sum(bool(_NOT_TEXT.fullmatch(value)) for value in values) >= 0.8 * len(values)
+
+
+def _labels(titles: Sequence[str], values: list[list[str]], options: ReadOptions) -> list[Label]:
+    """Read the titles. "id" and "no" are Indonesian and Norwegian only if they stand over text."""
+    labels = [read_label(title, options) for title in titles]
+    numbering = [index for index, title in enumerate(titles) if names_row_numbers(title)]
+    others = sum(label != Label() for index, label in enumerate(labels) if index not in numbering)
+    for index in numbering:
+        is_wanted = labels[index].language and not labels[index].could_be_a_word
+        if holds_no_text(values[index]) or (others >= 2 and not is_wanted):
+            labels[index] = Label()
+    return labels
+
+
+def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels: list[Label]) -> int:
+    if column.isdecimal():
+        if not 1 <= int(column) <= len(labels):
+            raise UserError(f"{name} has no column {column}; --columns counts from 1 to {len(labels)} here")
+        return int(column) - 1
+    if not titles:
+        raise UserError(
+            f"{name} has no header row with a column {column!r}; give --columns numbers, like 1,2"
+        )
+    found = [index for index, title in enumerate(titles) if fold(title) == fold(column)]
+    found = found or matching(column, [label.language for label in labels])
+    if len(found) != 1:
+        raise UserError(
+            f"{name} has {len(found) or 'no'} columns called {column!r}, as --columns asks; it has {_list(titles)}"
+        )
+    return found[0]
+
+
+def _choose_by_label(
+    name: str, titles: Sequence[str], labels: list[Label], options: ReadOptions
+) -> tuple[int, int]:
+    languages = [label.language for label in labels]
+    known = [index for index, label in enumerate(labels) if label.role or label.language]
+    has_both_roles = {"source", "target"} <= {label.role for label in labels}
+    # Beside "en" and "fr", a column called "source" tells where the text came from.
+    if sum(map(bool, languages)) >= 2 and not has_both_roles:
+        known = [index for index in known if languages[index]]
+    unlabelled_text = any(not languages[index] for index in known)
+
+    chosen: dict[str, int] = {}
+    for role, wanted in (("source", options.source_lang), ("target", options.target_lang)):
+        found = matching(wanted, languages) if wanted else []
+        if len(found) == 1:
+            chosen[role] = found[0]
+        elif len(found) > 1 or (wanted and not unlabelled_text):
+            raise UserError(
+                f"{name} has {len(found) or 'no'} columns for --{role}-lang {wanted}; it has {_list(titles)}: "
+                "correct the language, or choose with --columns"
+            )
+    for role in ("source", "target"):
+        found = [index for index in known if labels[index].role == role and index not in chosen.values()]
+        # "source" outranks a synonym such as "input" or "reference".
+        found = [index for index in found if fold(titles[index]) == role] or found
+        if role not in chosen and len(found) == 1:
+            chosen[role] = found[0]
+    open_roles = [role for role in ("source", "target") if role not in chosen]
+    free = [index for index in known if index not in chosen.values()]
+    if open_roles and len(free) == len(open_roles):
+        chosen.update(zip(open_roles, free, strict=True))
+    if len(set(chosen.values())) != 2:
+        raise UserError(
+            f"{name} has the columns {_list(titles)}; choose two with --source-lang and --target-lang, "
+            "or with --columns"
+        )
+    return chosen["source"], chosen["target"]
+
+
+def _require_text(name: str, values: list[list[str]]) -> None:
+    filled = sum(map(bool, values))
+    for index, other in ((0, 1), (1, 0)):
+        if not values[index]:
+            if any(values[2:]):
+                raise UserError(
+                    f"{name}: column {index + 1} is empty; choose two with --columns, such as 2,3"
+                )
+        elif _is_metadata(values[index], values[other], has_spare_columns=filled > 2):
+            raise UserError(
+                f"{name}: column {index + 1} does not look like text (it begins {values[index][0][:40]!r}); "
+                "name the source and target with --columns, such as 2,3, or 1,2 to use it as it is"
+            )
+
+
+def _is_metadata(column: list[str], other: list[str], *, has_spare_columns: bool) -> bool:
+    if has_spare_columns:
+        distinct = set(column)
+        is_category = all(" " not in value for value in distinct) and 3 * len(distinct) <= len(set(other))
+        is_constant = len(distinct) == 1 and len(column) >= 3 and " " not in column[0]
+        return holds_no_text(column) or is_category or is_constant
+    # With only two columns, numbers may be the text itself: a glossary, or digits to spell out.
+    if len(column) < 3 or not holds_no_text(column):
+        return False
+    numbers_sentences = 2 * sum(value.endswith(_SENTENCE_END) for value in other) > len(other)
+    return numbers_sentences or (len(column) >= 20 and all(map(str.isdecimal, column + other)))
+
+
+def _list(titles: Sequence[str]) -> str:
+    return ", ".join(repr(title[:40]) for title in titles[:30])

@@ -1,0 +1,80 @@
+"""Any TFDS translation data set as corpora, in either direction."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import tensorflow_datasets as tfds
+
+from keras_s2s.data.corpus import Corpus, Pair
+from keras_s2s.data.text import normalise
+from keras_s2s.data.tfds_features import PairFeatures, find_pair_features
+from keras_s2s.data.tfds_preparation import find_builder, prepare
+from keras_s2s.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+_VALIDATION_NAMES = ("validation", "valid", "val", "dev")
+
+
+def open_tfds(
+    name: str,
+    *,
+    data_dir: str | Path | None = None,
+    manual_dir: str | Path | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+) -> "TfdsSource":
+    """Open a data set, preparing it in `data_dir` on first use: from `manual_dir` if given, else by download."""
+    builder = find_builder(name, data_dir)
+    # Before preparing, so that a wrong language costs no download.
+    features = find_pair_features(builder, name, source_lang, target_lang)
+    prepare(builder, name, manual_dir)
+    logger.info("%s: %s to %s", name, features.source_lang or "source", features.target_lang or "target")
+    return TfdsSource(name, builder, features)
+
+
+class TfdsSource:
+    def __init__(self, name: str, builder: tfds.core.DatasetBuilder, features: PairFeatures) -> None:
+        self.name = name
+        self.source_lang, self.target_lang = features.source_lang, features.target_lang
+        self._builder = builder
+        self._features = features
+
+    def has_split(self, name: str) -> bool:
+        return self._own_name(name) is not None
+
+    def split(self, name: str) -> Corpus:
+        own_name = self._own_name(name)
+        if own_name is None:
+            splits = ", ".join(map(str, self._builder.info.splits))
+            raise UserError(f"{self.name} has no {name} split; it has {splits}")
+        return _Split(f"{self.name} ({name})", self._builder, own_name, self._features)
+
+    def _own_name(self, name: str) -> str | None:
+        aliases = (name, *_VALIDATION_NAMES) if name in _VALIDATION_NAMES else (name,)
+        return next((alias for alias in aliases if alias in self._builder.info.splits), None)
+
+
+class _Split(Corpus):
+    def __init__(
+        self, name: str, builder: tfds.core.DatasetBuilder, split: str, features: PairFeatures
+    ) -> None:
+        self.name = name
+        self.source_lang, self.target_lang = features.source_lang, features.target_lang
+        self._builder, self._split, self._features = builder, split, features
+
+    def __iter__(self) -> Iterator[Pair]:
+        if not self._builder.info.splits[self._split].num_examples:
+            return
+        # One shard after another gives the stored order; no cache keeps memory bounded.
+        config = tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False)
+        examples = self._builder.as_dataset(split=self._split, shuffle_files=False, read_config=config)
+        # Fetching a batch from TensorFlow costs about as much as fetching one example.
+        for sources, targets in self._features.select(examples).batch(1024).as_numpy_iterator():
+            yield from map(Pair, map(_as_text, sources), map(_as_text, targets))
+
+
+def _as_text(raw: bytes) -> str:
+    # Web crawls hold the odd broken byte, and a user cannot mend a prepared data set.
+    return normalise(raw.decode(errors="ignore"))
