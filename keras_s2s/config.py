@@ -34,7 +34,7 @@ class DataConfig(Section):
     max_line_bytes: Count = 1_000_000
     max_characters: Count = 2000
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
-    valid_pairs: Count = 1000
+    valid_pairs: Count = 500
 
 
 class TokenizerConfig(Section):
@@ -71,7 +71,8 @@ class TrainingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
 
     batch_tokens: Auto[Count] = None
-    accumulate: Count = 1
+    accumulate: Auto[Count] = None
+    buckets: Auto[Count] = None
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Auto[Positive] = None
     warmup_steps: Auto[Annotated[int, Field(ge=0)]] = None
@@ -82,6 +83,7 @@ class TrainingConfig(Section):
     weight_decay: Auto[Rate] = None
     average_share: Share = 0.1
     subword_sampling: Auto[Rate] = None
+    word_dropout: Auto[Rate] = None
     scheduled_sampling: Share = 0.0
 
     validations: Auto[Count] = None

@@ -40,6 +40,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     source_lang: str | None = None
     target_lang: str | None = None
+    length_ratio: int = 3
     train_pairs: int = 0
     data_fingerprint: str = ""
     tokenizer_crc32: int | None = None
@@ -89,6 +90,11 @@ class RunFolder:
     @property
     def target_lang(self) -> str | None:
         return self.manifest.target_lang
+
+    @property
+    def length_ratio(self) -> int:
+        """Nearly every training target has at most this many tokens a source token, plus 10."""
+        return self.manifest.length_ratio
 
     def load_tokenizer(self) -> Tokenizer:
         expected = self.manifest.tokenizer_crc32
