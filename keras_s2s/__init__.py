@@ -1,1 +1,54 @@
+"""From parallel text to a deployed GRU-attention sequence-to-sequence model.
+
+Names are imported when first used, so that translating with ONNX never loads TensorFlow.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# The layers are written in TensorFlow ops, whatever backend the user's keras.json names.
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# Recent onnxruntime builds report usage over the network unless told not to.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+_HOMES = {
+    "errors": ["RunError", "UserError"],
+    "exporters": ["export"],
+    "model": ["Attention", "Decoder", "Encoder", "Seq2Seq"],
+    "runtime": ["Glossary", "Limits", "Translator"],
+    "trainer": ["train"],
+}
+__all__ = [
+    "Attention",
+    "Decoder",
+    "Encoder",
+    "Glossary",
+    "Limits",
+    "RunError",
+    "Seq2Seq",
+    "Translator",
+    "UserError",
+    "export",
+    "train",
+]
+
+if TYPE_CHECKING:
+    from keras_s2s.errors import RunError, UserError
+    from keras_s2s.exporters import export
+    from keras_s2s.model import Attention, Decoder, Encoder, Seq2Seq
+    from keras_s2s.runtime import Glossary, Limits, Translator
+    from keras_s2s.trainer import train
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,5 @@
 """The recurrent decoder."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,6 +7,7 @@ import tensorflow as tf
 
 from keras_s2s.model.attention import KINDS, Attention, Memory
 from keras_s2s.model.basics import Linear, ResidualNorm, Shape, require_choice
+from keras_s2s.model.encoder import Runner
 from keras_s2s.model.recurrence import Recurrent
 
 State = tuple[tf.Tensor, ...]  # one tensor a recurrent layer
@@ -64,12 +64,10 @@ class Decoder(keras.layers.Layer):
         states_mask: tf.Tensor | None = None,
         training: bool = False,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        memory, initial = self.start(states, context, states_mask)
-
-        def run(index: int, features: tf.Tensor) -> tf.Tensor:
-            return self.recurrent[index](features, initial[index], training=training)
-
-        return self._decode(inputs, memory, run, training)
+        memory, state = self.start(states, context, states_mask)
+        return self.decode(
+            inputs, state, memory, lambda layer, *given: layer(*given, training=training), training
+        )
 
     def start(self, states: tf.Tensor, context: tf.Tensor, mask: tf.Tensor | None) -> tuple[Memory, State]:
         """What every step reads, and the state [B,width] of each layer before the first."""
@@ -83,24 +81,25 @@ class Decoder(keras.layers.Layer):
         """Advance K hypotheses a sentence: inputs [B,K,D] and state [B,K,width], to features [B,K,width]."""
         advanced = []
 
-        def run(index: int, features: tf.Tensor) -> tf.Tensor:
-            advanced.append(self.recurrent[index].step(features, state[index]))
+        def run(layer: Recurrent, features: tf.Tensor, before: tf.Tensor) -> tf.Tensor:
+            advanced.append(layer.step(features, before))
             return advanced[-1]
 
-        features, weights = self._decode(inputs, memory, run, training=False)
+        features, weights = self.decode(inputs, state, memory, run)
         return features, tuple(advanced), weights
 
-    def _decode(
-        self, inputs: tf.Tensor, memory: Memory, run: Callable[[int, tf.Tensor], tf.Tensor], training: bool
+    def decode(
+        self, inputs: tf.Tensor, state: State, memory: Memory, run: Runner, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        features = self.norms[0](inputs, run(0, inputs), training=training)
+        features = self.norms[0](inputs, run(self.recurrent[0], inputs, state[0]), training=training)
         if self.attention == "none":
             weights = tf.zeros_like(features[..., :1]) + memory.bias[:, 0]
         else:
             context, weights = self.attender.attend(features, memory)
             features = self.attention_norm(features, context, training=training)
         for index in range(1, self.depth):
-            features = self.norms[index](features, run(index, features), training=training)
+            update = run(self.recurrent[index], features, state[index])
+            features = self.norms[index](features, update, training=training)
         return features, weights
 
     def compute_mask(self, inputs: tf.Tensor, previous_mask: tf.Tensor | None) -> list[tf.Tensor | None]:

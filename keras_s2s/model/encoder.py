@@ -9,8 +9,12 @@ import tensorflow as tf
 from keras_s2s.model.basics import Linear, ResidualNorm, Shape
 from keras_s2s.model.recurrence import Recurrent
 
-# Runs one recurrent layer over [B,S,D]. The ONNX exporter passes its own, to emit ONNX's native operator.
-Runner = Callable[[Recurrent, tf.Tensor], tf.Tensor]
+# Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits a native GRU.
+Runner = Callable[[Recurrent, tf.Tensor, tf.Tensor | None], tf.Tensor]
+
+
+def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:
+    return layer(inputs, state)
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
@@ -55,7 +59,7 @@ class Encoder(keras.layers.Layer):
     def call(
         self, inputs: tf.Tensor, mask: tf.Tensor | None = None, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        return self.encode(inputs, mask, lambda layer, steps: layer(steps, training=training), training)
+        return self.encode(inputs, mask, lambda layer, *given: layer(*given, training=training), training)
 
     def encode(
         self, inputs: tf.Tensor, mask: tf.Tensor | None, run: Runner, training: bool = False
@@ -64,9 +68,9 @@ class Encoder(keras.layers.Layer):
         lengths = tf.reduce_sum(present, 1)
         states = inputs
         for index, norm in enumerate(self.norms):
-            update = in_reading_order = run(self.forward[index], states)
+            update = in_reading_order = run(self.forward[index], states, None)
             if self.bidirectional:
-                backward = run(self.backward[index], _reverse(states, lengths))
+                backward = run(self.backward[index], _reverse(states, lengths), None)
                 in_reading_order = tf.concat([update, backward], -1)
                 update = self.merges[index](tf.concat([update, _reverse(backward, lengths)], -1))
             states = norm(states, update, training=training)

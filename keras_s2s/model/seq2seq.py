@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_s2s.model.attention import Memory
 from keras_s2s.model.decoder import Decoder, State
 from keras_s2s.model.embedding import TiedEmbedding
-from keras_s2s.model.encoder import Encoder, Runner
+from keras_s2s.model.encoder import Encoder, Runner, run_layer
 from keras_s2s.tokens import PAD
 
 # Features to logits. A search passes its own, to ban some tokens or to score only a shortlist.
@@ -61,20 +61,20 @@ class Seq2Seq(keras.Model):
 
     def features(self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         """What the output projection reads, [B,T,W]."""
-        return self.teacher_forced(source_ids, target_inputs, training)[0]
-
-    def teacher_forced(
-        self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Features [B,T,W] and attention weights [B,T,S]."""
         mask = tf.not_equal(source_ids, PAD)
         states, context = self.encoder(self._embed(source_ids, training), mask=mask, training=training)
         targets = self._embed(target_inputs, training)
-        return self.decoder(targets, states, context, states_mask=mask, training=training)
+        return self.decoder(targets, states, context, states_mask=mask, training=training)[0]
 
-    def encode(
-        self, source_ids: tf.Tensor, run: Runner = lambda layer, steps: layer(steps)
-    ) -> tuple[Memory, State]:
+    def force(
+        self, source_ids: tf.Tensor, target_inputs: tf.Tensor, run: Runner = run_layer
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Teacher forcing outside training: features [B,T,W] and attention weights [B,T,S]."""
+        memory, state = self.encode(source_ids, run)
+        first = tuple(tf.squeeze(layer, 1) for layer in state)
+        return self.decoder.decode(self.embedding(target_inputs), first, memory, run)
+
+    def encode(self, source_ids: tf.Tensor, run: Runner = run_layer) -> tuple[Memory, State]:
         """The memory, and the decoder's first state for one hypothesis a sentence."""
         mask = tf.not_equal(source_ids, PAD)
         states, context = self.encoder.encode(self.embedding(source_ids), mask, run)

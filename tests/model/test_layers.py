@@ -23,7 +23,7 @@ def model(request):
 
 def test_stepping_equals_the_whole_sequence_pass(model):
     whole = tf.nn.log_softmax(model((SOURCE, TARGET)))
-    _, attention = model.teacher_forced(SOURCE, TARGET)
+    _, attention = model.force(SOURCE, TARGET)
     memory, state = model.encode(SOURCE)
     for time in range(TARGET.shape[1]):
         log_probs, state, weights = model.step(TARGET[:, time, None], state, memory)

@@ -42,8 +42,8 @@ def test_an_empty_input_gives_the_initial_state_as_the_context(encoder):
 def test_an_empty_input_gives_no_nan_and_no_attention(attention):
     model = Seq2Seq(10, width=8, attention=attention)
     target = tf.constant([[2, 5]])
-    bare, _ = model.teacher_forced(tf.zeros([1, 0], tf.int32), target)
-    padded, weights = model.teacher_forced(tf.zeros([1, 3], tf.int32), target)
+    bare, _ = model.force(tf.zeros([1, 0], tf.int32), target)
+    padded, weights = model.force(tf.zeros([1, 3], tf.int32), target)
     assert np.isfinite(bare).all()
     np.testing.assert_allclose(padded, bare, atol=1e-6)
     assert weights.numpy().tolist() == [[[0.0] * 3] * 2]

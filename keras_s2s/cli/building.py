@@ -1,0 +1,93 @@
+"""`demo`, `corpus`, `train` and `export`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from keras_s2s.cli import options
+from keras_s2s.cli.output import json_line, opened
+
+# --max-minutes counts from here, before TensorFlow is imported.
+_STARTED_AT = time.monotonic()
+
+
+@options.command()
+@click.option("--output", type=options.PATH, default="demo", show_default=True)
+def demo(output: Path) -> None:
+    """Train on English-to-French number words, export both formats, and compare them."""
+    from keras_s2s.demo import run_demo
+
+    for line in run_demo(output):
+        click.echo(line)
+
+
+@options.command()
+@click.argument("files", metavar="CORPUS", nargs=-1, required=True)
+@click.option("--dump", is_flag=True, help="Print the pairs that training would use, one JSON pair a line.")
+@click.option("--set", "settings", multiple=True, metavar="data.KEY=VALUE", help="Change a cleaning limit.")
+@options.reading
+@options.max_line_bytes
+def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **arguments: Any) -> None:
+    """Report what is read from a corpus, what training would drop, and why."""
+    from keras_s2s.config import load_config
+    from keras_s2s.data.cleaning import Cleaner
+    from keras_s2s.data.corpus import open_corpus
+    from keras_s2s.data.corpus_report import describe
+
+    data = load_config(None, settings).data
+    cleaner = Cleaner(data.max_characters, data.max_length_ratio)
+    pairs = open_corpus(files, options.read_options(arguments))
+    with opened(None) as out:
+        if dump:
+            out.writelines(map(json_line, cleaner.clean(pairs, pairs.name)))
+        else:
+            out.write(f"{describe(pairs, cleaner).rstrip()}\n".encode())
+
+
+@options.command()
+@click.option(
+    "--output", type=options.PATH, required=True, metavar="RUN", help="The run folder to make or resume."
+)
+@options.corpus_option("--train", "Training pairs")
+@options.corpus_option("--valid", "Validation pairs, held out from training if not given")
+@options.tfds
+@options.reading
+@click.option("--config", type=options.PATH, help="A TOML file of settings.")
+@click.option(
+    "--set", multiple=True, metavar="SECTION.KEY=VALUE", help="Change one setting; may be repeated."
+)
+@click.option("--max-minutes", type=float, help="Wall time for the whole command, added up over resumes.")
+@click.option("--max-steps", type=int, help="Stop after this many updates.")
+@click.option("--seed", type=int)
+@click.option(
+    "--init-from", type=options.PATH, metavar="RUN", help="Start from this run's tokenizer and weights."
+)
+def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
+    """Train a model. The same command resumes an interrupted run."""
+    from keras_s2s import trainer
+
+    result = trainer.train(
+        output, train=train or None, valid=valid or None, started_at=_STARTED_AT, **arguments
+    )
+    # The shell's convention for a signal, so that `train && export` does not export half a run.
+    return 128 + result.stopped_by if result.stopped_by else 0
+
+
+@options.command()
+@click.argument("run", type=options.PATH)
+@click.option("--format", type=click.Choice(["savedmodel", "onnx"]), required=True)
+@click.option("--output", type=options.PATH, required=True, metavar="DIR")
+@options.beam
+@click.option("--n-best", type=int, help="How many hypotheses it returns.  [default: the whole beam]")
+@click.option("--int8", is_flag=True, help="ONNX only: smaller and faster, and not exactly Keras's output.")
+@click.option(
+    "--shortlist", is_flag=True, help="ONNX only: faster still, from a vocabulary cut for each sentence."
+)
+@options.max_beam
+def export(run: Path, **arguments: Any) -> None:
+    """Export a run folder, check the export against it, and print where it is."""
+    from keras_s2s import exporters
+
+    click.echo(exporters.export(run, **arguments))

@@ -1,0 +1,120 @@
+"""Arguments that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from keras_s2s.cli.console import messages
+
+if TYPE_CHECKING:
+    from keras_s2s.runtime import Translator
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(path_type=Path)
+
+
+class Command(click.Command):
+    """Adds --verbose, and lets a CORPUS option take one file or two."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.append(click.Option(["--verbose"], is_flag=True, help="Show TensorFlow's own messages."))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        corpora = {
+            name
+            for param in self.params
+            if param.metavar == "CORPUS"
+            for name in param.opts
+            if name.startswith("--")
+        }
+        spread: list[str] = []
+        for word in args:
+            # click has no option of varying length, so `--train a b` becomes `--train a --train b`.
+            if (
+                len(spread) > 1
+                and spread[-2] in corpora
+                and not word.startswith("-")
+                and not Path(word).is_dir()
+            ):
+                spread.append(spread[-2])
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with messages(ctx.params.pop("verbose")):
+            return super().invoke(ctx)
+
+
+command = functools.partial(click.command, cls=Command)
+
+
+def group(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda done, wrap: wrap(done), reversed(decorators), function)
+
+
+def corpus_option(name: str, purpose: str, required: bool = False) -> Decorator:
+    text = f"{purpose}: two aligned files, or one TSV, CSV, JSON Lines or TMX file."
+    return click.option(name, metavar="CORPUS", multiple=True, required=required, help=text)
+
+
+encoding = click.option("--encoding", help="The files' encoding, if not UTF-8 or UTF-16.")
+max_line_bytes = click.option(
+    "--max-line-bytes",
+    type=click.IntRange(1),
+    default=1_000_000,
+    show_default=True,
+    help="Longer lines are refused.",
+)
+reading = group(
+    click.option("--source-lang", help="Language code of the source; it picks the column or side."),
+    click.option("--target-lang", help="Language code of the target."),
+    encoding,
+    click.option("--columns", help="The source and target columns, by number or name: 2,3 or en,fr."),
+)
+tfds = group(
+    click.option("--tfds", metavar="NAME", help="A TFDS translation data set, such as multi30k/en-de."),
+    click.option("--data-dir", type=PATH, help="Where TFDS keeps prepared data."),
+    click.option("--manual-dir", type=PATH, help="A folder with the files that TFDS would download."),
+)
+beam = group(
+    click.option("--beam-size", type=int, help="1 is greedy decoding.  [default: 5, or an export's own]"),
+    click.option(
+        "--length-penalty", type=float, help="Rank by log_prob / length**A.  [default: 1, or an export's own]"
+    ),
+)
+max_beam = click.option("--max-beam", default=64, show_default=True, help="A wider beam is refused.")
+model = group(
+    click.argument("model", type=PATH),
+    click.option("--batch-size", default=32, show_default=True, help="Segments in one batch."),
+    click.option("--threads", type=int, help="Batches run side by side.  [default: one a core]"),
+    click.option(
+        "--device", type=click.Choice(["cpu", "gpu"]), help="[default: TensorFlow's choice; cpu for ONNX]"
+    ),
+    click.option("--max-tokens", type=int, help="A longer segment is cut.  [default: the model's, 256]"),
+    max_line_bytes,
+    max_beam,
+    click.option("--max-terms", default=32, show_default=True, help="Most glossary phrases in one segment."),
+)
+
+
+def load_translator(arguments: dict[str, Any]) -> "Translator":
+    """Takes the values of the `model` options out of `arguments`."""
+    from keras_s2s.runtime import Limits, Translator
+
+    limits = Limits(
+        **{name: arguments.pop(name) for name in ("max_tokens", "max_line_bytes", "max_beam", "max_terms")}
+    )
+    settings = {name: arguments.pop(name) for name in ("device", "threads", "batch_size")}
+    return Translator.load(arguments.pop("model"), limits=limits, **settings)
+
+
+def read_options(arguments: dict[str, Any]) -> Any:
+    """Takes the values of the `reading` options out of `arguments`."""
+    from keras_s2s.data.corpus import ReadOptions
+
+    chosen = {name: arguments.pop(name) for name in ("source_lang", "target_lang", "encoding", "columns")}
+    return ReadOptions(**chosen, max_line_bytes=arguments["max_line_bytes"])

@@ -1,0 +1,92 @@
+"""`translate` and `score`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from keras_s2s.cli import options
+from keras_s2s.cli.output import json_line, opened
+from keras_s2s.errors import UserError
+
+
+@options.command()
+@click.option("--input", "source", type=options.PATH, help="One text a line.  [default: standard input]")
+@click.option("--output", type=options.PATH, help="[default: standard output]")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "jsonl"]), help="[default: text; jsonl where needed]"
+)
+@options.encoding
+@options.beam
+@click.option("--n-best", default=1, help="How many different hypotheses to give, as JSON.")
+@click.option("--no-split", is_flag=True, help="Do not split lines into sentences.")
+@click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
+@click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
+@click.option(
+    "--prefix-file", type=options.PATH, help="How each output must start, one line for each input line."
+)
+@click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")
+@click.option("--sample", is_flag=True, help="Draw each token at random, rather than search.")
+@click.option("--temperature", default=1.0, help="Below 1 sharpens the samples' distribution.")
+@click.option("--top-k", default=0, help="Sample from this many tokens.")
+@click.option("--top-p", default=1.0, help="Sample from the fewest tokens that hold this probability.")
+@click.option("--seed", type=int, help="Makes samples repeatable.")
+@click.option("--attention", is_flag=True, help="Add attention weights and word alignments, as JSON.")
+@options.model
+def translate(
+    source: Path | None,
+    output: Path | None,
+    form: str | None,
+    encoding: str | None,
+    no_split: bool,
+    prefix_file: Path | None,
+    glossary: Path | None,
+    **arguments: Any,
+) -> None:
+    """Translate lines of text: one line out for each line in."""
+    from keras_s2s.data.lines import read_lines
+    from keras_s2s.runtime import Glossary
+
+    needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None
+    if needs_json and form == "text":
+        raise UserError(f"{needs_json} gives more than one line of text can hold; use --format jsonl")
+    from_stdin = source is None or str(source) == "-"
+    for path in (None if from_stdin else source, prefix_file, glossary):
+        if path is not None and not path.exists():
+            raise UserError(f"{path} does not exist")
+    reading = {"encoding": encoding, "max_line_bytes": arguments["max_line_bytes"]}
+    with opened(output) as out:
+        translator = options.load_translator(arguments)
+        languages = translator.info.source_lang, translator.info.target_lang
+        # Unbuffered: a thread that waits inside a buffered reader would hold its lock when Python exits.
+        stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if from_stdin else source
+        assert stream is not None
+        for window in translator.translate_stream(
+            read_lines(stream, name="standard input" if from_stdin else None, **reading),
+            prefixes=prefix_file and read_lines(prefix_file, **reading),
+            glossary=glossary and Glossary.load(glossary, *languages, encoding),
+            split=not no_split,
+            **arguments,
+        ):
+            as_json = needs_json or form == "jsonl"
+            out.writelines(
+                json_line(one.to_json()) if as_json else f"{one.text}\n".encode() for one in window
+            )
+            out.flush()
+
+
+@options.command()
+@options.corpus_option("--pairs", "The pairs to score", required=True)
+@click.option("--output", type=options.PATH, help="[default: standard output]")
+@options.reading
+@options.model
+def score(pairs: tuple[str, ...], output: Path | None, **arguments: Any) -> None:
+    """Print how likely the model finds each pair, one JSON object a line."""
+    from keras_s2s.data.corpus import open_corpus
+
+    reading = options.read_options(arguments)
+    with opened(output) as out:
+        translator = options.load_translator(arguments)
+        corpus = open_corpus(pairs, reading)
+        out.writelines(json_line(scored.to_json()) for scored in translator.score_stream(corpus))

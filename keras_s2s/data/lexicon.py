@@ -1,0 +1,63 @@
+"""Which target pieces go with which source piece. An export's shortlist is drawn from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_s2s.tokens import END, PAD
+
+ENTRIES = 256
+# A shortlist takes this many of the commonest pieces, and this many others for each source piece.
+_ALWAYS, _PER_PIECE = 128, 64
+# Source-target combinations counted at a time, which bounds memory.
+_CHUNK = 2_000_000
+# Counts for larger vocabularies would not fit in memory as a square, so they are taken in bands of rows.
+_MOST_CELLS = 2**24
+
+
+def learn_lexicon(
+    sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], vocab_size: int
+) -> np.ndarray:
+    """[vocab_size, ENTRIES]: for each source piece, the target pieces most often in the same pair, most first.
+
+    Short rows are padded with PAD. The row of PAD itself lists the commonest target pieces.
+    """
+    source_pieces, source_pairs = _occurrences([[PAD, *row] for row in sources], vocab_size)
+    target_pieces, target_pairs = _occurrences(targets, vocab_size)
+    sizes = np.bincount(target_pairs, minlength=len(targets))
+    starts = np.cumsum(sizes) - sizes
+    width = min(ENTRIES, vocab_size)
+    lexicon = np.zeros((vocab_size, ENTRIES), np.min_scalar_type(vocab_size))
+    band = max(1, _MOST_CELLS // vocab_size // 4)
+    for low in range(0, vocab_size, band):
+        rows = min(band, vocab_size - low)
+        counts = np.zeros(rows * vocab_size, np.int64)
+        inside = np.flatnonzero((source_pieces >= low) & (source_pieces < low + rows))
+        for chunk in np.array_split(inside, 1 + sizes[source_pairs[inside]].sum() // _CHUNK):
+            pairs = source_pairs[chunk]
+            repeats = sizes[pairs]
+            places = np.arange(repeats.sum()) + np.repeat(
+                starts[pairs] - np.cumsum(repeats) + repeats, repeats
+            )
+            cells = np.repeat((source_pieces[chunk] - low) * vocab_size, repeats) + target_pieces[places]
+            counts += np.bincount(cells, minlength=counts.size)
+        table = -counts.reshape(rows, vocab_size)
+        best = np.argsort(table, axis=1, kind="stable")[:, :width]
+        lexicon[low : low + rows, :width] = np.where(np.take_along_axis(table, best, 1) < 0, best, PAD)
+    return lexicon
+
+
+def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each different piece of each row, and that row's number, in the rows' order."""
+    pieces = np.fromiter((piece for row in rows for piece in row), np.int64)
+    keys = np.unique(np.repeat(np.arange(len(rows)), [len(row) for row in rows]) * vocab_size + pieces)
+    return keys % vocab_size, keys // vocab_size
+
+
+def shortlist_tables(lexicon: np.ndarray) -> dict[str, np.ndarray]:
+    """What each source piece allows, and the pieces that are allowed in every sentence."""
+    always = np.union1d(lexicon[PAD, :_ALWAYS], np.arange(END + 1)).astype(np.int32)
+    rest = np.where(np.isin(lexicon, always), PAD, lexicon)
+    rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[:, :_PER_PIECE]
+    rest[PAD] = PAD
+    return {"lexicon": rest.astype(np.int16 if len(lexicon) <= 2**15 else np.int32), "always": always}

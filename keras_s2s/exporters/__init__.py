@@ -1,0 +1,77 @@
+"""Exporting a run folder as a SavedModel or as ONNX."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+
+from keras_s2s.errors import RunError, UserError
+from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.exporters.parity import check_parity
+from keras_s2s.exporters.publishing import check_destination, publish_in_place, publish_version, staging
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.runtime import Limits, SearchOptions
+from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, flag
+
+logger = logging.getLogger(__name__)
+
+FORMATS = ("savedmodel", "onnx")
+
+
+def export(
+    run: str | os.PathLike[str],
+    *,
+    format: str,
+    output: str | os.PathLike[str],
+    beam_size: int | None = None,
+    n_best: int | None = None,
+    length_penalty: float | None = None,
+    int8: bool = False,
+    shortlist: bool = False,
+    max_beam: int = Limits.max_beam,
+) -> Path:
+    """Write an export, check it against the Keras model, and only then put it in place. Returns its folder.
+
+    A SavedModel becomes the next numbered version under `output`; ONNX becomes `output` itself.
+    `n_best` defaults to the whole beam.
+    """
+    if format not in FORMATS:
+        raise UserError(f"--format must be savedmodel or onnx, not {format!r}")
+    if format != "onnx" and (int8 or shortlist):
+        raise UserError(
+            f"a SavedModel cannot honour {flag('int8' if int8 else 'shortlist')}; use --format onnx"
+        )
+    asked = SearchOptions(beam_size, 1 if n_best is None else n_best, length_penalty)
+    search = asked.completed(DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, Limits(max_beam=max_beam))
+    assert search.beam_size is not None and search.length_penalty is not None
+    options = ExportOptions(
+        search.beam_size, n_best or search.beam_size, float(search.length_penalty), int8, shortlist
+    )
+    folder, output = RunFolder(run), Path(output)
+    folder.load_weights()
+    check_destination(output, format)
+
+    import tensorflow as tf
+
+    if format == "onnx":
+        from keras_s2s.exporters.onnx import write_onnx as write
+    else:
+        from keras_s2s.exporters.saved_model import write_saved_model as write
+    with staging(output.resolve().parent if format == "onnx" else output) as staged:
+        try:
+            write(folder, staged, options)
+            logger.info("comparing the export with the Keras model")
+            check_parity(folder.path, staged, options, _common_ids(folder))
+            if format == "savedmodel":
+                return publish_version(staged, output)
+            publish_in_place(staged, output.resolve())
+            return output
+        except (OSError, tf.errors.ResourceExhaustedError) as error:
+            raise RunError(f"cannot write the export to {output}: {error}") from error
+
+
+def _common_ids(run: RunFolder) -> np.ndarray:
+    """Source tokens that training saw, the commoner first, as a tokenizer numbers them."""
+    seen = np.flatnonzero(run.load_lexicon().any(1))
+    return np.setdiff1d(seen, run.load_tokenizer().banned_ids)[:512]

@@ -1,0 +1,94 @@
+"""The ONNX export: one graph with the whole search, and two that share its weights."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+import tensorflow as tf
+
+from keras_s2s.data.lexicon import shortlist_tables
+from keras_s2s.exporters.description import ExportOptions, describe_onnx, write_description
+from keras_s2s.exporters.onnx.conversion import convert, run_natively
+from keras_s2s.exporters.onnx.files import save_graphs
+from keras_s2s.exporters.onnx.int8 import quantise
+from keras_s2s.exporters.onnx.rewrites import simplify
+from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.runtime.onnx_backend import (
+    CONSTRAINED_GRAPH,
+    SCORE_GRAPH,
+    SCORE_OUTPUTS,
+    SEARCH_GRAPH,
+    SEARCH_OUTPUTS,
+)
+from keras_s2s.search import Hypotheses
+
+_SETTINGS = {"beam_size": WHOLE, "n_best": WHOLE, "length_penalty": REAL}
+_AXES = {
+    "source_ids": ["batch", "source_length"],
+    "prefix_ids": ["batch", "prefix_length"],
+    "term_ids": ["batch", "terms", "term_length"],
+    **{name: ["batch", "hypotheses"] for name in SEARCH_OUTPUTS},
+    **{name: ["batch", "target_length_with_end"] for name in SCORE_OUTPUTS},
+    "attention": ["batch", "target_length_with_end", "source_length"],
+}
+
+
+def write_onnx(run: RunFolder, folder: Path, options: ExportOptions) -> None:
+    inference = Inference.from_run(run, runner=run_natively)
+    tables = shortlist_tables(run.load_lexicon()) if options.shortlist else {}
+
+    def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
+        search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search
+        return _first(search(**given), n_best)
+
+    def constrained(
+        n_best: tf.Tensor, prefix_ids: tf.Tensor, term_ids: tf.Tensor, **given: Any
+    ) -> dict[str, tf.Tensor]:
+        return _first(inference.steered_search(**given, controls=Controls(prefix_ids, term_ids)), n_best)
+
+    def score(**given: tf.Tensor) -> dict[str, tf.Tensor]:
+        return dict(zip(SCORE_OUTPUTS, inference.teacher_forced(**given), strict=True))
+
+    constraints = {"prefix_ids": IDS, "term_ids": TERMS}
+    graphs = {
+        SEARCH_GRAPH: convert(plain, {"source_ids": IDS} | _SETTINGS, inference.model, tables),
+        CONSTRAINED_GRAPH: convert(
+            constrained, {"source_ids": IDS} | constraints | _SETTINGS, inference.model, {}
+        ),
+        SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, inference.model, {}),
+    }
+    for graph in graphs.values():
+        simplify(graph)
+        if options.int8:
+            quantise(graph)
+        _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
+    save_graphs(folder, SEARCH_GRAPH, graphs)
+    write_description(folder, run, describe_onnx(run, options, (folder / SEARCH_GRAPH).stat().st_size))
+
+
+def _first(found: Hypotheses, count: tf.Tensor) -> dict[str, tf.Tensor]:
+    kept = tf.range(tf.minimum(count, tf.shape(found.scores)[1]))
+    return {name: tf.gather(values, kept, axis=1) for name, values in found._asdict().items()}
+
+
+def _declare(graph: ir.Graph, defaults: Mapping[str, float]) -> None:
+    """Name the axes, order the outputs, and make the settings optional: an initializer is an input's default."""
+    order = [*SEARCH_OUTPUTS, *SCORE_OUTPUTS]
+    outputs = sorted(graph.outputs, key=lambda value: order.index(value.name or ""))
+    graph.outputs.clear()
+    graph.outputs.extend(outputs)
+    for value in [*graph.inputs, *graph.outputs]:
+        if value.name in defaults and value.dtype is not None:
+            value.const_value = ir.tensor(
+                np.array(defaults[value.name], value.dtype.numpy()), name=value.name
+            )
+            graph.register_initializer(value)
+        elif value.name == "target_ids":
+            value.shape = ir.Shape(
+                ["batch", *(["hypotheses"] if value.is_graph_output() else []), "target_length"]
+            )
+        else:
+            value.shape = ir.Shape(_AXES[value.name or ""])

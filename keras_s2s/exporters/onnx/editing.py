@@ -1,0 +1,55 @@
+"""Small helpers for matching and replacing parts of an ONNX graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+
+def made_by(value: ir.Value | None, op_type: str) -> list[ir.Value]:
+    """The inputs of the node that makes `value`; empty unless that node is an `op_type`."""
+    node = value.producer() if value is not None else None
+    return operands(node) if node is not None and node.op_type == op_type else []
+
+
+def operands(node: ir.Node) -> list[ir.Value]:
+    return [value for value in node.inputs if value is not None]
+
+
+def constant(value: ir.Value) -> Any:
+    """A small initializer as nested lists, or None."""
+    tensor = value.const_value
+    return tensor.numpy().tolist() if tensor is not None and tensor.size <= 16 else None
+
+
+class Builder:
+    """Adds nodes in front of `anchor`, and their constants to the main graph."""
+
+    def __init__(self, model: ir.Model, anchor: ir.Node) -> None:
+        self.model, self.anchor = model, anchor
+
+    def __call__(
+        self, op_type: str, *inputs: ir.Value | np.ndarray | np.generic, domain: str = "", **attributes: Any
+    ) -> ir.Value:
+        values = [
+            value if isinstance(value, ir.Value) else add_constant(self.model, value) for value in inputs
+        ]
+        node = ir.node(op_type, values, attributes, domain=domain)
+        self.anchor.prepend(node)
+        return node.outputs[0]
+
+    def finish(self, result: ir.Value) -> None:
+        """Make everything that read the anchor read `result`."""
+        self.anchor.outputs[0].replace_all_uses_with(result, replace_graph_outputs=True)
+
+
+def add_constant(model: ir.Model, array: np.ndarray | np.generic | Sequence[int], name: str = "") -> ir.Value:
+    initializers = model.graph.initializers
+    number = len(initializers)
+    while not name or name in initializers:
+        name, number = f"literal_{number}", number + 1
+    tensor = ir.tensor(np.asarray(array), name=name)
+    value = ir.Value(name=name, const_value=tensor, type=ir.TensorType(tensor.dtype), shape=tensor.shape)
+    model.graph.register_initializer(value)
+    return value

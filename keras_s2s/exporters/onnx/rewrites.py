@@ -1,0 +1,168 @@
+"""Rewrites that leave a converted graph's results alone and make its search step cheaper."""
+
+from collections.abc import Callable
+
+import numpy as np
+import onnx_ir as ir
+from onnx_ir.passes import common
+
+from keras_s2s.exporters.onnx.editing import Builder, constant, made_by, operands
+
+# A Loop's inputs and its body's start with a counter and a condition; its body's outputs with a condition.
+_LOOP_INPUTS, _BODY_OUTPUTS = 2, 1
+
+
+def simplify(model: ir.Model) -> None:
+    common.NameFixPass()(model)
+    common.LiftSubgraphInitializersToMainGraphPass()(model)
+    for loop in reversed(_loops(model)):
+        _stop_carrying_constants(loop)
+    for rewrite in (_multiply_in_any_rank, _reshape_by_constants, _fuse_layer_norm, _skip_round_trip_cast):
+        apply(model, rewrite)
+    apply(model, _look_up_projection)
+    tidy(model)
+
+
+def apply(model: ir.Model, rewrite: Callable[[ir.Node, Builder], ir.Value | None]) -> None:
+    """Replace each node for which `rewrite` builds something."""
+    for node in list(model.graph.all_nodes()):
+        build = Builder(model, node)
+        if (result := rewrite(node, build)) is not None:
+            build.finish(result)
+    common.RemoveUnusedNodesPass()(model)
+
+
+def tidy(model: ir.Model) -> None:
+    common.DeduplicateInitializersPass(size_limit=16)(model)
+    for loop in reversed(_loops(model)):
+        _hoist_invariants(loop)
+    for graph in model.graphs():
+        _merge_twins(graph)
+    common.RemoveUnusedNodesPass()(model)
+    common.NameFixPass()(model)
+
+
+def _loops(model: ir.Model) -> list[ir.Node]:
+    """Outer before inner."""
+    return [node for node in model.graph.all_nodes() if node.op_type == "Loop"]
+
+
+def _stop_carrying_constants(loop: ir.Node) -> None:
+    """The converter threads every weight through the loop. Read from outside, a runtime can pack it once."""
+    body = loop.attributes["body"].as_graph()
+    kept = []
+    for index in reversed(range(len(loop.outputs))):
+        inner, outer = body.inputs[_LOOP_INPUTS + index], loop.inputs[_LOOP_INPUTS + index]
+        result = body.outputs[_BODY_OUTPUTS + index]
+        while passed := made_by(result, "Identity"):
+            result = passed[0]
+        if result is inner and outer is not None:
+            body.outputs.pop(_BODY_OUTPUTS + index)
+            inner.replace_all_uses_with(outer)
+            body.inputs.pop(_LOOP_INPUTS + index)
+            loop.outputs[index].replace_all_uses_with(outer, replace_graph_outputs=True)
+        else:
+            kept.insert(0, index)
+    inputs = [*loop.inputs[:_LOOP_INPUTS], *(loop.inputs[_LOOP_INPUTS + index] for index in kept)]
+    slimmer = ir.node("Loop", inputs, {"body": body}, num_outputs=len(kept))
+    loop.prepend(slimmer)
+    for index, new in zip(kept, slimmer.outputs, strict=True):
+        new.type = loop.outputs[index].type
+        loop.outputs[index].replace_all_uses_with(new, replace_graph_outputs=True)
+    assert loop.graph is not None
+    loop.graph.remove(loop, safe=True)
+
+
+def _hoist_invariants(loop: ir.Node) -> None:
+    body = loop.attributes["body"].as_graph()
+    for node in list(body):
+        is_result = any(value.is_graph_output() for value in node.outputs)
+        if (
+            node.op_type != "Loop"
+            and not is_result
+            and all(value.graph is not body for value in operands(node))
+        ):
+            body.remove(node)
+            loop.prepend(node)
+
+
+def _merge_twins(graph: ir.Graph) -> None:
+    """Compute once what two nodes compute alike. The library's pass leaves loop bodies alone."""
+    seen: dict[tuple[object, ...], ir.Node] = {}
+    for node in graph:
+        if node.op_type != "Loop" and not any(value.is_graph_output() for value in node.outputs):
+            attributes = sorted((name, str(attribute.value)) for name, attribute in node.attributes.items())
+            twin = seen.setdefault((node.op_type, len(node.outputs), *node.inputs, *attributes), node)
+            if twin is not node:
+                ir.convenience.replace_all_uses_with(node.outputs, twin.outputs)
+
+
+def _shape_parts(reshape: ir.Node) -> tuple[ir.Value, int, list[int]] | None:
+    """For a Reshape to `concat(shape(x)[:end], tail)` with a constant tail: x, end and the tail."""
+    if reshape.op_type != "Reshape":
+        return None
+    match made_by(_uncast(reshape.inputs[1]), "Concat"):
+        case [head, tail] if (
+            (sliced := made_by(head, "Slice")) and constant(tail) and constant(sliced[1]) == [0]
+        ):
+            if shaped := made_by(_uncast(sliced[0]), "Shape"):
+                return shaped[0], constant(sliced[2])[0], constant(tail)
+    return None
+
+
+def _uncast(value: ir.Value | None) -> ir.Value | None:
+    return (made_by(value, "Cast") or [value])[0]
+
+
+def _multiply_in_any_rank(node: ir.Node, build: Builder) -> ir.Value | None:
+    """Flatten, multiply, add and reshape back: ONNX's MatMul needs neither reshape."""
+    if not (parts := _shape_parts(node)) or parts[1] != -1:
+        return None
+    product, *bias = made_by(node.inputs[0], "Add") or operands(node)[:1]
+    factors = made_by(product, "MatMul")
+    if not factors or made_by(factors[0], "Reshape")[:1] != [parts[0]]:
+        return None
+    product = build("MatMul", parts[0], factors[1])
+    return build("Add", product, *bias) if bias else product
+
+
+def _reshape_by_constants(node: ir.Node, build: Builder) -> ir.Value | None:
+    """In an ONNX shape, 0 keeps the size that an axis has."""
+    if not (parts := _shape_parts(node)) or parts[0] is not node.inputs[0] or parts[1] < 0:
+        return None
+    return build("Reshape", parts[0], np.array([0] * parts[1] + parts[2], np.int64))
+
+
+def _fuse_layer_norm(node: ir.Node, build: Builder) -> ir.Value | None:
+    """Matches what `ResidualNorm` computes, the only place where the model takes a square root."""
+    scaled = made_by(node.inputs[0], "Mul") if node.op_type == "Add" else []
+    divided = made_by(scaled[0], "Div") if scaled else []
+    if not divided or not (root := made_by(divided[1], "Sqrt")):
+        return None
+    inputs, epsilon = made_by(divided[0], "Sub")[0], constant(made_by(root[0], "Add")[1])
+    return build("LayerNormalization", inputs, scaled[1], operands(node)[1], epsilon=epsilon)
+
+
+def _skip_round_trip_cast(node: ir.Node, build: Builder) -> ir.Value | None:
+    """TopK's int64 indices, narrowed for TensorFlow's sake and widened again."""
+    if node.op_type == "Cast" and node.attributes.get_int("to") == ir.DataType.INT64:
+        original = _uncast(node.inputs[0])
+        if original is not None and made_by(original, "TopK") and original.index() == 1:
+            return original
+    return None
+
+
+def _look_up_projection(node: ir.Node, build: Builder) -> ir.Value | None:
+    """In the loop, project the whole embedding table and pick rows, rather than the reverse.
+
+    The table's product has constant inputs, so the runtime computes it once, as it loads the graph.
+    """
+    if node.op_type != "Add" or node.graph is build.model.graph:
+        return None
+    factors = made_by(node.inputs[0], "MatMul")
+    scaled = made_by(factors[0], "Mul") if factors else []
+    gathered = made_by(scaled[0], "Gather") if scaled else []
+    if not gathered or not gathered[0].is_initializer():
+        return None
+    product = build("MatMul", gathered[0], build("Mul", factors[1], scaled[1]))
+    return build("Gather", build("Add", product, operands(node)[1]), gathered[1])

@@ -1,0 +1,92 @@
+"""Loads an export as a user would, and compares it with the Keras model.
+
+Searches are compared by log-probability, so a near-tie that falls the other way is no failure.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_s2s.errors import RunError
+from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.runtime import SearchOptions
+from keras_s2s.runtime.backend import Batch, open_backend, padded, padded_terms
+from keras_s2s.runtime.segments import EMPTY_SLOT_BELOW
+from keras_s2s.tokens import END
+
+# For each token. A wrong weight or operator is off by whole units.
+_ROUNDING, _INT8_ROUNDING = 1e-3, 0.25
+# Source lengths of each batch: one row, empty rows, mixed lengths, and rows that leave at different steps.
+_SHAPES = ([1], [0], [7, 0, 3], [2, 4, 6, 9, 12, 14, 5, 8, 3], [33, 1])
+_TEXTS = ["", "A cat sat.", "  e\u0301 😀\t<unk> 猫 ", "Two 12 words, then more of them!"]
+
+
+def check_parity(run: Path, export: Path, options: ExportOptions, common_ids: np.ndarray) -> None:
+    """`common_ids` are tokens that the model knows well; on others its choices are all near-ties."""
+    keras, other = open_backend(run, "cpu"), open_backend(export, "cpu")
+    search = SearchOptions(options.beam_size, length_penalty=options.length_penalty)
+    tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
+    agreements = []
+    for batch in _batches(common_ids):
+        ids, scores, log_probs, _ = other.search(batch, search)
+        real = scores > EMPTY_SLOT_BELOW
+        _require(real[:, 0].all(), "a sentence got no translation")
+        sources, targets = batch.source_ids[real.nonzero()[0]], ids[real]
+        tokens = (targets > 0).sum(1) + 1
+        expected = keras.score(sources, targets)[0].sum(1)
+        scored = other.score(sources, targets)[0].sum(1)
+        _require_close((scored - expected) / tokens, tolerance, "its scorer's log-probabilities")
+        # A shortlist shares the probability among fewer tokens, so each can only gain.
+        gaps = (log_probs[real] - expected) / tokens
+        _require_close(
+            np.minimum(gaps, 0) if options.shortlist else gaps, tolerance, "its search's log-probabilities"
+        )
+        if not (options.int8 or options.shortlist):
+            agreements += list(
+                np.abs(keras.search(batch, search)[1][:, 0] - scores[:, 0]) <= tolerance * tokens.max()
+            )
+    # One near-tie at the edge of the beam can send a whole search another way.
+    _require(
+        agreements.count(False) <= 1,
+        f"its search found other results for {agreements.count(False)} sentences",
+    )
+    if other.info.kind == "savedmodel":
+        _check_signatures(other, search)
+
+
+def _batches(common_ids: np.ndarray) -> Iterator[Batch]:
+    random = np.random.default_rng(0)
+
+    def row(length: int) -> list[int]:
+        return random.choice(common_ids[common_ids > END], length).tolist()
+
+    for lengths in _SHAPES:
+        yield Batch(padded([row(length) for length in lengths]))
+    terms = padded_terms([[row(2)], [], [row(1)]])
+    yield Batch(padded([row(5), row(3), row(2)]), padded([[], row(2), row(1)]), terms)
+
+
+def _check_signatures(backend: Any, search: SearchOptions) -> None:
+    """The text that TF Serving would answer, against the same search with the tokenizer outside the graph."""
+    import tensorflow as tf
+
+    sources = [ids[: backend.info.max_tokens] for ids in backend.tokenizer.encode(_TEXTS)]
+    expected = backend.tokenizer.decode(backend.search(Batch(padded(sources)), search)[0][:, 0])
+    text, signatures = tf.constant(_TEXTS), backend.loaded.signatures
+    for answer in (
+        signatures["serving_default"](text=text)["translation"],
+        signatures["n_best"](text=text)["translations"][:, 0],
+    ):
+        _require([row.decode() for row in answer.numpy()] == expected, "its signatures give other text")
+
+
+def _require_close(differences: np.ndarray, tolerance: float, what: str) -> None:
+    worst = np.abs(differences).max()
+    _require(bool(worst <= tolerance), f"{what} are off by {worst:.3g} a token")
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise RunError(f"the export differs from the Keras model, so nothing was written: {problem}")

@@ -1,0 +1,50 @@
+"""The SavedModel export, laid out as TF Serving wants it."""
+
+from pathlib import Path
+
+import tensorflow as tf
+
+from keras_s2s.exporters.description import ExportOptions, describe, write_description
+from keras_s2s.exporters.serving_ops import check_ops
+from keras_s2s.exporters.signatures import serving_module
+from keras_s2s.inference import Inference
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.runtime.manifest import EXTRA_ASSETS
+
+WARMUP = "tf_serving_warmup_requests"
+_WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
+
+
+def write_saved_model(run: RunFolder, folder: Path, options: ExportOptions) -> None:
+    with tf.device("/CPU:0"):
+        inference = Inference.from_run(run)
+    module, signatures = serving_module(inference, run.load_tokenizer(), options)
+    tf.saved_model.save(module, str(folder), signatures)
+    check_ops(folder)
+    write_description(folder / EXTRA_ASSETS, run, describe(run, options, "savedmodel"))
+    with tf.io.TFRecordWriter(str(folder / EXTRA_ASSETS / WARMUP)) as warmup:
+        for name, signature in signatures.items():
+            for text in _WARMUP_TEXTS:
+                inputs = {
+                    spec.name: [text if spec.name == "text" else "a"] for spec in signature.input_signature
+                }
+                warmup.write(_prediction_log(name, inputs))
+
+
+def _prediction_log(signature: str, inputs: dict[str, list[str]]) -> bytes:
+    """A `PredictionLog`, spelled out: tensorflow-serving-api has the proto, but pins an older TensorFlow."""
+    request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
+    for name, texts in inputs.items():
+        request += _field(
+            2, _field(1, name.encode()) + _field(2, tf.make_tensor_proto(texts).SerializeToString())
+        )
+    return _field(6, _field(1, request))  # predict_log.request
+
+
+def _field(number: int, payload: bytes) -> bytes:
+    """A length-delimited protobuf field."""
+    header, size = bytearray([number << 3 | 2]), len(payload)
+    while size > 0x7F:
+        header.append(size & 0x7F | 0x80)
+        size >>= 7
+    return bytes([*header, size]) + payload

@@ -1,0 +1,108 @@
+"""The functions inside a SavedModel: text in, text out. No row can fail its batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from keras_s2s.data.terms import GLUE, UNSPACED
+from keras_s2s.data.tf_tokenizer import TfTokenizer
+from keras_s2s.data.tokenizer import DROP_PATTERN, SPACE_PATTERN, Tokenizer
+from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.inference import IDS, TERMS, Controls, Inference
+from keras_s2s.runtime.options import Limits
+from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
+
+
+def _function(*specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
+    return tf.function(input_signature=specs, autograph=False)
+
+
+def _texts(*names: str) -> Callable[[Callable[..., Any]], Any]:
+    return _function(*(tf.TensorSpec([None], tf.string, name) for name in names))
+
+
+def serving_module(
+    inference: Inference, tokenizer: Tokenizer, options: ExportOptions
+) -> tuple[tf.Module, dict[str, Any]]:
+    """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
+    module = tf.Module()
+    module.weights = [weight.value for weight in inference.model.trainable_weights]
+    module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
+    settings = options.beam_size, options.length_penalty
+    limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
+
+    @_function(IDS)
+    def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return tuple(inference.plain_search(source_ids, *settings))
+
+    @_function(IDS, IDS, TERMS)
+    def constrained_ids(
+        source_ids: tf.Tensor, prefix_ids: tf.Tensor, term_ids: tf.Tensor
+    ) -> tuple[tf.Tensor, ...]:
+        return tuple(inference.steered_search(source_ids, *settings, Controls(prefix_ids, term_ids)))
+
+    @_function(IDS, IDS)
+    def score_ids(source_ids: tf.Tensor, target_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return tuple(inference.teacher_forced(source_ids, target_ids))
+
+    def encode(text: tf.Tensor) -> tf.Tensor:
+        return pieces.encode(text)[:, :limit].to_tensor()
+
+    def encode_terms(terms: tf.Tensor) -> tf.Tensor:
+        """[B] tab-separated phrases to [B,C,L]. Phrases past the limits are left out, as a row may not fail."""
+        rows = tf.strings.split(tf.strings.unicode_transcode(terms, "UTF-8", "UTF-8", errors="ignore"), "\t")
+        cleaned = tf.strings.regex_replace(rows.values, DROP_PATTERN, "")
+        rows = rows.with_values(tf.strings.strip(tf.strings.regex_replace(cleaned, SPACE_PATTERN, " ")))
+        rows = tf.ragged.boolean_mask(rows, tf.not_equal(rows, ""))[:, : Limits.max_terms]
+        glued = tf.strings.regex_full_match(rows.values, f"(?s)[{UNSPACED}].*")
+        ids = pieces.encode(tf.where(glued, tf.strings.join([GLUE, rows.values]), rows.values))
+        skipped = glue * tf.cast(glued, tf.int64)
+        sizes = rows.with_values(ids.row_lengths() - skipped)
+        fits = tf.RaggedTensor.from_tensor(
+            tf.cumsum(sizes.to_tensor(), 1) <= limit, sizes.row_lengths()
+        ).values
+        starts = ids.row_starts() + skipped
+        kept = tf.gather(ids.values, tf.ragged.range(starts, tf.where(fits, ids.row_limits(), starts)))
+        return rows.with_values(kept).to_tensor()
+
+    @_texts("text")
+    def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"translation": pieces.decode(search_ids(encode(text))[0][:, 0])}
+
+    @_texts("text")
+    def n_best(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        source = pieces.encode(text)
+        ids, scores, log_probs, truncated = search_ids(source[:, :limit].to_tensor())
+        texts = tf.reshape(pieces.decode(tf.reshape(ids, [-1, tf.shape(ids)[2]])), [-1, options.beam_size])
+        # Two spellings in pieces can give one text; the later one goes.
+        slots = tf.range(options.beam_size)
+        repeated = tf.reduce_any(tf.equal(texts[:, :, None], texts[:, None]) & (slots[:, None] > slots), 2)
+        scores, best = tf.math.top_k(tf.where(repeated, IMPOSSIBLE, scores), options.n_best)
+        texts, log_probs, truncated = take((texts, log_probs, truncated), best)
+        real = is_possible(scores)
+        return {
+            "translations": tf.where(real, texts, ""),
+            "scores": scores,
+            "log_probs": tf.where(real, log_probs, IMPOSSIBLE),
+            "truncated": real & truncated,
+            "count": tf.reduce_sum(tf.cast(real, tf.int32), 1),
+            "source_truncated": source.row_lengths() > limit,
+        }
+
+    @_texts("text", "prefix", "terms")
+    def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
+        ids = constrained_ids(encode(text), encode(prefix), encode_terms(terms))[0]
+        return {"translation": pieces.decode(ids[:, 0])}
+
+    @_texts("text", "target")
+    def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"log_prob": tf.reduce_sum(score_ids(encode(text), encode(target))[0], 1)}
+
+    module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids
+    return module, {
+        "serving_default": serving_default,
+        "n_best": n_best,
+        "constrained": constrained,
+        "score": score,
+    }

@@ -1,0 +1,202 @@
+"""Joins the model to the search, in the tf.functions that Keras runs and both exports are made from."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_s2s.data.terms import joining_ids
+from keras_s2s.model import Seq2Seq
+from keras_s2s.model.encoder import Runner, run_layer
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.search import Best, Glossary, Hypotheses, Problem, Sample, search
+from keras_s2s.search.parts import IMPOSSIBLE, Strategy
+from keras_s2s.search.penalties import length_normalised, with_coverage
+from keras_s2s.search.rules import block_repeats, force_prefix
+from keras_s2s.search.shortlist import shortlist
+from keras_s2s.search.stopping import StoppingRule, best_looks_settled
+from keras_s2s.tokens import END, PAD, START
+
+IDS = tf.TensorSpec([None, None], tf.int32)
+TERMS = tf.TensorSpec([None, None, None], tf.int32)
+WHOLE = tf.TensorSpec([], tf.int32)
+REAL = tf.TensorSpec([], tf.float32)
+STEERING = {
+    "source_ids": IDS,
+    "beam_size": WHOLE,
+    "length_penalty": REAL,
+    "prefix_ids": IDS,
+    "term_ids": TERMS,
+    "coverage_penalty": REAL,
+    "uniform": tf.TensorSpec([None, None, None], tf.float32),
+    "temperature": REAL,
+    "top_k": WHOLE,
+    "top_p": REAL,
+}
+# Output may be this many tokens longer than the length ratio alone allows.
+LENGTH_SLACK = 10
+
+
+class Scored(NamedTuple):
+    log_probs: tf.Tensor  # [B,T+1], of each target token and then END; 0 at padding
+    predictions: tf.Tensor  # [B,T+1], the likeliest token at each position
+    attention: tf.Tensor  # [B,T+1,S]
+
+
+class Controls(NamedTuple):
+    """What steers one search. Each part that is None adds nothing to the graph."""
+
+    prefix_ids: tf.Tensor | None = None  # [B,P]
+    term_ids: tf.Tensor | None = None  # [B,C,L]
+    coverage_penalty: tf.Tensor | None = None
+    no_repeat_ngram: int | None = None
+    sample: Sample | None = None
+
+
+class Inference:
+    """All ids are int32 and right-padded with 0. Each function is traced once, for every shape."""
+
+    def __init__(
+        self,
+        model: Seq2Seq,
+        banned_ids: Sequence[int],
+        length_ratio: int = 3,
+        max_tokens: int = 256,
+        joining_ids: Sequence[int] = (),
+        runner: Runner = run_layer,
+        stop: StoppingRule = best_looks_settled,
+    ) -> None:
+        self.model, self.length_ratio, self.max_tokens = model, length_ratio, max_tokens
+        self._runner, self._stop = runner, stop
+        # NumPy, because tf2onnx would turn captured tensors into graph inputs.
+        ids = np.arange(model.vocab_size)
+        self._bans = np.where(np.isin(ids, banned_ids), IMPOSSIBLE, 0).astype(np.float32)
+        self._joins = np.isin(ids, joining_ids).astype(np.int32)
+        self.search = tf.function(self.plain_search, input_signature=[IDS, WHOLE, REAL], autograph=False)
+        self.score = tf.function(self.teacher_forced, input_signature=[IDS, IDS], autograph=False)
+
+    @classmethod
+    def from_run(cls, run: RunFolder, **pieces: Any) -> "Inference":
+        tokenizer = run.load_tokenizer()
+        limits = run.length_ratio, run.config.model.max_tokens
+        return cls(run.load_model(), tokenizer.banned_ids, *limits, joining_ids(tokenizer), **pieces)
+
+    def compile_steered_search(self, names: frozenset[str], no_repeat_ngram: int = 0) -> Any:
+        """A tf.function of a dictionary that has those entries of `STEERING`."""
+
+        def steered(given: dict[str, tf.Tensor]) -> Hypotheses:
+            sample = Sample(*(given[name] for name in Sample._fields)) if "uniform" in given else None
+            optional = (given.get(name) for name in ("prefix_ids", "term_ids", "coverage_penalty"))
+            controls = Controls(*optional, no_repeat_ngram, sample)
+            return self.steered_search(
+                given["source_ids"], given["beam_size"], given["length_penalty"], controls
+            )
+
+        return tf.function(
+            steered, input_signature=[{name: STEERING[name] for name in names}], autograph=False
+        )
+
+    def plain_search(
+        self, source_ids: tf.Tensor, beam_size: Any = 5, length_penalty: Any = 1.0
+    ) -> Hypotheses:
+        return self.steered_search(source_ids, beam_size, length_penalty, Controls())
+
+    def steered_search(
+        self, source_ids: tf.Tensor, beam_size: Any, length_penalty: Any, controls: Controls
+    ) -> Hypotheses:
+        source_ids = _widened(source_ids)
+        nothing = tf.zeros_like(source_ids[:, :1])
+        limits = self._limits(source_ids)
+        # An empty source has an empty translation, whatever else is asked.
+        wanted = tf.minimum(limits, 1)[:, None]
+        prefixes = terms = nothing
+        strategy: Strategy = Best(beam_size) if controls.sample is None else controls.sample
+        rules = []
+        if controls.prefix_ids is not None:
+            prefixes = controls.prefix_ids * wanted
+            limits += _lengths(prefixes)
+            rules.append(force_prefix(prefixes))
+        if controls.term_ids is not None:
+            term_ids = controls.term_ids * wanted[:, :, None]
+            terms = tf.reshape(term_ids, [tf.shape(term_ids)[0], tf.reduce_prod(tf.shape(term_ids)[1:])])
+            limits += _lengths(terms)
+            strategy = Glossary(beam_size, term_ids, tf.constant(self._joins), limits)
+        if controls.no_repeat_ngram:
+            rules.append(block_repeats(controls.no_repeat_ngram, prefixes, terms))
+        scorer = length_normalised(length_penalty)
+        memory, state = self.model.encode(source_ids, self._runner)
+        bias = self.model.embedding.bias + self._bans
+
+        def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
+            return self.model.step(
+                tokens, state, memory, lambda features: self.model.embedding.logits(features, bias)
+            )
+
+        def step_with_coverage(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
+            log_probs, advanced, attention = step(tokens, state[0], memory)
+            return log_probs, (advanced, state[1] + attention)
+
+        if controls.coverage_penalty is None:
+            problem = Problem(lambda *arguments: step(*arguments)[:2], state, memory, limits)
+        else:
+            covered = tf.cast(tf.equal(source_ids, PAD), tf.float32)[:, None]
+            problem = Problem(step_with_coverage, (state, covered), memory, limits)
+            scorer = with_coverage(scorer, controls.coverage_penalty)
+        return search(problem, strategy, scorer, rules, self._stop)
+
+    def shortlisted_search(
+        self,
+        source_ids: tf.Tensor,
+        beam_size: Any,
+        length_penalty: Any,
+        lexicon: tf.Tensor,
+        always: tf.Tensor,
+    ) -> Hypotheses:
+        """The plain search, with each sentence's output drawn from its own shortlist."""
+        source_ids = _widened(source_ids)
+        ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
+        table = tf.transpose(tf.gather(self.model.embedding.table, ids))
+        bias = tf.where(allowed, tf.gather(self.model.embedding.bias + self._bans, ids), IMPOSSIBLE)[:, None]
+        memory, state = self.model.encode(source_ids, self._runner)
+
+        def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:
+            memory, bias = memories
+            return self.model.step(
+                tf.gather(ids, tokens), state, memory, lambda features: tf.matmul(features, table) + bias
+            )[:2]
+
+        problem = Problem(step, state, (memory, bias), self._limits(source_ids))
+        found = search(problem, Best(beam_size), length_normalised(length_penalty), stop=self._stop)
+        return found._replace(target_ids=tf.gather(ids, found.target_ids))
+
+    def teacher_forced(self, source_ids: tf.Tensor, target_ids: tf.Tensor) -> Scored:
+        inputs = tf.pad(target_ids, [[0, 0], [1, 0]], constant_values=START)
+        features, attention = self.model.force(_widened(source_ids), inputs, self._runner)
+        logits = self.model.embedding.logits(features, self.model.embedding.bias + self._bans)
+        is_end = tf.equal(tf.range(tf.shape(inputs)[1]), _lengths(target_ids)[:, None])
+        gold = tf.where(is_end, END, tf.pad(target_ids, [[0, 0], [0, 1]]))
+        rows = tf.reshape(tf.nn.log_softmax(logits), [-1, self.model.vocab_size])
+        log_probs = tf.reshape(
+            tf.gather(rows, tf.reshape(gold, [-1, 1]), axis=1, batch_dims=1), tf.shape(gold)
+        )
+        return Scored(
+            tf.where(gold > PAD, log_probs, 0.0),
+            tf.argmax(logits, 2, output_type=tf.int32),
+            attention[:, :, : tf.shape(source_ids)[1]],
+        )
+
+    def _limits(self, source_ids: tf.Tensor) -> tf.Tensor:
+        lengths = _lengths(source_ids)
+        return tf.minimum(self.length_ratio * lengths + LENGTH_SLACK, self.max_tokens) * tf.minimum(
+            lengths, 1
+        )
+
+
+def _lengths(ids: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(ids > PAD, tf.int32), 1)
+
+
+def _widened(source_ids: tf.Tensor) -> tf.Tensor:
+    """At least one column, since runtimes differ on axes of size 0."""
+    return tf.pad(source_ids, [[0, 0], [0, tf.maximum(1 - tf.shape(source_ids)[1], 0)]])

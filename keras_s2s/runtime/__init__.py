@@ -1,0 +1,17 @@
+"""Translating with a run folder or an export. TensorFlow is imported only for a model that needs it."""
+
+from keras_s2s.runtime.glossary import Glossary
+from keras_s2s.runtime.options import Limits, SearchOptions
+from keras_s2s.runtime.results import AttentionMap, Hypothesis, Score, Translation
+from keras_s2s.runtime.translator import Translator
+
+__all__ = [
+    "AttentionMap",
+    "Glossary",
+    "Hypothesis",
+    "Limits",
+    "Score",
+    "SearchOptions",
+    "Translation",
+    "Translator",
+]

@@ -1,0 +1,83 @@
+"""What a caller can ask of a search, and how much."""
+
+import math
+from dataclasses import dataclass, fields, replace
+
+from keras_s2s.errors import UserError
+
+DEFAULT_BEAM_SIZE = 5
+DEFAULT_LENGTH_PENALTY = 1.0
+# Past this, length**penalty overflows float32 on long output.
+MAX_LENGTH_PENALTY = 10
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise UserError(f"{flag(name)} must be {allowed}, not {value}")
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_tokens: int | None = None  # in one source segment; None for the model's own limit
+    max_line_bytes: int = 1_000_000
+    max_beam: int = 64
+    max_terms: int = 32  # required phrases in one segment
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            require_range(field.name, getattr(self, field.name), 1)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """`beam_size` and `length_penalty` default to the model's: 5 and 1, or what an export was made with."""
+
+    beam_size: int | None = None
+    n_best: int = 1
+    length_penalty: float | None = None
+    coverage_penalty: float = 0.0
+    no_repeat_ngram: int = 0
+    sample: bool = False
+    temperature: float = 1.0
+    top_k: int = 0
+    top_p: float = 1.0
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        require_range("beam_size", self.beam_size, 1)
+        require_range("n_best", self.n_best, 1)
+        require_range("length_penalty", self.length_penalty, 0, MAX_LENGTH_PENALTY)
+        require_range("coverage_penalty", self.coverage_penalty, 0, 100)
+        require_range("no_repeat_ngram", self.no_repeat_ngram, 0, 64)
+        require_range("temperature", self.temperature, 1e-6, 1e6)
+        require_range("top_k", self.top_k, 0, 2**31 - 1)
+        require_range("top_p", self.top_p, 1e-9, 1)
+        require_range("seed", self.seed, 0)
+        if not self.sample and (unused := self.changed("temperature", "top_k", "top_p", "seed")):
+            raise UserError(f"{flag(unused[0])} has no effect without --sample")
+        if self.sample and self.beam_size not in (None, 1):
+            raise UserError("--sample uses no beam; drop --beam-size, and ask for more samples with --n-best")
+        if not self.sample and self.beam_size is not None and self.n_best > self.beam_size:
+            raise UserError(
+                f"--n-best {self.n_best} needs a --beam-size of at least that, not {self.beam_size}"
+            )
+
+    def changed(self, *names: str) -> list[str]:
+        """Those of the named options that are not at their defaults."""
+        return [name for name in names if getattr(self, name) != getattr(SearchOptions, name)]
+
+    def completed(self, beam_size: int, length_penalty: float, limits: Limits) -> "SearchOptions":
+        """With a model's defaults filled in. A default beam widens to hold `n_best`."""
+        for name in ("beam_size", "n_best"):
+            if (getattr(self, name) or 0) > limits.max_beam:
+                raise UserError(f"{flag(name)} is past the limit of {limits.max_beam}; --max-beam raises it")
+        return replace(
+            self,
+            beam_size=None if self.sample else self.beam_size or max(beam_size, self.n_best),
+            length_penalty=length_penalty if self.length_penalty is None else self.length_penalty,
+        )

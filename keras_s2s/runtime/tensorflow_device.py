@@ -1,0 +1,28 @@
+"""Where TensorFlow runs a model, and on how many threads."""
+
+import contextlib
+
+from keras_s2s.errors import UserError
+from keras_s2s.runtime.backend import available_cores
+
+
+def claim(device: str | None, threads: int | None) -> tuple[str, int]:
+    """TensorFlow's name for the device, and how many batches to run side by side on it."""
+    try:
+        import tensorflow as tf
+    except ImportError as error:
+        raise UserError(
+            "this model needs TensorFlow, which is not installed; an ONNX export does not"
+        ) from error
+
+    has_gpu = bool(tf.config.list_physical_devices("GPU"))
+    if device == "gpu" and not has_gpu:
+        raise UserError(
+            "--device gpu: TensorFlow sees no GPU; it needs one, and `pip install 'tensorflow[and-cuda]'`"
+        )
+    if threads is not None:
+        # Thread pools are fixed once TensorFlow has run anything; the number of batches in flight still holds.
+        with contextlib.suppress(RuntimeError):
+            tf.config.threading.set_intra_op_parallelism_threads(1)
+            tf.config.threading.set_inter_op_parallelism_threads(threads)
+    return ("/GPU:0", 1) if has_gpu and device != "cpu" else ("/CPU:0", threads or available_cores())

@@ -1,0 +1,222 @@
+"""Text in, text out, over any backend."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, repeat, zip_longest
+from typing import Any, NamedTuple
+
+from keras_s2s.data.terms import encode_terms
+from keras_s2s.data.text import normalise
+from keras_s2s.errors import UserError
+from keras_s2s.runtime.backend import Backend, open_backend
+from keras_s2s.runtime.glossary import Glossary
+from keras_s2s.runtime.joining import joined
+from keras_s2s.runtime.options import Limits, SearchOptions, require_range
+from keras_s2s.runtime.results import Score, Translation
+from keras_s2s.runtime.segments import Segment, SegmentRunner
+from keras_s2s.runtime.sentences import split_sentences
+from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
+from keras_s2s.tokens import END
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_BATCH_SIZE = 32
+GlossaryLike = Glossary | Mapping[str, str] | str | os.PathLike[str]
+
+
+class _Line(NamedTuple):
+    number: int  # from 1
+    text: str
+    prefix: str
+    terms: Sequence[str]
+
+
+class _Plan(NamedTuple):
+    options: SearchOptions
+    glossary: Glossary | None
+    split: bool
+    attention: bool
+
+
+class Translator:
+    """Translates and scores with a run folder, a SavedModel or an ONNX export. Threads may share one."""
+
+    def __init__(
+        self, backend: Backend, batch_size: int = DEFAULT_BATCH_SIZE, limits: Limits | None = None
+    ) -> None:
+        require_range("batch_size", batch_size, 1)
+        self.backend, self.info, self.tokenizer = backend, backend.info, backend.tokenizer
+        self.limits = limits or Limits()
+        self.max_tokens = self.limits.max_tokens or self.info.max_tokens
+        self._runner = SegmentRunner(backend, batch_size)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        device: str | None = None,
+        threads: int | None = None,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        limits: Limits | None = None,
+    ) -> "Translator":
+        return cls(open_backend(path, device, threads), batch_size, limits)
+
+    def translate(self, texts: Iterable[str], **options: Any) -> list[str]:
+        """The best translation of each text. It takes the keywords of `translate_detailed`."""
+        return [translation.text for translation in self.translate_detailed(texts, **options)]
+
+    def translate_detailed(
+        self,
+        texts: Iterable[str],
+        *,
+        prefixes: Iterable[str] | None = None,
+        terms: Iterable[Sequence[str]] | None = None,
+        glossary: GlossaryLike | None = None,
+        split: bool = True,
+        attention: bool = False,
+        **search: Any,
+    ) -> list[Translation]:
+        """Hypotheses with their scores. `search` takes the fields of `SearchOptions`.
+
+        `prefixes` gives each output's start, and `terms` the phrases that each must hold. Either, or an
+        `n_best` above 1, turns off splitting into sentences.
+        """
+        plan = self._plan(search, glossary, terms is not None, split and prefixes is None, attention)
+        return self._translate(list(_lines(texts, prefixes, terms)), plan)
+
+    def translate_stream(
+        self,
+        texts: Iterable[str],
+        *,
+        prefixes: Iterable[str] | None = None,
+        glossary: GlossaryLike | None = None,
+        split: bool = True,
+        attention: bool = False,
+        **search: Any,
+    ) -> Iterator[list[Translation]]:
+        """`translate_detailed` in bounded memory. Each list answers the texts that had arrived, in order."""
+        plan = self._plan(search, glossary, False, split and prefixes is None, attention)
+        arriving = windows(_lines(texts, prefixes, None), lambda line: len(line.text))
+        return (self._translate(window, plan) for window in arriving)
+
+    def score(self, pairs: Iterable[tuple[str, str]]) -> list[Score]:
+        """How likely the model finds each (source, target)."""
+        return list(self.score_stream(pairs))
+
+    def score_stream(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Score]:
+        numbered = enumerate(pairs, 1)
+        while window := list(islice(numbered, WINDOW_ITEMS)):
+            sides = [
+                [self._encode(self._accept(text, number), number) for text in pair] for number, pair in window
+            ]
+            forced = self._runner.force([(source, target) for (source, _), (target, _) in sides])
+            for ((_, source_cut), (target, target_cut)), (log_probs, best, _) in zip(
+                sides, forced, strict=True
+            ):
+                yield Score([*target, END], log_probs.tolist(), best.tolist(), source_cut or target_cut)
+
+    def _plan(
+        self,
+        search: dict[str, Any],
+        glossary: GlossaryLike | None,
+        has_terms: bool,
+        split: bool,
+        attention: bool,
+    ) -> _Plan:
+        options = SearchOptions(**search).completed(
+            self.info.beam_size, self.info.length_penalty, self.limits
+        )
+        self.backend.check(options)
+        if options.sample and (has_terms or glossary is not None):
+            raise UserError("--glossary needs beam search, so it cannot go with --sample")
+        if options.sample and options.seed is None:
+            options = replace(options, seed=secrets.randbits(63))
+        if isinstance(glossary, Mapping):
+            glossary = Glossary(glossary)
+        elif isinstance(glossary, str | os.PathLike):
+            glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
+        return _Plan(options, glossary, split and options.n_best == 1 and not has_terms, attention)
+
+    def _translate(self, lines: list[_Line], plan: _Plan) -> list[Translation]:
+        prepared = [self._segments(line, plan) for line in lines]
+        segments = [segment for several, _ in prepared for segment in several]
+        found = self._runner.search(segments, plan.options)
+        if plan.attention:
+            found = self._runner.with_attention(segments, found)
+        remaining = iter(found)
+        return [
+            Translation(line.text, joined(list(islice(remaining, len(several))), line.number), cut)
+            for line, (several, cut) in zip(lines, prepared, strict=True)
+        ]
+
+    def _segments(self, line: _Line, plan: _Plan) -> tuple[list[Segment], bool]:
+        """A line's segments, and whether any was cut."""
+        text = self._accept(line.text, line.number)
+        sentences = split_sentences(text, self.info.source_lang) if plan.split else [text]
+        matches = plan.glossary.terms(sentences) if plan.glossary else repeat(())
+        prefix = self._encode(self._accept(line.prefix, line.number), line.number)[0] if line.prefix else []
+        segments, any_cut = [], False
+        for index, (sentence, matched) in enumerate(zip(sentences, matches, strict=False)):
+            ids, cut = self._encode(sentence, line.number)
+            terms = self._terms([*line.terms, *matched], line.number) if line.terms or matched else []
+            segments.append(Segment(ids, prefix, terms, (line.number, index)))
+            any_cut |= cut
+        return segments, any_cut
+
+    def _accept(self, text: str, number: int) -> str:
+        if not isinstance(text, str):
+            raise UserError(f"text {number} is {type(text).__name__}, not str")
+        limit = self.limits.max_line_bytes
+        if 4 * len(text) > limit and len(text.encode("utf-8", "ignore")) > limit:
+            raise UserError(f"line {number} is past the limit of {limit} bytes; --max-line-bytes raises it")
+        return normalise(text)
+
+    def _encode(self, text: str, number: int) -> tuple[list[int], bool]:
+        [ids] = self.tokenizer.encode([text])
+        if cut := len(ids) > self.max_tokens:
+            logger.warning(
+                "line %d: a segment of %d tokens was cut to the first %d (--max-tokens)",
+                *(number, len(ids), self.max_tokens),
+            )
+        return ids[: self.max_tokens], cut
+
+    def _terms(self, phrases: list[str], number: int) -> list[list[int]]:
+        phrases = list(dict.fromkeys(filter(None, (self._accept(phrase, number) for phrase in phrases))))
+        if len(phrases) > self.limits.max_terms:
+            raise UserError(
+                f"line {number} requires {len(phrases)} phrases, past the limit of {self.limits.max_terms}; "
+                "--max-terms raises it"
+            )
+        terms = encode_terms(self.tokenizer, phrases)
+        if sum(map(len, terms)) > self.max_tokens:
+            raise UserError(
+                f"the phrases that line {number} requires are past {self.max_tokens} tokens in all"
+            )
+        return terms
+
+
+def _lines(
+    texts: Iterable[str], prefixes: Iterable[str] | None, terms: Iterable[Sequence[str]] | None
+) -> Iterator[_Line]:
+    if isinstance(texts, str | bytes) or isinstance(prefixes, str):
+        raise UserError("give a list of texts, not one string: translate([text])")
+    rows = _beside(_beside(((text,) for text in texts), prefixes, "", "prefixes"), terms, (), "terms")
+    for number, (text, prefix, phrases) in enumerate(rows, 1):
+        yield _Line(number, text, prefix, [phrases] if isinstance(phrases, str) else phrases)
+
+
+def _beside(
+    rows: Iterator[tuple[Any, ...]], column: Iterable[Any] | None, blank: Any, name: str
+) -> Iterator[Any]:
+    if column is None:
+        yield from ((*row, blank) for row in rows)
+        return
+    for count, (row, value) in enumerate(zip_longest(rows, column)):
+        if row is None or value is None:
+            short, long = ("input", name) if row is None else (name, "input")
+            raise UserError(f"the {short} ended after {count} lines but the {long} did not; they must match")
+        yield (*row, value)

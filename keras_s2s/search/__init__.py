@@ -1,0 +1,12 @@
+"""One search loop, and the pieces that steer it. These are tensor functions that know no model.
+
+Shapes in comments: B sentences still being searched, K hypotheses of each, V vocabulary, T tokens.
+"""
+
+from keras_s2s.search.beam import Best
+from keras_s2s.search.glossary import Glossary
+from keras_s2s.search.loop import search
+from keras_s2s.search.parts import Hypotheses, Problem
+from keras_s2s.search.sampling import Sample
+
+__all__ = ["Best", "Glossary", "Hypotheses", "Problem", "Sample", "search"]

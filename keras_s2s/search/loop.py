@@ -1,0 +1,169 @@
+"""The search loop: step, select, pool what finishes, and let finished sentences leave the batch."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_s2s.search.parts import (
+    IMPOSSIBLE,
+    Hypotheses,
+    Live,
+    Problem,
+    Rule,
+    Scorer,
+    Strategy,
+    is_possible,
+    take,
+)
+from keras_s2s.search.stopping import StoppingRule, best_looks_settled
+from keras_s2s.tokens import END, PAD, START
+
+
+class _Pool(NamedTuple):
+    """The best finished hypotheses of each sentence."""
+
+    tokens: tf.Tensor  # [B,K,1+T], START first
+    scores: tf.Tensor  # [B,K]
+    log_probs: tf.Tensor  # [B,K]
+
+
+class _Beam(NamedTuple):
+    """All that a step changes."""
+
+    tokens: tf.Tensor  # [B,K,1+length]
+    last: tf.Tensor  # [B,K]
+    log_probs: tf.Tensor  # [B,K]
+    state: Any
+    progress: Any
+    pool: _Pool
+
+
+class _Batch(NamedTuple):
+    """All that changes only when sentences leave."""
+
+    sentences: tf.Tensor
+    limits: tf.Tensor
+    memory: Any
+
+
+def search(
+    problem: Problem,
+    strategy: Strategy,
+    scorer: Scorer,
+    rules: Sequence[Rule] = (),
+    stop: StoppingRule = best_looks_settled,
+) -> Hypotheses:
+    """Decode a batch. No sentence's result depends on another's."""
+    count = tf.size(problem.limits)
+    width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
+
+    def advance(length: tf.Tensor, beam: _Beam, batch: _Batch) -> tuple[_Beam, tf.Tensor]:
+        live = Live(batch.sentences, beam.tokens, beam.log_probs, length)
+        log_probs, state = problem.step(beam.last, beam.state, batch.memory)
+        for rule in rules:
+            log_probs = rule(live, log_probs)
+        chosen = strategy.select(live, log_probs, beam.progress)
+
+        # At the limit END is forced, at its true cost.
+        at_limit = tf.expand_dims(batch.limits, 1) <= length
+        forced = at_limit if chosen.may_end is None else at_limit & chosen.may_end
+        ended = beam.log_probs + tf.gather(log_probs, END, axis=2)
+        scores = tf.where(
+            (chosen.ends | forced) & is_possible(ended), scorer(ended, length + 1, state), IMPOSSIBLE
+        )
+        pool = _best_of(beam.pool, _Pool(beam.tokens, scores, ended), strategy.size)
+
+        tokens, state = take((beam.tokens, state), chosen.parents)
+        tokens = tf.concat([tokens, tf.expand_dims(chosen.tokens, 2)], 2)
+        settled = stop(pool.scores, lambda at: scorer(chosen.log_probs, at, state), length + 1, batch.limits)
+        done = at_limit | settled | ~is_possible(tf.reduce_max(chosen.log_probs, 1, keepdims=True))
+        return _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
+
+    def run_until_some_leave(length: tf.Tensor, beam: _Beam, batch: _Batch, results: Any) -> tuple[Any, ...]:
+        # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
+        length, beam, done = _loop(
+            lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
+            lambda length, beam, _: (length + 1, *advance(length, beam, batch)),
+            (length, beam, tf.expand_dims(batch.limits, 1) < 0),
+            (0, _free_axes(beam), 2),
+        )
+        leaving, staying = (tf.where(mask[:, 0])[:, 0] for mask in (done, ~done))
+        sentences, pool = _rows((batch.sentences, beam.pool), leaving)
+        pool = pool._replace(tokens=_pad(pool.tokens, width - length - 1))
+        results = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 0), results, (sentences, pool))
+        return length, *_rows((beam, batch), staying), results
+
+    start = tf.fill([count, 1], START)
+    beam = _Beam(
+        tokens=tf.expand_dims(start, 2),
+        last=start,
+        log_probs=tf.zeros([count, 1]),
+        state=problem.state,
+        progress=strategy.start(),
+        pool=_empty_pool(count, strategy.size, 1),
+    )
+    *_, (sentences, pool) = _loop(
+        lambda _length, _beam, batch, _results: tf.size(batch.sentences) > 0,
+        run_until_some_leave,
+        (
+            tf.constant(0),
+            beam,
+            _Batch(tf.range(count), problem.limits, problem.memory),
+            (tf.zeros([0], tf.int32), _empty_pool(0, strategy.size, width)),
+        ),
+        (0, _free_axes(beam), 1, 3),
+    )
+    return _hypotheses(_rows(pool, tf.math.top_k(-sentences, count).indices), problem.limits)
+
+
+def _best_of(pool: _Pool, new: _Pool, size: tf.Tensor | int) -> _Pool:
+    both = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 1), pool, new)
+    scores, best = tf.math.top_k(both.scores, size)
+    tokens, log_probs = take((both.tokens, both.log_probs), best)
+    return _Pool(_pad(tokens, 1), scores, log_probs)
+
+
+def _hypotheses(pool: _Pool, limits: tf.Tensor) -> Hypotheses:
+    real = is_possible(pool.scores)
+    tokens = pool.tokens[:, :, 1:] * tf.cast(real, tf.int32)[:, :, None]
+    lengths = tf.reduce_sum(tf.cast(tokens > PAD, tf.int32), 2)
+    longest = tf.reduce_max(tf.concat([tf.reshape(lengths, [-1]), [1]], 0))
+    truncated = (lengths > 0) & (lengths >= limits[:, None])
+    return Hypotheses(
+        tokens[:, :, :longest], pool.scores, tf.where(real, pool.log_probs, IMPOSSIBLE), truncated
+    )
+
+
+def _empty_pool(count: tf.Tensor | int, size: tf.Tensor | int, width: tf.Tensor | int) -> _Pool:
+    nothing = tf.fill([count, size], IMPOSSIBLE)
+    return _Pool(tf.fill([count, size, width], PAD), nothing, nothing)
+
+
+def _pad(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
+    return tf.pad(tokens, [[0, 0], [0, 0], [0, columns]])
+
+
+def _rows(values: Any, indices: tf.Tensor) -> Any:
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
+
+
+def _free_axes(beam: _Beam) -> _Beam:
+    return beam._replace(tokens=3, last=2, log_probs=2, state=2, progress=2, pool=3)
+
+
+def _loop(condition: Any, body: Any, values: tuple[Any, ...], free_axes: Any) -> Any:
+    """`tf.while_loop`, where `free_axes` says how many leading axes of each part may change in size."""
+
+    def shapes(part: Any, free: Any) -> Any:
+        if isinstance(free, int):
+            return tf.nest.map_structure(
+                lambda tensor: tf.TensorShape(
+                    [None] * min(free, tensor.shape.rank) + tensor.shape.as_list()[free:]
+                ),
+                part,
+            )
+        parts = [shapes(*pair) for pair in zip(part, free, strict=True)]
+        return _Beam(*parts) if isinstance(part, _Beam) else tuple(parts)
+
+    return tf.while_loop(condition, body, values, shapes(values, free_axes), parallel_iterations=1)

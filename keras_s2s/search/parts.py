@@ -1,0 +1,73 @@
+"""What the search loop and its pieces pass to each other."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import tensorflow as tf
+
+# Stands for log 0. It is finite, as TF Serving's JSON cannot carry an infinity.
+IMPOSSIBLE = -1e9
+
+
+class Problem(NamedTuple):
+    """A batch to decode. `state` and `memory` may be any nest of tensors with the batch first."""
+
+    # (tokens [B,K], state, memory) -> (log_probs [B,K,V], state)
+    step: Callable[[tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
+    state: Any  # [B,1,...] at the start; follows its hypothesis
+    memory: Any  # [B,...]; shared by a sentence's hypotheses
+    limits: tf.Tensor  # [B], the most tokens before END
+
+
+class Live(NamedTuple):
+    """The hypotheses that have not ended."""
+
+    sentences: tf.Tensor  # [B], each row's place in the original batch
+    tokens: tf.Tensor  # [B,K,1+length], START first
+    log_probs: tf.Tensor  # [B,K]; IMPOSSIBLE marks an empty slot
+    length: tf.Tensor  # scalar
+
+
+class Selection(NamedTuple):
+    """A strategy's choice at one step."""
+
+    parents: tf.Tensor  # [B,K'], the hypotheses that go on
+    tokens: tf.Tensor  # [B,K'], with which token; never END
+    log_probs: tf.Tensor  # [B,K'], their sums
+    ends: tf.Tensor  # [B,K], true where a hypothesis finishes here
+    may_end: tf.Tensor | None = None  # [B,K], where the length limit may finish one; None for all
+    progress: Any = ()  # the strategy's own state [B,K',...]
+
+
+class Strategy(Protocol):
+    size: tf.Tensor | int  # how many finished hypotheses to keep
+
+    def start(self) -> Any:
+        """The strategy's own state [B,1,...]."""
+
+    def select(self, live: Live, log_probs: tf.Tensor, progress: Any) -> Selection:
+        """Choose, given the next token's `log_probs` [B,K,V]."""
+
+
+class Hypotheses(NamedTuple):
+    """Finished hypotheses, best first. An empty slot has a score of IMPOSSIBLE."""
+
+    target_ids: tf.Tensor  # [B,K,T], right-padded, without END
+    scores: tf.Tensor  # [B,K]
+    log_probs: tf.Tensor  # [B,K], the plain sum, END included
+    truncated: tf.Tensor  # [B,K], true where the length limit ended it
+
+
+# (live, log_probs [B,K,V]) -> the same, with forbidden tokens IMPOSSIBLE
+Rule = Callable[[Live, tf.Tensor], tf.Tensor]
+# (log_probs [B,K], length with END, state) -> the scores that rank finished hypotheses
+Scorer = Callable[[tf.Tensor, tf.Tensor, Any], tf.Tensor]
+
+
+def is_possible(log_probs: tf.Tensor) -> tf.Tensor:
+    return log_probs > IMPOSSIBLE / 10
+
+
+def take(values: Any, indices: tf.Tensor) -> Any:
+    """From each row of every tensor [B,N,...] in a nest, the entries `indices` [B,M]."""
+    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices, axis=1, batch_dims=1), values)

@@ -1,0 +1,44 @@
+"""Drawing each token at random."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from keras_s2s.search.parts import IMPOSSIBLE, Live, Selection, is_possible, take
+from keras_s2s.tokens import END
+
+
+class Sample(NamedTuple):
+    """Draws independent samples. The caller supplies the randomness, so that batching cannot change a draw."""
+
+    uniform: tf.Tensor  # [B,samples,1+limit], in [0,1)
+    temperature: tf.Tensor | float = 1.0
+    top_k: tf.Tensor | int = 0  # 0 for all
+    top_p: tf.Tensor | float = 1.0
+
+    @property
+    def size(self) -> tf.Tensor:
+        return tf.shape(self.uniform)[1]
+
+    def start(self) -> Any:
+        return ()
+
+    def select(self, live: Live, log_probs: tf.Tensor, progress: Any) -> Selection:
+        batch, present, vocabulary = tf.unstack(tf.shape(log_probs))
+        # At the first step every sample descends from the one empty hypothesis.
+        parents = tf.tile(tf.minimum(tf.range(self.size), present - 1)[None], [batch, 1])
+        count = tf.where(self.top_k > 0, tf.minimum(self.top_k, vocabulary), vocabulary)
+        ranked, ids = take(tuple(tf.math.top_k(log_probs, count)), parents)  # [B,K,count]
+        shares = tf.nn.softmax((ranked - ranked[..., :1]) / self.temperature) * tf.cast(
+            is_possible(ranked), tf.float32
+        )
+        # The nucleus is the fewest tokens that hold top_p between them (Holtzman et al., 2020).
+        shares = tf.where(tf.cumsum(shares, 2, exclusive=True) < self.top_p, shares, 0.0)
+        cumulative = tf.cumsum(shares, 2)
+        draws = tf.gather(self.uniform[:, :, live.length], live.sentences)[..., None] * cumulative[..., -1:]
+        picked = tf.reduce_sum(tf.cast(cumulative < draws, tf.int32), 2)
+        tokens = tf.gather(ids, picked, batch_dims=2)
+        sums = take(live.log_probs, parents) + tf.gather(ranked, picked, batch_dims=2)
+        ended = tf.equal(tokens, END)
+        ends = tf.cond(present < self.size, lambda: tf.reduce_any(ended, 1, keepdims=True), lambda: ended)
+        return Selection(parents, tokens, tf.where(ended, IMPOSSIBLE, sums), ends)

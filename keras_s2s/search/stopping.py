@@ -1,0 +1,31 @@
+"""When a sentence's search may stop before its length limit."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from keras_s2s.search.parts import is_possible
+
+# The scores [B,K] that the live hypotheses would have at a given length, if it cost them nothing more.
+LiveScores = Callable[[tf.Tensor], tf.Tensor]
+# (finished scores [B,K], live scores, length, limits [B]) -> stop [B,1]
+StoppingRule = Callable[[tf.Tensor, LiveScores, tf.Tensor, tf.Tensor], tf.Tensor]
+
+
+def best_looks_settled(
+    finished: tf.Tensor, live: LiveScores, length: tf.Tensor, limits: tf.Tensor
+) -> tf.Tensor:
+    """A heuristic: the pool is full, and no live hypothesis scores better so far than the best in it.
+
+    One could still overtake by going on with very likely tokens; docs/benchmarks.md has what that costs.
+    With a beam of one, it stops at the first END, which makes that search greedy.
+    """
+    best_live = tf.reduce_max(live(length), 1, keepdims=True)
+    return is_possible(finished[:, -1:]) & (best_live <= finished[:, :1])
+
+
+def pool_cannot_improve(
+    finished: tf.Tensor, live: LiveScores, length: tf.Tensor, limits: tf.Tensor
+) -> tf.Tensor:
+    """Exact under length normalisation: not even free tokens up to the limit would lift one into the pool."""
+    return tf.reduce_max(live(tf.expand_dims(limits, 1) + 1), 1, keepdims=True) <= finished[:, -1:]
