@@ -1,7 +1,7 @@
 """Lines of a file or stream.
 
-Only LF and CRLF end a line, and CR in a file with no LF. `str.splitlines` and Python's text mode also break at
-characters that occur inside sentences, which would shift one side of a corpus against the other.
+Only LF and CRLF end a line, and CR in a file with no LF. `str.splitlines` and Python's text mode also break
+at characters that occur inside sentences, which would shift one side of a corpus against the other.
 """
 
 from collections.abc import Iterator

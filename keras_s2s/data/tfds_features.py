@@ -106,7 +106,8 @@ def _direction(
         source, target = source or others[0], target or others[-1]
     if not (source and target) or source == target:
         raise UserError(
-            f"{name} needs two different languages: give --source-lang and --target-lang from {', '.join(languages)}"
+            f"{name} needs two different languages: give --source-lang and --target-lang "
+            f"from {', '.join(languages)}"
         )
     return source, target
 

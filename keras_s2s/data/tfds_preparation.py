@@ -77,8 +77,8 @@ def prepare(builder: tfds.core.DatasetBuilder, name: str, manual_dir: str | Path
         raise UserError(f"cannot prepare {name}: {' '.join(str(error).split())}") from None
     except (tfds.download.DownloadError, OSError) as error:
         raise RunError(
-            f"cannot prepare {name}: {_first_line(error)}; if a download failed, fetch the file another way and "
-            "give its folder with --manual-dir"
+            f"cannot prepare {name}: {_first_line(error)}; if a download failed, fetch the file another way "
+            "and give its folder with --manual-dir"
         ) from error
 
 

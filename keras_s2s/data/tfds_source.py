@@ -25,7 +25,7 @@ def open_tfds(
     source_lang: str | None = None,
     target_lang: str | None = None,
 ) -> "TfdsSource":
-    """Open a data set, preparing it in `data_dir` on first use: from `manual_dir` if given, else by download."""
+    """Open a data set. On first use it is prepared in `data_dir`, from `manual_dir` or else by download."""
     builder = find_builder(name, data_dir)
     # Before preparing, so that a wrong language costs no download.
     features = find_pair_features(builder, name, source_lang, target_lang)

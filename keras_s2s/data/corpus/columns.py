@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from keras_s2s.data.corpus.base import ReadOptions
-from keras_s2s.data.corpus.labels import Label, is_header, names_row_numbers, read_label
-from keras_s2s.data.corpus.languages import fold, matching
+from keras_s2s.data.corpus.labels import Label, is_general_word, is_header, names_row_numbers, read_label
+from keras_s2s.data.corpus.languages import fold, language_of_code, matching
 from keras_s2s.errors import UserError
 
 # One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, or a flag.
 _NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE")
-_SENTENCE_END = tuple('.!?。！？"”»')
+SENTENCE_END = tuple('.!?。！？"”»')
 
 
 class Columns(NamedTuple):
@@ -48,8 +48,7 @@ def choose_columns(
     elif titles and is_header(titles, options):
         source, target = _choose_by_label(name, titles, labels, options)
     else:
-        _require_text(name, values)
-        source, target = 0, 1
+        source, target = _choose_by_position(name, titles, values)
     return Columns(
         source,
         target,
@@ -87,7 +86,8 @@ def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels
     found = found or matching(column, [label.language for label in labels])
     if len(found) != 1:
         raise UserError(
-            f"{name} has {len(found) or 'no'} columns called {column!r}, as --columns asks; it has {_list(titles)}"
+            f"{name} has {len(found) or 'no'} columns called {column!r}, as --columns asks; "
+            f"it has {_list(titles)}"
         )
     return found[0]
 
@@ -101,17 +101,19 @@ def _choose_by_label(
     # Beside "en" and "fr", a column called "source" tells where the text came from.
     if sum(map(bool, languages)) >= 2 and not has_both_roles:
         known = [index for index in known if languages[index]]
-    unlabelled_text = any(not languages[index] for index in known)
+    if len(known) == 1:
+        known += [index for index, title in enumerate(titles) if is_general_word(title)]
+    may_be_any_language = any(not languages[index] for index in known)
 
     chosen: dict[str, int] = {}
     for role, wanted in (("source", options.source_lang), ("target", options.target_lang)):
         found = matching(wanted, languages) if wanted else []
         if len(found) == 1:
             chosen[role] = found[0]
-        elif len(found) > 1 or (wanted and not unlabelled_text):
+        elif len(found) > 1 or (wanted and not may_be_any_language):
             raise UserError(
-                f"{name} has {len(found) or 'no'} columns for --{role}-lang {wanted}; it has {_list(titles)}: "
-                "correct the language, or choose with --columns"
+                f"{name} has {len(found) or 'no'} columns for --{role}-lang {wanted}; "
+                f"it has {_list(titles)}: correct the language, or choose with --columns"
             )
     for role in ("source", "target"):
         found = [index for index in known if labels[index].role == role and index not in chosen.values()]
@@ -131,31 +133,34 @@ def _choose_by_label(
     return chosen["source"], chosen["target"]
 
 
-def _require_text(name: str, values: list[list[str]]) -> None:
-    filled = sum(map(bool, values))
-    for index, other in ((0, 1), (1, 0)):
-        if not values[index]:
-            if any(values[2:]):
-                raise UserError(
-                    f"{name}: column {index + 1} is empty; choose two with --columns, such as 2,3"
-                )
-        elif _is_metadata(values[index], values[other], has_spare_columns=filled > 2):
-            raise UserError(
-                f"{name}: column {index + 1} does not look like text (it begins {values[index][0][:40]!r}); "
-                "name the source and target with --columns, such as 2,3, or 1,2 to use it as it is"
-            )
+def _choose_by_position(name: str, titles: Sequence[str] | None, values: list[list[str]]) -> tuple[int, int]:
+    filled = [index for index, column in enumerate(values) if column]
+    # A table may sit anywhere on a sheet; with just two columns in use there is nothing to choose.
+    source, target = filled if len(filled) == 2 else (0, 1)
+    for index, other in ((source, target), (target, source)):
+        if not values[index] and any(values[2:]):
+            fault = "is empty"
+        elif values[index] and _is_metadata(values[index], values[other], has_spare_columns=len(filled) > 2):
+            fault = f"does not look like text (it begins {values[index][0][:40]!r})"
+        else:
+            continue
+        choices = f"two of {_list(titles)}" if titles else "2,3 for example, or 1,2 to use it as it is"
+        raise UserError(
+            f"{name}: column {index + 1} {fault}; name the source and target with --columns: {choices}"
+        )
+    return source, target
 
 
 def _is_metadata(column: list[str], other: list[str], *, has_spare_columns: bool) -> bool:
     if has_spare_columns:
         distinct = set(column)
         is_category = all(" " not in value for value in distinct) and 3 * len(distinct) <= len(set(other))
-        is_constant = len(distinct) == 1 and len(column) >= 3 and " " not in column[0]
+        is_constant = len(distinct) == 1 and len(column) > 1 and bool(language_of_code(column[0]))
         return holds_no_text(column) or is_category or is_constant
     # With only two columns, numbers may be the text itself: a glossary, or digits to spell out.
     if len(column) < 3 or not holds_no_text(column):
         return False
-    numbers_sentences = 2 * sum(value.endswith(_SENTENCE_END) for value in other) > len(other)
+    numbers_sentences = 2 * sum(value.endswith(SENTENCE_END) for value in other) > len(other)
     return numbers_sentences or (len(column) >= 20 and all(map(str.isdecimal, column + other)))
 
 

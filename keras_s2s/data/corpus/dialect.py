@@ -27,6 +27,7 @@ Row = tuple[int, list[str]]
 class Dialect(NamedTuple):
     separator: str
     quoted: bool
+    declared: bool = False  # by a first line such as "sep=;", which Excel understands
 
     def rows(self, file: CorpusFile, lines: Iterable[str] | None = None) -> Iterator[Row]:
         lines = file.lines() if lines is None else lines
@@ -38,20 +39,22 @@ class Dialect(NamedTuple):
 def find_dialect(file: CorpusFile) -> Dialect:
     lines = _sample_lines(file)
     if hint := _EXCEL_HINT.fullmatch(lines[0].strip(" ")):
-        return Dialect(hint[1], quoted=True)
+        return Dialect(hint[1], quoted=True, declared=True)
+    if len(lines) == 1 and "\r" in lines[0] and all("\t" in part for part in lines[0].split("\r") if part):
+        raise UserError(f"{file.name} mixes line ends: CR between its rows, then LF; convert it to one kind")
     fits = [_fit(file, lines, separator) for separator in SEPARATOR_NAMES]
     credible = [fit for fit in fits if _is_credible(fit, file)]
     if not credible:
         raise UserError(
-            f"{file.name} has only one column, as far as can be told; a corpus is two line-aligned files, or one "
-            "with a tab between source and target (or CSV, named .csv, or JSON Lines, or TMX)"
+            f"{file.name} has only one column, as far as can be told; a corpus is two line-aligned files, "
+            "or one with a tab between source and target (or CSV named .csv, JSON Lines, or TMX)"
         )
     # Sentences are full of commas and semicolons, but tabs are there for a reason.
     best = max(
         credible,
         key=lambda fit: (fit.has_header, fit.dialect.separator == "\t", fit.regularity - fit.prose_share / 2),
     )
-    if best.dialect == Dialect("\t", quoted=False) and _escapes_quotes(file):
+    if best.dialect == Dialect("\t", quoted=False) and _escapes_quotes(file, lines):
         return Dialect("\t", quoted=True)
     return best.dialect
 
@@ -98,7 +101,8 @@ class _Fit(NamedTuple):
     dialect: Dialect
     has_header: bool
     split_share: float  # of rows, with more than one cell
-    regularity: float  # share of rows with the usual number of cells
+    regularity: float  # share of rows below the titles with the usual number of cells
+    uneven_rows: int
     prose_share: float  # of separators, followed by a space as punctuation is
 
 
@@ -106,7 +110,7 @@ def _fit(file: CorpusFile, lines: list[str], separator: str) -> _Fit:
     if separator == "\t":
         plain, quoted = (_measure(file, lines, Dialect("\t", quoted)) for quoted in (False, True))
         # Quoting that mends broken rows is there to protect tabs and line breaks inside cells.
-        mends_rows = quoted.regularity > plain.regularity and _parses(file, lines, quoted.dialect)
+        mends_rows = quoted.uneven_rows < plain.uneven_rows and _parses(file, lines, quoted.dialect)
         return quoted if mends_rows or _quotes_every_cell(lines) else plain
     return _measure(file, lines, Dialect(separator, quoted=len(separator) == 1))
 
@@ -114,7 +118,7 @@ def _fit(file: CorpusFile, lines: list[str], separator: str) -> _Fit:
 def _measure(file: CorpusFile, lines: list[str], dialect: Dialect) -> _Fit:
     text = "\n".join(lines)
     if dialect.separator not in text:
-        return _Fit(dialect, False, 0, 0, 0)
+        return _Fit(dialect, False, 0, 0, len(lines), 0)
     rows: list[list[str]] = []
     try:
         rows.extend(cells for _, cells in dialect.rows(file, lines) if "".join(cells).strip())
@@ -129,12 +133,11 @@ def _measure(file: CorpusFile, lines: list[str], dialect: Dialect) -> _Fit:
     width, count = usual_width(rows), max(len(rows), 1)
     split_share = sum(len(row) > 1 for row in rows) / count
     # In a short file, a title or two must not outweigh the table.
-    regularity = sum(len(row) == width > 1 for row in rows) / (
-        count - titles if split_share >= 0.5 else count
-    )
+    even_rows = sum(len(row) == width > 1 for row in rows)
+    regularity = even_rows / (count - titles if split_share >= 0.5 else count)
     unquoted = _QUOTED_CELL.sub("x", text)
     prose_share = unquoted.count(dialect.separator + " ") / max(unquoted.count(dialect.separator), 1)
-    return _Fit(dialect, has_header, split_share, regularity, prose_share)
+    return _Fit(dialect, has_header, split_share, regularity, len(rows) - even_rows, prose_share)
 
 
 def _parses(file: CorpusFile, lines: list[str], dialect: Dialect) -> bool:
@@ -165,9 +168,11 @@ def _quotes_every_cell(lines: list[str]) -> bool:
     return len(rows) > 1 and bool(cells) and all(map(_QUOTED_CELL.fullmatch, cells))
 
 
-def _escapes_quotes(file: CorpusFile) -> bool:
+def _escapes_quotes(file: CorpusFile, sample: list[str]) -> bool:
     """Spreadsheets and pandas write `"a ""b"" c"` in TSV too. One bare quotation mark rules that out."""
-    found_escape = False
+    cells = [cell for line in sample for cell in line.split("\t") if "," in cell or '"' in cell]
+    # Excel also quotes exactly those cells that hold a comma.
+    found_escape = len(cells) >= 3 and all("," in cell and cell.startswith('"') for cell in cells)
     for line in file.lines():
         if '"' in line:
             for cell in line.split("\t"):

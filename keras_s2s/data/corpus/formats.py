@@ -26,7 +26,7 @@ def open_corpus(
 ) -> Corpus:
     """Open two line-aligned files, or one TSV, CSV, JSON Lines or TMX file.
 
-    The layout is worked out and logged here, once. A fault further down a file is raised by the pass that meets it.
+    The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
     """
     paths = [paths] if isinstance(paths, str | Path) else list(paths)
     if len(paths) not in (1, 2):

@@ -15,8 +15,8 @@ _ROLES = {
 _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
 _FILLER = re.compile(r"(text[eo]?|sentence|sent|segment|phrase|term|word|string|content|satz)s?")
 _ROW_NUMBER = re.compile(r"(.*[ _.-])?(id|no|nr|num|number|idx|index|key)\.?|#|n°|row|line|unnamed: 0")
-# A row of two short words, such as "no, non" or "my, mon", is often also two language codes. So a header of bare
-# codes needs one of these, which are common as languages and not words of English.
+# A row of two short words, such as "no, non" or "my, mon", is often also two language codes. So a header of
+# bare codes needs one of these, which are common as languages and not words of English.
 _COMMON_CODES = "en de fr es pt nl ru zh ja ko ar cs pl sv fi tr uk ro hu vi th el bg fa"
 
 
@@ -75,6 +75,11 @@ def is_header(titles: Sequence[str], options: ReadOptions) -> bool:
         return True
     if len({label.language for label in known} - {None}) >= 2:
         return True
-    has_target = any(label.role == "target" for label in known)
+    # One role is enough beside a language or a general word: "Source, French" or "Term, Translation".
+    roles = {label.role for label in known} - {None}
     has_plain_language = any(not (label.role or label.could_be_a_word) for label in known)
-    return has_target and has_plain_language
+    return bool(roles) and (has_plain_language or (roles == {"target"} and any(map(is_general_word, titles))))
+
+
+def is_general_word(title: str) -> bool:
+    return bool(_FILLER.fullmatch(title.lower()))
