@@ -7,6 +7,8 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.model.basics import Shape, affine, require_choice
+from keras_s2s.model.training_ops import is_compiling
+from keras_s2s.model.training_scan import gru_for_training
 
 CELLS = ("gru", "rnn")
 
@@ -36,13 +38,13 @@ class Recurrent(keras.layers.Layer):
     ) -> tf.Tensor:
         if initial_state is None:
             initial_state = tf.zeros([tf.shape(inputs)[0], self.units], inputs.dtype)
-        if training and tf.config.list_logical_devices("GPU"):
+        if training and tf.config.list_logical_devices("GPU") and not is_compiling():
             return self.stock(inputs, initial_state=[initial_state], training=True)
-        projected = self.project(tf.transpose(inputs, [1, 0, 2]))  # [T,B,gates]
-        weights = self._recurrent_weights()
+        steps, cell = tf.transpose(inputs, [1, 0, 2]), self.stock.cell
         if training and self.cell == "gru":
-            states = _gru_scan_for_training(projected, initial_state, *weights)
+            states = gru_for_training(steps, initial_state, cell.kernel, cell.recurrent_kernel, cell.bias)
         else:
+            projected, weights = self.project(steps), self._recurrent_weights()  # [T,B,gates]
             states = _scan(lambda step, state: self._advance(step, state, weights), projected, initial_state)
         return tf.transpose(states, [1, 0, 2])
 
@@ -63,23 +65,21 @@ class Recurrent(keras.layers.Layer):
 
     def _advance(self, projected: tf.Tensor, state: tf.Tensor, weights: list[tf.Tensor]) -> tf.Tensor:
         if self.cell == "gru":
-            return _gru_step(projected, state, *weights)[0]
+            return _gru_step(projected, state, *weights)
         return tf.tanh(projected + affine(state, weights[0], None))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "cell": self.cell}
 
 
-def _gru_step(
-    projected: tf.Tensor, state: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-) -> tuple[tf.Tensor, ...]:
-    """The next state, then the values that its gradient needs. Gates are in Keras's order."""
+def _gru_step(projected: tf.Tensor, state: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """The next state. Gates are in Keras's order."""
     input_update, input_reset, input_candidate = tf.split(projected, 3, axis=-1)
     state_update, state_reset, state_candidate = tf.split(affine(state, kernel, bias), 3, axis=-1)
     update = tf.sigmoid(input_update + state_update)
     reset = tf.sigmoid(input_reset + state_reset)
     candidate = tf.tanh(input_candidate + reset * state_candidate)
-    return candidate + update * (state - candidate), update, reset, candidate, state_candidate
+    return candidate + update * (state - candidate)
 
 
 def _scan(
@@ -95,46 +95,3 @@ def _scan(
 
     loop = tf.while_loop(lambda time, *_: time < length, body, (0, state, states), maximum_iterations=length)
     return loop[2].stack()[1:]
-
-
-def _gru_scan_for_training(
-    projected: tf.Tensor, state: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-) -> tf.Tensor:
-    """The GRU scan with a gradient that takes the kernel's share in one product, after the loop."""
-
-    @tf.custom_gradient
-    def scan(projected: tf.Tensor, first: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[Any, Any]:
-        zeros = tf.zeros_like(first)
-        states, *saved = tf.scan(
-            lambda last, step: _gru_step(step, last[0], kernel, bias), projected, (first, *[zeros] * 4)
-        )
-
-        def gradient(d_states: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            previous = tf.concat([first[None], states[:-1]], 0)
-            transposed = tf.transpose(kernel)
-
-            def back(later: tuple[tf.Tensor, ...], step: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:
-                d_output, before, update, reset, candidate, state_candidate = step
-                d_state = later[0] + d_output
-                d_candidate = d_state * (1 - update) * (1 - candidate * candidate)
-                d_update = d_state * (before - candidate) * update * (1 - update)
-                d_reset = d_candidate * state_candidate * reset * (1 - reset)
-                d_gates = tf.concat([d_update, d_reset, d_candidate * reset], 1)
-                return d_state * update + tf.matmul(d_gates, transposed), d_gates, d_candidate
-
-            start = (zeros, tf.zeros_like(projected[0]), zeros)
-            d_previous, d_gates, d_candidates = tf.scan(
-                back, (d_states, previous, *saved), start, reverse=True
-            )
-            units = kernel.shape[0]
-            flat = tf.reshape(d_gates, [-1, 3 * units])
-            return (
-                tf.concat([d_gates[..., : 2 * units], d_candidates], -1),
-                d_previous[0],
-                tf.matmul(tf.reshape(previous, [-1, units]), flat, transpose_a=True),
-                tf.cast(tf.reduce_sum(tf.cast(flat, tf.float32), 0), bias.dtype),
-            )
-
-        return states, gradient
-
-    return scan(projected, state, kernel, bias)

@@ -1,0 +1,9 @@
+"""Training. `run.py` sets a run up, `loop.py` drives it, and `step.py` makes one update.
+
+Importing this package does not import TensorFlow. For `model.fit`, see `loss.TranslationLoss`.
+"""
+
+from keras_s2s.trainer.run import train
+from keras_s2s.trainer.state import TrainingResult
+
+__all__ = ["TrainingResult", "train"]

@@ -1,0 +1,102 @@
+"""Choose every "auto" setting from the corpus, the budget and the hardware.
+
+The tokenizer's size has to be chosen before tokens can be counted, so there are two stages.
+"""
+
+import math
+from typing import Any
+
+from keras_s2s.config import Config
+from keras_s2s.trainer.hardware import Hardware
+
+_BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
+_USUAL_VOCABULARY = 5120
+_UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
+# What a token costs in any model, however narrow, counted as operations.
+_OVERHEAD_OPERATIONS = 2e6
+# XLA takes seconds to compile each batch shape, which a shorter run would not earn back.
+_SHORTEST_COMPILED_MINUTES = 1.0
+
+
+def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Hardware) -> Config:
+    corpus_tokens = corpus_bytes / _BYTES_PER_TARGET_TOKEN
+    speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
+    if not (config.training.max_minutes or config.training.max_steps):
+        minutes = _clamp(round(30 * corpus_tokens / speed / 60), 1, 120)
+        config = config.updated({"training.max_minutes": minutes})
+    # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
+    by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
+    by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed) / 10e6) ** 0.3
+    vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
+    return _filled(config, {"tokenizer.vocab_size": vocab_size})
+
+
+def choose_training(
+    config: Config, corpus_tokens: float, vocab_size: int, hardware: Hardware, fine_tuning: bool = False
+) -> Config:
+    """`corpus_tokens` is the number of target tokens in an epoch."""
+    training = config.training
+    speed = _tokens_per_second(config, vocab_size, hardware)
+    tokens = _tokens_in_budget(config, speed)
+    minutes, epochs = tokens / speed / 60, tokens / corpus_tokens
+    jit = training.jit == "on" or (
+        training.jit == "auto" and not hardware.gpu and minutes >= _SHORTEST_COMPILED_MINUTES
+    )
+    # Outside XLA, a CPU loses more on conversions than it gains on products.
+    bfloat16 = hardware.bfloat16 and (jit or hardware.gpu)
+
+    update_tokens = 0.7 * math.sqrt(tokens) if training.max_minutes else _UPDATE_TOKENS_WITHOUT_A_CLOCK
+    update_tokens = _clamp(min(update_tokens, corpus_tokens / 20), 256, 25_000)
+    lanes = _clamp(int(update_tokens / hardware.replicas / 250), 1, hardware.lanes) if jit else 1
+    accumulate = training.accumulate or (1 if training.batch_tokens and not jit else lanes)
+    batches = hardware.replicas * accumulate
+    batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
+    steps = min(training.max_steps or math.inf, tokens / (batch_tokens * batches))
+    buckets = _clamp(round(1.5 * math.sqrt(minutes)), 2, 12) if jit else 16
+
+    peak = 3e-3 * math.sqrt(256 / config.model.width) * (0.3 if fine_tuning else 1.0)
+    # One pass over the data cannot overfit. Each doubling after that needs more noise.
+    repetition = _clamp(math.log2(max(epochs, 1.0)) / 4, 0.0, 1.25)
+    return _filled(
+        config,
+        {
+            "model.dropout": round(0.25 * repetition**2 if repetition < 1 else 0.25 * repetition, 2),
+            "training.subword_sampling": round(0.05 * max(0.0, 2 * repetition - 1), 3),
+            "training.word_dropout": round(0.1 * max(0.0, 2 * repetition - 1), 3),
+            "training.weight_decay": round(min(0.2, 1 / (peak * 0.5 * max(steps, 1))), 4),
+            "training.learning_rate": round(peak, 5),
+            "training.warmup_steps": round(min(100 if training.optimizer == "muon" else 300, steps / 10)),
+            "training.batch_tokens": batch_tokens,
+            "training.accumulate": accumulate,
+            "training.buckets": _clamp(int(corpus_tokens / batch_tokens / 4), 1, buckets),
+            "training.validations": _clamp(round(minutes / 2.5), 1 if minutes < 1 else 2, 20),
+            "training.jit": "on" if jit else "off",
+            "training.precision": "bfloat16" if bfloat16 else "float32",
+        },
+    )
+
+
+def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
+    model = config.model
+    recurrent_layers = model.encoder_layers * (1 + model.bidirectional) + model.decoder_layers
+    weights = model.width * (vocab_size + model.width * (6 * recurrent_layers + 6))
+    # A weight costs two operations a token forwards, and four backwards.
+    return hardware.operations_per_second(config.training.precision) / (6 * weights + _OVERHEAD_OPERATIONS)
+
+
+def _tokens_in_budget(config: Config, tokens_per_second: float) -> float:
+    training = config.training
+    update_tokens = (training.batch_tokens or _UPDATE_TOKENS_WITHOUT_A_CLOCK) * (training.accumulate or 1)
+    by_steps = training.max_steps * update_tokens if training.max_steps else math.inf
+    return min(by_steps, 60 * (training.max_minutes or math.inf) * tokens_per_second)
+
+
+def _filled(config: Config, choices: dict[str, Any]) -> Config:
+    settings = config.settings()
+    return config.updated(
+        {name: value for name, value in choices.items() if settings[name] in (None, "auto")}
+    )
+
+
+def _clamp(value: Any, least: Any, most: Any) -> Any:
+    return max(least, min(value, most))

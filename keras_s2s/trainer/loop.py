@@ -1,0 +1,189 @@
+"""The training loop: update, validate and save until the budget is spent."""
+
+import json
+import logging
+import math
+import signal
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_s2s.data.batching import Batch, BatchStream
+from keras_s2s.errors import RunError
+from keras_s2s.run_folder import (
+    HISTORY,
+    LOGS,
+    RunFolder,
+    assign_weights,
+    build_model,
+    named_variables,
+    replacing,
+)
+from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
+from keras_s2s.trainer.cluster import Cluster
+from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.lengths import Lengths
+from keras_s2s.trainer.optimizer import Optimizer
+from keras_s2s.trainer.preparation import Start
+from keras_s2s.trainer.reporting import Reporter
+from keras_s2s.trainer.schedule import budget_spent, learning_rate
+from keras_s2s.trainer.signals import StopRequest
+from keras_s2s.trainer.state import TrainingResult, Validation
+from keras_s2s.trainer.step import GradientStep
+from keras_s2s.trainer.training_data import TrainingData
+from keras_s2s.trainer.validation import Validator
+
+logger = logging.getLogger(__name__)
+
+# In float16 the loss is scaled so that small gradients survive: halved on overflow, doubled now and then.
+_STEPS_BETWEEN_DOUBLINGS = 200
+_LEAST_LOSS_SCALE = 2.0**-10
+
+
+class TrainingLoop:
+    def __init__(
+        self, run: RunFolder, start: Start, data: TrainingData, cluster: Cluster, started_at: float
+    ) -> None:
+        manifest, tokenizer, (state, arrays) = start
+        config = manifest.config
+        self._run, self._cluster, self._state = run, cluster, state
+        self._training = training = config.training
+        self._clock_zero = started_at - state.seconds
+
+        keras.utils.set_random_seed(training.seed)
+        policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
+        model = build_model(config, tokenizer.size, policy)
+        if state.step == 0 and arrays:
+            weights = {name: arrays[name] for name in named_variables(model) if name in arrays}
+            assign_weights(model, weights, run.path)
+        self._optimizer = Optimizer(named_variables(model), training)
+        self._optimizer.restore(arrays)
+        self._gradients = GradientStep(model, training, cluster, Hardware.detect(cluster.replicas).lanes)
+
+        lengths = Lengths(data, tokenizer, config.model.max_tokens)
+        self._stream = BatchStream(
+            data.store,
+            data.indices,
+            tokenizer,
+            lengths.buckets(config),
+            seed=training.seed,
+            fixed_shapes=training.jit == "on",
+            subword_sampling=training.subword_sampling or 0.0,
+        )
+        self._validator = Validator(manifest, tokenizer, data.valid) if cluster.is_chief else None
+        self._reporter = Reporter(run.path / LOGS, state, lengths.corpus_tokens, shown=cluster.is_chief)
+        logger.info(
+            "%s weights, %s pieces, dropout %g; %d x %d tokens an update; %s%s",
+            f"{model.count_params():,}",
+            f"{tokenizer.size:,}",
+            config.model.dropout,
+            self._gradients.batches_per_update,
+            training.batch_tokens,
+            training.precision,
+            ", compiled with XLA" if training.jit == "on" else "",
+        )
+
+    def run(self) -> TrainingResult:
+        state = self._state
+        batches = iter(self._stream.dataset(state.window, state.batch_in_window))
+        with StopRequest() as stop, self._reporter:
+            if state.step == 0:
+                self._save()
+            saved_at, stopped_by = time.monotonic(), 0
+            while state.progress < 1 and not state.stopped_early and not stopped_by:
+                validations_before = self._validations_due()
+                self._update(batches)
+                validating = self._validations_due() > validations_before
+                if validating:
+                    self._validate()
+                stopped_by, stopped_early = map(
+                    int, self._cluster.greatest([stop.number, state.stopped_early])
+                )
+                state.stopped_early = bool(stopped_early)
+                if (
+                    validating
+                    or stopped_by
+                    or time.monotonic() - saved_at >= self._training.checkpoint_seconds
+                ):
+                    self._save()
+                    saved_at = time.monotonic()
+        if state.stopped_early:
+            logger.info("stopping early: no gain in the last %d validations", self._training.patience)
+        elif stopped_by and state.progress < 1:
+            name = signal.Signals(stopped_by).name
+            logger.warning("stopped by %s and saved at step %d; the same command resumes", name, state.step)
+            return TrainingResult.of(self._run.path, state, stopped_by)
+        return TrainingResult.of(self._run.path, state)
+
+    def _update(self, batches: Iterator[tuple[Any, Any, Batch]]) -> None:
+        state, began = self._state, time.monotonic()
+        windows, numbers, group = zip(
+            *(next(batches) for _ in range(self._gradients.batches_per_update)), strict=True
+        )
+        sums, norm = self._gradients(group, state.step, state.progress, state.loss_scale)
+        while not math.isfinite(norm + float(sums.loss)):
+            if self._training.precision != "float16" or state.loss_scale <= _LEAST_LOSS_SCALE:
+                raise self._diverged()
+            state.loss_scale /= 2
+            sums, norm = self._gradients(group, state.step, state.progress, state.loss_scale)
+        tokens, rate = float(sums.tokens), learning_rate(self._training, state.step, state.progress)
+        divisor = tokens * state.loss_scale
+        self._optimizer.update(sums.gradients, norm, divisor, rate, state.step + 1)
+
+        now = time.monotonic()
+        state.step += 1
+        state.tokens += int(tokens)
+        state.window, state.batch_in_window = int(windows[-1]), int(numbers[-1]) + 1
+        if self._training.precision == "float16" and state.step % _STEPS_BETWEEN_DOUBLINGS == 0:
+            state.loss_scale *= 2
+        state.seconds = now - self._clock_zero
+        state.update_seconds += now - began
+        if state.step == 1:
+            state.setup_seconds = state.seconds
+        (state.progress,) = self._cluster.greatest([max(state.progress, budget_spent(self._training, state))])
+        self._reporter.update(float(sums.loss), tokens, now - began, rate, norm / divisor)
+
+    def _validations_due(self) -> int:
+        return math.floor(self._state.progress * (self._training.validations or 1))
+
+    def _validate(self) -> None:
+        if not self._validator:
+            return
+        state, began = self._state, time.monotonic()
+        weights = self._optimizer.averaged_weights()
+        loss, bleu = self._validator(weights)
+        if not math.isfinite(loss):
+            raise self._diverged()
+        state.validation_seconds = time.monotonic() - began
+        perplexity = math.exp(min(loss, 100))
+        result = Validation(
+            step=state.step, minutes=state.seconds / 60, loss=loss, perplexity=perplexity, bleu=bleu
+        )
+        kept = state.record(result)
+        if kept:
+            self._run.save_weights(weights)
+        with replacing(self._run.path / HISTORY) as file:
+            file.write(json.dumps([entry.model_dump() for entry in state.validations], indent=2).encode())
+        self._reporter.validated(result, kept)
+        patience = self._training.patience
+        state.stopped_early = state.progress < 1 and 0 < patience <= state.validations_without_gain()
+
+    def _save(self) -> None:
+        if not self._cluster.is_chief:
+            return
+        state, arrays = self._state, self._optimizer.arrays()
+        if not all(np.isfinite(values).all() for values in arrays.values()):
+            raise self._diverged()
+        state.seconds = time.monotonic() - self._clock_zero
+        save_checkpoint(self._run.path, Checkpoint(state, arrays))
+        if state.step and not state.kept:
+            self._run.save_weights(self._optimizer.averaged_weights())
+
+    def _diverged(self) -> RunError:
+        return RunError(
+            f"the loss became NaN or infinite after step {self._state.step}; the last checkpoint is intact, "
+            "and the same command with a lower training.learning_rate resumes from it"
+        )

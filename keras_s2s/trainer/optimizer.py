@@ -1,0 +1,126 @@
+"""Muon for the hidden matrices and Adam for the rest, with clipping, weight decay and a running average.
+
+Muon (Jordan et al., 2024) steps along the momentum with its singular values all set to about one. Keras has
+it too, but works on each matrix alone and in float32, which on a CPU takes too much of each step.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_s2s.config import TrainingConfig
+from keras_s2s.run_folder import Arrays
+
+_MUON_MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_NEWTON_SCHULZ_STEPS = 4
+# The usual size of Adam's update. Scaling Muon's to match lets one learning rate serve both.
+_UPDATE_RMS = 0.2
+_ADAM_BETAS = (0.9, 0.98)
+_EPSILON = 1e-9
+
+Tensors = dict[str, tf.Tensor]
+
+
+def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """Float32 [n, rows, columns], rows <= columns, with the same singular vectors and values near 1."""
+    a, b, c = _NEWTON_SCHULZ
+    identity = tf.eye(matrices.shape[1])
+
+    def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
+        return tf.cast(
+            tf.matmul(tf.cast(left, dtype), tf.cast(right, dtype), transpose_b=transpose_b), tf.float32
+        )
+
+    for step in range(_NEWTON_SCHULZ_STEPS):
+        gram = product(matrices, matrices, transpose_b=True)
+        scale = 1.0
+        if step == 0:
+            # This bounds the greatest singular value more tightly than the matrix's own norm, saving a step.
+            norm = tf.sqrt(tf.reduce_sum(tf.square(gram), [-2, -1], keepdims=True)) + _EPSILON**2
+            gram, scale = gram / norm, tf.math.rsqrt(norm)
+        matrices = product(scale * (a * identity + b * gram + c * product(gram, gram)), matrices)
+    return matrices
+
+
+class Optimizer:
+    """Updates `weights`, Keras variables by name. It holds all the arrays that a checkpoint needs."""
+
+    def __init__(self, weights: dict[str, Any], training: TrainingConfig) -> None:
+        self._training = training
+        self.weights = {name: weight.value for name, weight in weights.items()}
+        self._muon = [name for name in weights if training.optimizer == "muon" and name.endswith("kernel")]
+        self._adam = [name for name in weights if name not in self._muon]
+        self._average = {name: tf.Variable(weight) for name, weight in self.weights.items()}
+        self._momentum = {name: tf.Variable(tf.zeros_like(weight)) for name, weight in self.weights.items()}
+        self._variance = {name: tf.Variable(tf.zeros_like(self.weights[name])) for name in self._adam}
+        scalar = tf.TensorSpec([], tf.float32)
+        gradients = {name: tf.TensorSpec(weight.shape) for name, weight in weights.items()}
+        self._update = tf.function(
+            self._apply,
+            input_signature=[gradients, *[scalar] * 3],
+            jit_compile=training.jit == "on",
+            autograph=False,
+        ).get_concrete_function()
+
+    def update(self, sums: Tensors, norm: float, divisor: float, learning_rate: float, step: int) -> None:
+        """Make update `step`, counted from 1, from the gradient `sums / divisor`. `norm` is of `sums`."""
+        scale = 1 / max(divisor, norm / self._training.clip_norm)
+        self._update(sums, *(tf.constant(value, tf.float32) for value in (scale, learning_rate, step)))
+
+    def _apply(self, sums: Tensors, scale: tf.Tensor, learning_rate: tf.Tensor, step: tf.Tensor) -> None:
+        directions = {name: self._adam_direction(name, scale * sums[name], step) for name in self._adam}
+        directions |= self._muon_directions({name: scale * sums[name] for name in self._muon})
+        # The average reaches back over a fixed share of the steps so far, so it suits a run of any length.
+        newest = 1 / tf.maximum(1.0, self._training.average_share * step)
+        for name, weight in self.weights.items():
+            decay = (self._training.weight_decay or 0.0) if name.endswith(("kernel", "table")) else 0.0
+            updated = weight * (1 - learning_rate * decay) - learning_rate * directions[name]
+            weight.assign(updated)
+            self._average[name].assign_add(newest * (updated - self._average[name]))
+
+    def _adam_direction(self, name: str, gradient: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+        first, second = _ADAM_BETAS
+        mean = first * self._momentum[name] + (1 - first) * gradient
+        variance = second * self._variance[name] + (1 - second) * tf.square(gradient)
+        self._momentum[name].assign(mean)
+        self._variance[name].assign(variance)
+        unbias = tf.sqrt(1 - second**step) / (1 - first**step)
+        return unbias * mean * tf.math.rsqrt(variance + _EPSILON**2)
+
+    def _muon_directions(self, gradients: Tensors) -> Tensors:
+        by_shape: dict[tuple[int, ...], Tensors] = defaultdict(dict)
+        for name, gradient in gradients.items():
+            momentum = _MUON_MOMENTUM * self._momentum[name] + gradient
+            self._momentum[name].assign(momentum)
+            by_shape[tuple(gradient.shape)][name] = gradient + _MUON_MOMENTUM * momentum  # Nesterov's
+        # float16 has too little range for the squares.
+        dtype = tf.bfloat16 if self._training.precision == "bfloat16" else tf.float32
+        directions = {}
+        for (rows, columns), group in by_shape.items():
+            wide = [0, 1, 2] if rows <= columns else [0, 2, 1]
+            stacked = tf.transpose(
+                orthogonalised(tf.transpose(tf.stack([*group.values()]), wide), dtype), wide
+            )
+            directions |= zip(
+                group, tf.unstack(stacked * _UPDATE_RMS * max(rows, columns) ** 0.5), strict=True
+            )
+        return directions
+
+    def averaged_weights(self) -> Arrays:
+        return {name: average.numpy() for name, average in self._average.items()}
+
+    def arrays(self) -> Arrays:
+        return {name: variable.numpy() for name, variable in self._variables().items()}
+
+    def restore(self, arrays: Arrays) -> None:
+        """From `arrays()`, or from weights alone."""
+        variables = self._variables()
+        for name, values in arrays.items():
+            variables[name].assign(values.astype(np.float32))
+
+    def _variables(self) -> dict[str, tf.Variable]:
+        slots = {"average": self._average, "momentum": self._momentum, "variance": self._variance}
+        return self.weights | {f"{slot}/{name}": slots[slot][name] for slot in slots for name in slots[slot]}

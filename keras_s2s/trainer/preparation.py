@@ -1,0 +1,156 @@
+"""Make a run folder ready to train in: a new one, or one to resume. Only the chief worker does this."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from keras_s2s.config import Config
+from keras_s2s.data.lexicon import learn_lexicon
+from keras_s2s.data.tokenizer import Tokenizer
+from keras_s2s.data.tokenizer_training import learn_tokenizer
+from keras_s2s.errors import UserError
+from keras_s2s.run_folder import MANIFEST, WEIGHTS, Manifest, RunFolder
+from keras_s2s.trainer import defaults
+from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
+from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.lengths import Lengths
+from keras_s2s.trainer.schedule import budget_spent
+from keras_s2s.trainer.state import RunState
+from keras_s2s.trainer.training_data import TrainingData
+
+logger = logging.getLogger(__name__)
+
+_LEXICON_PAIRS = 100_000
+_BUDGET = ("training.max_minutes", "training.max_steps")
+
+
+class Start(NamedTuple):
+    """All that a worker needs, besides the data, to take the next step."""
+
+    manifest: Manifest
+    tokenizer: Tokenizer
+    checkpoint: Checkpoint  # of a new run, it has no arrays, or only the weights to fine-tune
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make the folder and keep other trainers out. The system drops the lock however the process ends."""
+    was_there = path.exists()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        raise UserError(f"cannot use {path} as the run folder: {error.strerror}") from error
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise UserError(f"another trainer is using {path}; stop it, or choose another --output") from None
+    except OSError:
+        logger.warning("this file system cannot lock %s; make sure that no other trainer uses it", path)
+    try:
+        yield
+    finally:
+        if not was_there and not any(path.iterdir()):
+            path.rmdir()
+        os.close(descriptor)
+
+
+def inherited(config: Config, parent: RunFolder) -> Config:
+    """`config`, with the model and tokenizer of the run that it fine-tunes."""
+    parent.load_weights()
+    fixed = {name: value for name, value in parent.config.settings().items() if _shapes_the_model(name)}
+    for name, value in config.settings(only_given=True).items():
+        if name in fixed and value not in (None, fixed[name]):
+            raise UserError(
+                f"{name} is {fixed[name]} in {parent.path}, and --init-from cannot make it {value}"
+            )
+    given = config.settings(only_given=True)
+    return config.updated({"model.max_tokens": parent.config.model.max_tokens, **given, **fixed})
+
+
+def can_resume(run: RunFolder, config: Config) -> bool:
+    """False for a new run. A run that this one would overwrite, or cannot continue, is refused."""
+    if not saved_checkpoints(run.path):
+        if (run.path / WEIGHTS).exists():
+            raise UserError(
+                f"{run.path} has weights but no checkpoints to resume from; to train it further, "
+                f"use --init-from {run.path} and another --output"
+            )
+        return False
+    stored = run.config.settings()
+    for name, value in config.settings().items():
+        if (_shapes_the_model(name) or name == "training.optimizer") and value not in (None, stored[name]):
+            raise UserError(
+                f"{run.path} was made with another model: {name} is {stored[name]} there, not {value}; "
+                "give the same settings to resume it, or choose another --output"
+            )
+    return True
+
+
+def _shapes_the_model(name: str) -> bool:
+    return name.startswith(("tokenizer.", "model.")) and name not in ("model.dropout", "model.max_tokens")
+
+
+def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
+    if run.manifest.data_fingerprint != data.fingerprint:
+        raise UserError(
+            f"{run.path} was made with other data; give the same corpora to resume it, or choose another "
+            f"--output (with --init-from {run.path} to carry its model over)"
+        )
+    state, arrays = load_checkpoint(run.path)
+    stored = run.config.settings()
+    given = {name: value for name, value in config.settings(True).items() if value not in (None, "auto")}
+    if any(name in given for name in _BUDGET):
+        given = dict.fromkeys(_BUDGET) | given
+    if changes := {name: value for name, value in given.items() if value != stored[name]}:
+        for name, value in changes.items():
+            logger.info("%s changes from %s to %s in %s", name, stored[name], value, run.path / MANIFEST)
+        run.save_manifest(run.manifest.model_copy(update={"config": run.config.updated(changes)}))
+    if any(name in changes for name in _BUDGET):
+        state.progress = budget_spent(run.config.training, state)
+    return Start(run.manifest, run.load_tokenizer(), Checkpoint(state, arrays))
+
+
+def begin(
+    run: RunFolder, config: Config, data: TrainingData, hardware: Hardware, parent: RunFolder | None
+) -> Start:
+    had_budget = config.training.max_minutes or config.training.max_steps
+    corpus_bytes = int(data.store.sizes()[data.indices].sum())
+    config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware)
+    if not had_budget:
+        minutes = config.training.max_minutes
+        logger.info(
+            "no budget was given, so this corpus gets %g minutes; --max-minutes changes that", minutes
+        )
+    tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data)
+    lengths = Lengths(data, tokenizer, config.model.max_tokens)
+    lengths.report_pairs_left_out()
+    config = defaults.choose_training(config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent))
+    manifest = Manifest(
+        source_lang=data.source_lang or (parent.source_lang if parent else None),
+        target_lang=data.target_lang or (parent.target_lang if parent else None),
+        length_ratio=max(lengths.length_ratio(), parent.length_ratio if parent else 0),
+        train_pairs=len(data.indices),
+        data_fingerprint=data.fingerprint,
+        tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
+        config=config,
+    )
+    run.save_tokenizer(tokenizer)
+    sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
+    run.save_lexicon(learn_lexicon(sources, targets, tokenizer.size))
+    run.save_manifest(manifest)
+    weights = parent.load_weights() if parent else {}
+    return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
+
+
+def _learn_tokenizer(config: Config, data: TrainingData) -> Tokenizer:
+    settings = config.tokenizer
+    assert settings.vocab_size
+    texts = (text for pair in data.sample(settings.sample_pairs) for text in pair)
+    return learn_tokenizer(texts, settings.kind, settings.vocab_size)

@@ -1,0 +1,110 @@
+"""Show progress: a bar on a terminal, plain lines elsewhere, and curves for TensorBoard."""
+
+import contextlib
+import datetime
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import tensorflow as tf
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from keras_s2s.trainer.state import RunState, Validation
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_POINTS = 2.0
+_SECONDS_BETWEEN_LINES = 30.0
+
+
+class Reporter:
+    def __init__(self, log_folder: Path, state: RunState, corpus_tokens: float, shown: bool = True) -> None:
+        self._shown = shown
+        self._log_folder = log_folder
+        self._state = state
+        self._corpus_tokens = corpus_tokens
+        self._writer: tf.summary.SummaryWriter | None = None
+        self._curves_failed = False
+        self._terminal = shown and sys.stderr.isatty()
+        self._bar = Progress(
+            BarColumn(bar_width=12),
+            TaskProgressColumn(),
+            TextColumn("{task.description}"),
+            console=Console(file=sys.stderr),
+            transient=True,
+            disable=not self._terminal,
+            refresh_per_second=1,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._bar.add_task("compiling", total=1.0, completed=state.progress)
+        self._began = self._last_point = self._last_line = time.monotonic()
+        self._first_progress = state.progress
+        self._loss = self._tokens = self._seconds = 0.0  # sums since the last point
+
+    def __enter__(self) -> "Reporter":
+        if self._terminal:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._terminal:
+            self._bar.stop()
+        if self._writer:
+            with contextlib.suppress(tf.errors.OpError):
+                self._writer.close()
+
+    def update(self, loss: float, tokens: float, seconds: float, learning_rate: float, norm: float) -> None:
+        """Count one update. `loss` is the sum over its tokens."""
+        self._loss += loss
+        self._tokens += tokens
+        self._seconds += seconds
+        state, now = self._state, time.monotonic()
+        if not self._shown or (now - self._last_point < _SECONDS_BETWEEN_POINTS and state.progress < 1):
+            return
+        loss, speed = self._loss / self._tokens, self._tokens / self._seconds
+        self._last_point, self._loss, self._tokens, self._seconds = now, 0.0, 0.0, 0.0
+        self._plot(
+            "train", loss=loss, tokens_per_second=speed, learning_rate=learning_rate, gradient_norm=norm
+        )
+        pace = (now - self._began) / max(state.progress - self._first_progress, 1e-6)
+        left = datetime.timedelta(seconds=round(pace * (1 - state.progress)))
+        epoch = state.tokens / self._corpus_tokens
+        text = f"step {state.step}, epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s, {left} left"
+        self._bar.update(self._task, completed=state.progress, description=text)
+        if not self._terminal and (now - self._last_line >= _SECONDS_BETWEEN_LINES or state.progress >= 1):
+            self._last_line = now
+            logger.info("%3.0f%% %s", 100 * state.progress, text)
+
+    def validated(self, result: Validation, kept: bool) -> None:
+        self._plot("valid", loss=result.loss, perplexity=result.perplexity, bleu=result.bleu)
+        with self.paused():
+            logger.info(
+                "validation at step %d: loss %.3f, perplexity %.2f, greedy BLEU %.1f%s",
+                *(result.step, result.loss, result.perplexity, result.bleu, " (kept)" if kept else ""),
+            )
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Take the bar off the screen, so that a message does not land in the middle of it."""
+        if self._terminal:
+            self._bar.stop()
+        yield
+        if self._terminal:
+            self._bar.start()
+
+    def _plot(self, group: str, **values: float) -> None:
+        if self._curves_failed:
+            return
+        try:
+            self._writer = self._writer or tf.summary.create_file_writer(str(self._log_folder.absolute()))
+            with self._writer.as_default(self._state.step):
+                for name, value in values.items():
+                    tf.summary.scalar(f"{group}/{name}", value)
+            self._writer.flush()
+        except tf.errors.OpError:
+            self._curves_failed = True
+            logger.warning("cannot write TensorBoard's curves in %s; training goes on", self._log_folder)

@@ -1,0 +1,141 @@
+"""`train`: from corpora and settings to a run folder. Cheap mistakes are found before TensorFlow loads."""
+
+import contextlib
+import io
+import logging
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from keras_s2s.config import ConfigSource, Overrides, load_config
+from keras_s2s.data.corpus import Corpus, ReadOptions, open_corpus
+from keras_s2s.data.tokenizer import Tokenizer
+from keras_s2s.errors import UserError
+from keras_s2s.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
+from keras_s2s.trainer import preparation
+from keras_s2s.trainer.checkpoints import Checkpoint
+from keras_s2s.trainer.cluster import Cluster
+from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.preparation import Start
+from keras_s2s.trainer.state import TrainingResult
+from keras_s2s.trainer.training_data import TrainingData, read_training_data
+
+logger = logging.getLogger(__name__)
+
+Location = str | os.PathLike[str]
+CorpusFiles = Location | Sequence[Location]
+
+
+def train(
+    output: Location,
+    *,
+    train: CorpusFiles | None = None,
+    valid: CorpusFiles | None = None,
+    tfds: str | None = None,
+    data_dir: Location | None = None,
+    manual_dir: Location | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    encoding: str | None = None,
+    columns: str | None = None,
+    config: ConfigSource | None = None,
+    set: Overrides = (),
+    max_minutes: float | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    init_from: Location | None = None,
+    started_at: float | None = None,
+) -> TrainingResult:
+    """Train a model in the folder `output`, or resume the run that is there.
+
+    The keywords mirror the flags of `keras-s2s train`. `max_minutes` is wall time from `started_at`, a
+    reading of `time.monotonic()` that defaults to now. SIGINT or SIGTERM saves the run and returns.
+    """
+    started_at = time.monotonic() if started_at is None else started_at
+    flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
+    settings = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
+    if bool(train) == bool(tfds):
+        raise UserError("give the training data as either --train or --tfds")
+    if not tfds and (data_dir or manual_dir):
+        raise UserError("--data-dir and --manual-dir are only for --tfds")
+    options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
+    train_corpus, valid_corpus = _open_files(train, options), _open_files(valid, options)
+
+    run, cluster = RunFolder(output), Cluster()
+    parent = RunFolder(init_from) if init_from and cluster.is_chief else None
+    if parent:
+        if parent.path.resolve() == run.path.resolve():
+            raise UserError("--init-from must name another folder than --output")
+        settings = preparation.inherited(settings, parent)
+
+    with contextlib.ExitStack() as stack:
+        if cluster.is_chief:
+            stack.enter_context(preparation.locked(run.path))
+        resuming = cluster.is_chief and preparation.can_resume(run, settings)
+        if tfds:
+            cluster.join()  # It must come before any TensorFlow operation, and TFDS runs some.
+            train_corpus, tfds_valid = _open_tfds(tfds, data_dir, manual_dir, options)
+            valid_corpus = tfds_valid if valid_corpus is None else valid_corpus
+        assert train_corpus is not None
+        cache_folder = run.path if cluster.is_chief else None
+        data = read_training_data(train_corpus, valid_corpus, settings.data, cache_folder)
+        stack.callback(data.store.close)
+
+        start = preparation.resume(run, settings, data) if resuming else None
+        cluster.join()
+        if cluster.is_chief and not start:
+            start = preparation.begin(run, settings, data, Hardware.detect(cluster.replicas), parent)
+        start = _shared(cluster, start, data)
+        state = start.checkpoint.state
+        if state.progress >= 1 or state.stopped_early:
+            logger.info("%s has finished, at step %d; --init-from carries it further", run.path, state.step)
+            return TrainingResult.of(run.path, state)
+        if resuming:
+            logger.info("resuming from step %d", state.step)
+
+        from keras_s2s.trainer.loop import TrainingLoop
+
+        return TrainingLoop(run, start, data, cluster, started_at).run()
+
+
+def _open_files(files: CorpusFiles | None, options: ReadOptions) -> Corpus | None:
+    if not files:
+        return None
+    paths = [files] if isinstance(files, str | os.PathLike) else files
+    return open_corpus([Path(path) for path in paths], options)
+
+
+def _open_tfds(
+    name: str, data_dir: Location | None, manual_dir: Location | None, options: ReadOptions
+) -> tuple[Corpus, Corpus | None]:
+    from keras_s2s.data.tfds_source import open_tfds
+
+    source = open_tfds(
+        name,
+        data_dir=Path(data_dir) if data_dir else None,
+        manual_dir=Path(manual_dir) if manual_dir else None,
+        source_lang=options.source_lang,
+        target_lang=options.target_lang,
+    )
+    return source.split("train"), source.split("validation") if source.has_split("validation") else None
+
+
+def _shared(cluster: Cluster, start: Start | None, data: TrainingData) -> Start:
+    """The chief's `start`, on every worker, so that the others need no access to the run folder."""
+    if cluster.workers == 1:
+        assert start
+        return start
+    message = io.BytesIO()
+    if start:
+        files = {MANIFEST: start.manifest.model_dump_json().encode(), TOKENIZER: start.tokenizer.model_bytes}
+        as_arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
+        np.savez(message, allow_pickle=False, **as_arrays, **start.checkpoint.packed())
+    arrays = dict(np.load(io.BytesIO(cluster.broadcast(message.getvalue()))))
+    manifest = Manifest.model_validate_json(arrays.pop(MANIFEST).tobytes())
+    tokenizer = Tokenizer(arrays.pop(TOKENIZER).tobytes())
+    if cluster.greatest([manifest.data_fingerprint != data.fingerprint])[0]:
+        raise UserError("the workers read different data; give each the same corpora and settings")
+    return Start(manifest, tokenizer, Checkpoint.unpacked(arrays))

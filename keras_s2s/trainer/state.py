@@ -1,0 +1,86 @@
+"""What a run remembers besides its arrays, and what it reports when it ends."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+
+class Validation(BaseModel):
+    """The averaged weights on the validation pairs. The loss is unsmoothed, and BLEU is greedy."""
+
+    step: int
+    minutes: float
+    loss: float
+    perplexity: float
+    bleu: float
+
+
+class RunState(BaseModel):
+    step: int = 0
+    tokens: int = 0
+    # The next batch to read.
+    window: int = 0
+    batch_in_window: int = 0
+    # Wall time over all resumes: in all, before the first update, in updates, and in the last validation.
+    seconds: float = 0.0
+    setup_seconds: float = 0.0
+    update_seconds: float = 0.0
+    validation_seconds: float = 0.0
+    # The share of the budget that is spent.
+    progress: float = 0.0
+    loss_scale: float = 1.0
+    validations: list[Validation] = []
+    kept: Validation | None = None  # the one whose weights the run folder holds
+    stopped_early: bool = False
+
+    def record(self, validation: Validation) -> bool:
+        """Add a validation, and say whether its weights should replace the kept ones.
+
+        BLEU on a small set is noisy, and under label smoothing the loss turns up while translations still
+        improve. So later weights win unless they are worse by both.
+        """
+        self.validations.append(validation)
+        if self.kept and validation.bleu < self.kept.bleu and validation.loss > self.kept.loss:
+            return False
+        self.kept = validation
+        return True
+
+    def validations_without_gain(self) -> int:
+        """How many in a row, up to the last, set no record in either BLEU or loss."""
+        if not self.validations:
+            return 0
+        order = range(len(self.validations))
+        best_bleu = max(order, key=lambda index: self.validations[index].bleu)
+        best_loss = min(order, key=lambda index: self.validations[index].loss)
+        return order[-1] - max(best_bleu, best_loss)
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    """`bleu`, `loss` and `perplexity` are the kept weights' on validation, or None before the first one."""
+
+    output: Path
+    steps: int
+    minutes: float
+    tokens_per_second: float
+    bleu: float | None
+    loss: float | None
+    perplexity: float | None
+    stopped_early: bool
+    stopped_by: int | None  # the signal, if one ended the run
+
+    @classmethod
+    def of(cls, output: Path, state: RunState, stopped_by: int | None = None) -> "TrainingResult":
+        kept = state.kept
+        return cls(
+            output=output,
+            steps=state.step,
+            minutes=state.seconds / 60,
+            tokens_per_second=state.tokens / state.update_seconds if state.update_seconds else 0.0,
+            bleu=kept.bleu if kept else None,
+            loss=kept.loss if kept else None,
+            perplexity=kept.perplexity if kept else None,
+            stopped_early=state.stopped_early,
+            stopped_by=stopped_by,
+        )

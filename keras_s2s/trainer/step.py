@@ -1,0 +1,133 @@
+"""The gradient of one update: several batches, on one or more devices, summed."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from keras_s2s.config import TrainingConfig
+from keras_s2s.data.batching import BATCH_SPEC, Batch
+from keras_s2s.model import Seq2Seq
+from keras_s2s.run_folder import named_variables
+from keras_s2s.tokens import END, UNK
+from keras_s2s.trainer.cluster import Cluster
+from keras_s2s.trainer.loss import projected_loss
+
+_SCALAR = tf.TensorSpec([], tf.float32)
+
+
+class Sums(NamedTuple):
+    """Sums over target tokens. They are divided only after the all-reduce, by the global token count."""
+
+    gradients: dict[str, tf.Tensor]
+    loss: tf.Tensor
+    tokens: tf.Tensor
+
+
+class GradientStep:
+    """Call it with `batches_per_update` batches, the same on every worker; each device takes its share."""
+
+    def __init__(self, model: Seq2Seq, training: TrainingConfig, cluster: Cluster, lanes: int) -> None:
+        self._model = model
+        self._training = training
+        self._cluster = cluster
+        self._lanes = lanes
+        self._weights = named_variables(model)
+        self._accumulate = training.accumulate or 1
+        self.batches_per_update = self._accumulate * cluster.replicas
+        weights = {name: tf.TensorSpec(weight.shape) for name, weight in self._weights.items()}
+        self._of_batch = tf.function(
+            self._sums_of_batch,
+            input_signature=[weights, BATCH_SPEC, tf.TensorSpec([2], tf.int64), _SCALAR, _SCALAR],
+            jit_compile=training.jit == "on",
+            autograph=False,
+        ).get_concrete_function()
+        self._of_update = tf.function(
+            self._sums_of_update,
+            input_signature=[
+                [BATCH_SPEC] * self.batches_per_update,
+                tf.TensorSpec([], tf.int64),
+                _SCALAR,
+                _SCALAR,
+            ],
+            autograph=False,
+        )
+
+    def __call__(
+        self, batches: Sequence[Batch], step: int, progress: float, loss_scale: float = 1.0
+    ) -> tuple[Sums, float]:
+        """The sums, and the norm of their gradients, which are `loss_scale` times too large."""
+        sums, norm = self._cluster.together(self._of_update, list(batches), step, progress, loss_scale)
+        return sums, float(norm)
+
+    def _sums_of_update(
+        self, batches: list[Batch], step: tf.Tensor, progress: tf.Tensor, loss_scale: tf.Tensor
+    ) -> tuple[Sums, tf.Tensor]:
+        strategy = self._cluster.strategy
+        weights = {name: tf.convert_to_tensor(weight.value) for name, weight in self._weights.items()}
+        # Noise depends only on the batch's number in the run, so there is no random state to save.
+        first, run_seed = step * len(batches), tf.constant(self._training.seed, tf.int64)
+        seeded = [(batch, tf.stack([run_seed, first + index])) for index, batch in enumerate(batches)]
+
+        def on_replica(share: list[tuple[Batch, tf.Tensor]]) -> Sums:
+            total: list[Sums] = []
+            for start in range(0, len(share), self._lanes):
+                # The batches of a group run side by side. Groups take turns, which bounds the memory.
+                with tf.control_dependencies(tf.nest.flatten(total)):
+                    group = share[start : start + self._lanes]
+                    sums = [self._of_batch(weights, *work, progress, loss_scale) for work in group]
+                total = [tf.nest.map_structure(lambda *parts: tf.add_n(parts), *total, *sums)]
+            return tf.distribute.get_replica_context().all_reduce("SUM", total[0])
+
+        shares = strategy.experimental_distribute_values_from_function(
+            lambda context: seeded[context.replica_id_in_sync_group :: self._cluster.replicas]
+        )
+        sums = strategy.experimental_local_results(strategy.run(on_replica, (shares,)))[0]
+        return sums, tf.linalg.global_norm(list(sums.gradients.values()))
+
+    def _sums_of_batch(
+        self,
+        weights: dict[str, Any],
+        batch: Batch,
+        seed: tf.Tensor,
+        progress: tf.Tensor,
+        loss_scale: tf.Tensor,
+    ) -> Sums:
+        """A pure function: one that wrote to a variable would take a lock, and could not run side by side."""
+        generators = self._model.non_trainable_variables
+        *layer_seeds, noise_seed = tf.unstack(tf.random.split(seed, len(generators) + 1))
+        values = [(self._weights[name], weight) for name, weight in weights.items()]
+        values += [
+            (state, tf.cast(seed, state.dtype)) for state, seed in zip(generators, layer_seeds, strict=True)
+        ]
+        with keras.StatelessScope(values):
+            source_ids, target_inputs = self._noisy_inputs(batch, noise_seed, progress)
+            with tf.GradientTape(watch_accessed_variables=False) as tape:
+                tape.watch(weights)
+                features = self._model.features(source_ids, target_inputs, training=True)
+                features = tf.gather(tf.reshape(features, [-1, features.shape[-1]]), batch.positions)
+                table, bias = weights["embedding/table"], weights["embedding/bias"]
+                loss = projected_loss(features, table, bias, batch.labels, self._training.label_smoothing)
+            gradients = tape.gradient(loss, weights, loss_scale, unconnected_gradients="zero")
+        dense = {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
+        return Sums(dense, loss, tf.math.count_nonzero(batch.labels, dtype=tf.float32))
+
+    def _noisy_inputs(
+        self, batch: Batch, seed: tf.Tensor, progress: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        source_ids, target_inputs = batch.source_ids, batch.target_inputs
+        sampling_seed, dropout_seed = tf.unstack(tf.random.split(seed, 2))
+        if self._training.scheduled_sampling:
+            # The two-pass form (Mihaylova and Martins, 2019): one whole-sequence pass makes all the guesses.
+            guesses = tf.argmax(self._model((source_ids, target_inputs)), -1, tf.int32)
+            rate = self._training.scheduled_sampling * progress
+            target_inputs = _replaced(target_inputs, tf.roll(guesses, 1, axis=1), rate, sampling_seed)
+        if self._training.word_dropout:
+            target_inputs = _replaced(target_inputs, UNK, self._training.word_dropout, dropout_seed)
+        return source_ids, target_inputs
+
+
+def _replaced(ids: tf.Tensor, others: tf.Tensor | int, rate: tf.Tensor | float, seed: tf.Tensor) -> tf.Tensor:
+    chosen = tf.random.stateless_uniform(tf.shape(ids), seed) < rate
+    return tf.where(chosen & (ids > END), others, ids)

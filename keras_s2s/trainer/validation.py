@@ -1,0 +1,78 @@
+"""Score a set of weights on the validation pairs."""
+
+import math
+
+import numpy as np
+import tensorflow as tf
+from sacrebleu.metrics import BLEU
+
+from keras_s2s.data.corpus import Pair
+from keras_s2s.data.tokenizer import Tokenizer
+from keras_s2s.errors import UserError
+from keras_s2s.inference import Inference
+from keras_s2s.run_folder import Arrays, Manifest, build_model, named_variables
+from keras_s2s.tokens import END, START
+from keras_s2s.trainer.loss import token_losses
+
+_BATCH_TOKENS = 2000
+_IDS = tf.TensorSpec([None, None], tf.int32)
+# Text with longer words than this has no spaces between them, or is one word a line.
+_LONGEST_MEAN_WORD = 12
+_FEWEST_MEAN_WORDS = 2
+
+
+class Validator:
+    def __init__(self, manifest: Manifest, tokenizer: Tokenizer, pairs: list[Pair]) -> None:
+        max_tokens = manifest.config.model.max_tokens
+        self._tokenizer = tokenizer
+        self._model = build_model(manifest.config, tokenizer.size)
+        self._inference = Inference(self._model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
+        self._loss = tf.function(self._total_loss, input_signature=[_IDS] * 3, autograph=False)
+
+        encoded = zip(*map(tokenizer.encode, zip(*pairs, strict=True)), pairs, strict=True)
+        rows = sorted(
+            (row for row in encoded if max(len(row[0]), len(row[1])) <= max_tokens),
+            key=lambda row: len(row[0]),
+        )
+        if not rows:
+            raise UserError(f"no validation pair fits in model.max_tokens ({max_tokens}); raise it")
+        self._tokens = sum(len(target) + 1 for _, target, _ in rows)
+        size = max(1, _BATCH_TOKENS * len(rows) // self._tokens)
+        self._batches = [
+            (
+                _padded([source for source, _, _ in batch]),
+                _padded([[START, *target] for _, target, _ in batch]),
+                _padded([[*target, END] for _, target, _ in batch]),
+            )
+            for batch in (rows[start : start + size] for start in range(0, len(rows), size))
+        ]
+        self._bleu = _bleu_against([pair[1] for _, _, pair in rows])
+
+    def __call__(self, weights: Arrays) -> tuple[float, float]:
+        """The loss a token, and BLEU. The search is greedy: it ranks weights as a beam does, for less."""
+        for name, variable in named_variables(self._model).items():
+            variable.assign(weights[name])
+        loss = math.fsum(float(self._loss(*batch)) for batch in self._batches) / self._tokens
+        translations = []
+        for source_ids, _, _ in self._batches:
+            found = self._inference.search(source_ids, beam_size=1)
+            translations += self._tokenizer.decode(found.target_ids[:, 0].numpy())
+        return loss, self._bleu.corpus_score(translations, None).score
+
+    def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(token_losses(self._model((source_ids, inputs)), outputs))
+
+
+def _bleu_against(references: list[str]) -> BLEU:
+    """sacreBLEU's usual measure, or the same over characters where there are no words to count."""
+    words = sum(len(reference.split()) for reference in references)
+    long_words = sum(map(len, references)) > _LONGEST_MEAN_WORD * words
+    by_character = long_words or words < _FEWEST_MEAN_WORDS * len(references)
+    return BLEU(tokenize="char" if by_character else "13a", force=True, references=[references])
+
+
+def _padded(rows: list[list[int]]) -> np.ndarray:
+    padded = np.zeros((len(rows), max(map(len, rows))), np.int32)
+    for row, ids in zip(padded, rows, strict=True):
+        row[: len(ids)] = ids
+    return padded

@@ -1,0 +1,73 @@
+import pytest
+
+from keras_s2s.config import TrainingConfig, load_config
+from keras_s2s.trainer.defaults import choose_budget_and_vocabulary, choose_training
+from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.schedule import budget_spent, learning_rate
+from keras_s2s.trainer.state import RunState, Validation
+
+CPU = Hardware(cores=2, bfloat16=True)
+
+
+def chosen(pairs, *settings, hardware=CPU):
+    config = choose_budget_and_vocabulary(load_config(None, settings), 130 * pairs, hardware)
+    return choose_training(config, 15 * pairs, config.tokenizer.vocab_size, hardware)
+
+
+def test_the_learning_rate_rises_holds_and_falls_to_zero():
+    training = TrainingConfig(learning_rate=2.0, warmup_steps=10, decay_share=0.5)
+    rates = [learning_rate(training, step, step / 100) for step in (0, 4, 9, 50, 75, 100)]
+    assert rates == pytest.approx([0.2, 1.0, 2.0, 2.0, 1.0, 0.0])
+
+
+def test_the_clock_leaves_out_the_setup_and_keeps_time_for_the_last_validation():
+    state = RunState(step=10, setup_seconds=10, validation_seconds=8, seconds=30)
+    assert budget_spent(TrainingConfig(max_minutes=1), state) == pytest.approx(20 / 40)
+    assert budget_spent(TrainingConfig(max_minutes=1, max_steps=16), state) == pytest.approx(10 / 16)
+    assert budget_spent(TrainingConfig(max_minutes=0.1), state) == 1
+
+
+def test_later_weights_are_kept_unless_worse_by_both_measures():
+    state = RunState()
+    scores = [(3.0, 20), (2.0, 30), (2.1, 31), (2.0, 29), (2.2, 28)]
+    results = [Validation(step=0, minutes=0, loss=loss, perplexity=0, bleu=bleu) for loss, bleu in scores]
+    assert [state.record(result) for result in results] == [True, True, True, True, False]
+    assert state.validations_without_gain() == 2
+
+
+@pytest.mark.parametrize("pairs", [1, 30_000, 50_000_000])
+@pytest.mark.parametrize("budget", [[], ["training.max_steps=1"], ["training.max_minutes=0.001"]])
+def test_every_setting_gets_a_value_and_there_is_always_a_budget(pairs, budget):
+    settings = chosen(pairs, *budget).settings()
+    unset = {name for name, value in settings.items() if value in (None, "auto")}
+    assert unset in ({"training.max_steps"}, {"training.max_minutes"})
+
+
+def test_regularisation_follows_how_often_the_corpus_will_be_seen():
+    seen_often, seen_once = (chosen(pairs, "training.max_minutes=10") for pairs in (10_000, 2_000_000))
+    assert seen_often.model.dropout > 0.2 > seen_once.model.dropout
+    assert seen_often.training.subword_sampling > seen_once.training.subword_sampling == 0
+    assert seen_often.tokenizer.vocab_size < seen_once.tokenizer.vocab_size
+
+
+@pytest.mark.parametrize(
+    ("minutes", "hardware", "expected"),
+    [
+        (10, CPU, ("on", "bfloat16")),
+        (0.2, CPU, ("off", "float32")),
+        (10, Hardware(cores=2, bfloat16=False), ("on", "float32")),
+        (10, Hardware(cores=8, bfloat16=True, gpu=True), ("off", "bfloat16")),
+    ],
+)
+def test_compiling_and_bfloat16_are_used_only_where_they_gain(minutes, hardware, expected):
+    training = chosen(30_000, f"training.max_minutes={minutes}", hardware=hardware).training
+    assert (training.jit, training.precision) == expected
+
+
+def test_a_setting_that_is_given_is_never_replaced():
+    config = chosen(30_000, "model.dropout=0", "training.precision=float32", "training.batch_tokens=77")
+    assert (config.model.dropout, config.training.precision, config.training.batch_tokens) == (
+        0,
+        "float32",
+        77,
+    )

@@ -1,0 +1,151 @@
+import errno
+import json
+import logging
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from keras_s2s.errors import RunError, UserError
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.trainer import loop, train
+from keras_s2s.trainer.checkpoints import load_checkpoint, saved_checkpoints
+from keras_s2s.trainer.preparation import locked
+
+TINY = ["model.width=32", "model.decoder_layers=1", "model.dropout=0", "training.word_dropout=0"]
+STEPS = 200
+
+
+@pytest.fixture(scope="module")
+def trained(word_corpus, tmp_path_factory):
+    output = tmp_path_factory.mktemp("trained")
+    return train(output, train=word_corpus, set=[*TINY, "training.validations=2"], max_steps=STEPS)
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained.output, tmp_path / "run")
+
+
+@pytest.fixture(autouse=True)
+def messages(caplog):
+    caplog.set_level(logging.INFO, "keras_s2s")
+
+
+def test_a_word_for_word_translation_is_learned(trained):
+    assert (trained.steps, trained.stopped_by) == (STEPS, None)
+    assert trained.bleu > 75
+    assert trained.perplexity < 1.5
+
+
+def test_the_folder_holds_the_model_two_checkpoints_the_history_and_the_curves(trained):
+    run = RunFolder(trained.output)
+    assert [entry["step"] for entry in json.loads((run.path / "history.json").read_text())] == [100, 200]
+    assert [path.name for path in saved_checkpoints(run.path)] == ["step-000000100.npz", "step-000000200.npz"]
+    assert b"valid/bleu" in next((run.path / "logs").iterdir()).read_bytes()
+    assert len(run.load_lexicon()) == run.load_model().vocab_size
+    average = load_checkpoint(run.path).arrays["average/embedding/table"]
+    np.testing.assert_array_equal(run.load_weights()["embedding/table"], average)
+
+
+def test_a_finished_run_is_left_as_it_is(word_corpus, trained, copy, caplog):
+    result = train(copy, train=word_corpus, set=TINY, max_steps=STEPS)
+    assert (result.steps, result.bleu) == (STEPS, trained.bleu)
+    assert "has finished" in caplog.text
+
+
+def test_a_run_on_other_data_or_with_another_model_is_refused(word_corpus, copy):
+    with pytest.raises(UserError, match=r"model\.cell is gru there, not rnn"):
+        train(copy, train=word_corpus, set=[*TINY, "model.cell=rnn"])
+    with pytest.raises(UserError, match="made with other data"):
+        train(copy, train=word_corpus, columns="2,1", set=TINY)
+
+
+def test_a_model_whose_checkpoints_were_deleted_loads_and_is_not_overwritten(word_corpus, copy):
+    shutil.rmtree(copy / "checkpoints")
+    shutil.rmtree(copy / "logs")
+    with pytest.raises(UserError, match="--init-from"):
+        train(copy, train=word_corpus, set=TINY)
+    assert RunFolder(copy).load_model().encoder.width == 32
+
+
+def test_a_second_trainer_on_the_same_folder_is_refused(word_corpus, copy):
+    with locked(copy), pytest.raises(UserError, match="another trainer is using"):
+        train(copy, train=word_corpus, set=TINY)
+
+
+def test_a_damaged_checkpoint_is_skipped_and_a_full_disk_leaves_the_good_one(
+    word_corpus, copy, caplog, monkeypatch
+):
+    older, newest = saved_checkpoints(copy)
+    newest.write_bytes(newest.read_bytes()[:5000])
+
+    def fill_the_disk(file, **arrays):
+        file.write(b"PK")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(RunError, match="No space left on device"):
+        train(copy, train=word_corpus, set=[*TINY, "training.checkpoint_seconds=0"])
+    assert f"{newest} is damaged" in caplog.text
+    assert "resuming from step 100" in caplog.text
+    assert load_checkpoint(copy).state.step == 100
+    older.write_bytes(b"")
+    with pytest.raises(UserError, match="every checkpoint"):
+        load_checkpoint(copy)
+
+
+def test_a_loss_that_turns_nan_stops_the_run_and_leaves_the_last_good_state(word_corpus, copy):
+    before = (copy / "weights.npz").read_bytes()
+    with pytest.raises(RunError, match="NaN or infinite"):
+        train(copy, train=word_corpus, set=[*TINY, "training.learning_rate=1e30"], max_steps=2 * STEPS)
+    assert load_checkpoint(copy).state.step == STEPS
+    assert (copy / "weights.npz").read_bytes() == before
+
+
+def test_fine_tuning_starts_from_the_parent_and_a_spent_clock_still_leaves_a_model(
+    word_corpus, trained, tmp_path
+):
+    parent = RunFolder(trained.output).copy_for_sharing(tmp_path / "parent")
+    result = train(
+        tmp_path / "child",
+        train=word_corpus,
+        init_from=parent.path,
+        set=["training.precision=float16"],
+        max_minutes=10,
+        started_at=time.monotonic() - 600,
+    )
+    assert result.steps == 1
+    assert result.bleu > 65
+    assert RunFolder(result.output).load_tokenizer().model_bytes == parent.load_tokenizer().model_bytes
+    with pytest.raises(UserError, match=r"model\.width is 32 in"):
+        train(tmp_path / "wider", train=word_corpus, init_from=parent.path, set=["model.width=64"])
+
+
+def test_training_stops_early_and_keeps_the_best_weights(word_corpus, tmp_path, monkeypatch):
+    scores, seen = iter([(3.0, 10.0), (2.0, 30.0), (2.5, 20.0), (2.6, 25.0), (1.0, 99.0)]), []
+    monkeypatch.setattr(loop, "Validator", lambda *_: lambda weights: seen.append(weights) or next(scores))
+    settings = [*TINY, "training.validations=8", "training.patience=2"]
+    result = train(tmp_path, train=word_corpus, set=settings, max_steps=16)
+    assert (result.stopped_early, result.steps, result.bleu) == (True, 8, 30.0)
+    np.testing.assert_equal(RunFolder(tmp_path).load_weights(), seen[1])
+
+
+def test_cheap_mistakes_are_refused_before_tensorflow_loads_and_leave_no_folder(word_corpus, tmp_path):
+    (tmp_path / "a.en").write_text("one\ntwo\n")
+    (tmp_path / "a.fr").write_text("un\n")
+    program = f"""
+import sys, pytest
+from keras_s2s.errors import UserError
+from keras_s2s.trainer import train
+corpus = {{"train": {word_corpus!r}}}
+for keywords in [{{}}, {{"train": "missing.tsv"}}, {{"train": ["a.en", "a.fr"]}}, {{**corpus, "set": ["a.b=1"]}},
+                 {{**corpus, "max_steps": 0}}, {{**corpus, "init_from": "nowhere"}}]:
+    pytest.raises(UserError, train, "run", **keywords)
+assert "tensorflow" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert not (tmp_path / "run").exists()
