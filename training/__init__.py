@@ -1,0 +1,1 @@
+"""Recipes and benchmarks. They come with the repository, not with the wheel."""

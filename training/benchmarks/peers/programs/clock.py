@@ -1,0 +1,58 @@
+"""A training budget in wall time, and the learning rate that follows it."""
+
+import json
+import math
+import time
+from pathlib import Path
+
+_WARM_UP_SHARE = 0.08
+_REPORT_SECONDS = 30
+
+
+class TrainingClock:
+    """Counts from the end of the first step, so a peer pays nothing for loading data or tracing graphs."""
+
+    def __init__(self, minutes: float) -> None:
+        self._budget = 60 * minutes
+        self._start = 0.0
+        self._seconds = 0.0
+        self._steps = 0
+        self._tokens = 0
+
+    @property
+    def expired(self) -> bool:
+        return self._seconds >= self._budget
+
+    def learning_rate(self, peak: float) -> float:
+        """Rise linearly to `peak`, then fall along a cosine that ends with the budget on any machine."""
+        progress = self._seconds / self._budget
+        if progress < _WARM_UP_SHARE:
+            return peak * progress / _WARM_UP_SHARE
+        decay = (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
+        return peak * (1 + math.cos(math.pi * decay)) / 2
+
+    def record_step(self, target_tokens: int, loss: float) -> None:
+        """Count one update. `target_tokens` includes the end markers but no padding."""
+        if not math.isfinite(loss):
+            raise FloatingPointError(f"the loss is {loss} at step {self._steps + 1}; lower the learning rate")
+        self._steps += 1
+        if self._steps == 1:
+            self._start = time.perf_counter()
+            return
+        before, self._seconds = self._seconds, time.perf_counter() - self._start
+        self._tokens += target_tokens
+        if self._seconds // _REPORT_SECONDS > before // _REPORT_SECONDS:
+            rate = self._tokens / self._seconds
+            print(
+                f"{self._seconds:.0f} s, step {self._steps}, loss {loss:.3f}, {rate:.0f} tokens/s", flush=True
+            )
+
+    def save(self, run: Path, weights: int) -> None:
+        """Write the figures of the run. Call it last: the file marks the training as complete."""
+        figures = {
+            "weights": weights,
+            "seconds": round(self._seconds, 1),
+            "steps": self._steps,
+            "target_tokens_per_second": round(self._tokens / self._seconds),
+        }
+        (run / "training.json").write_text(json.dumps(figures, indent=2) + "\n")
