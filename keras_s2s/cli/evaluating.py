@@ -1,0 +1,129 @@
+"""`evaluate` and `plot`."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from keras_s2s.cli import options
+from keras_s2s.cli.output import json_line, opened
+from keras_s2s.errors import UserError
+
+
+@options.command()
+@options.corpus_option("--test", "The test set")
+@options.tfds
+@click.option("--split", help="The TFDS split.  [default: test]")
+@options.reading
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option(
+    "--report", type=options.PATH, metavar="FILE.html", help="Also write a page that explains them."
+)
+@click.option("--translations", type=options.PATH, help="Also write the translations, one a line.")
+@click.option(
+    "--tokenize",
+    metavar="NAME",
+    help="BLEU's tokeniser: 13a, intl, zh, char, none, ja-mecab or ko-mecab.  [default: by script]",
+)
+@options.beam
+@click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
+@click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
+@click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")
+@options.model
+def evaluate(
+    test: tuple[str, ...],
+    tfds: str | None,
+    as_json: bool,
+    report: Path | None,
+    translations: Path | None,
+    glossary: Path | None,
+    **arguments: Any,
+) -> None:
+    """Translate a test set, and print BLEU, chrF, exact match, character error rate and perplexity."""
+    from keras_s2s import evaluation
+    from keras_s2s.evaluation import held_out, summary
+    from keras_s2s.evaluation.report import render_report
+    from keras_s2s.runtime import Glossary
+
+    reading = options.read_options(arguments)
+    split, data_dir, manual_dir = (arguments.pop(name) for name in ("split", "data_dir", "manual_dir"))
+    if bool(test) == bool(tfds):
+        raise UserError("give the test set as either --test or --tfds")
+    if test and (split or data_dir or manual_dir):
+        raise UserError("--split, --data-dir and --manual-dir are only for --tfds")
+    if tfds and reading.columns:
+        raise UserError("--columns is only for --test; choose with --source-lang and --target-lang")
+    _check_files(inputs=[*map(Path, test), glossary], outputs=[report, translations])
+
+    with contextlib.ExitStack() as files, _each_warning_once():
+        page, lines = (path and files.enter_context(opened(path)) for path in (report, translations))
+        translator = options.load_translator(arguments)
+        model = translator.info
+        if tfds:
+            pairs = held_out.from_tfds(tfds, split or "test", reading, model, data_dir, manual_dir)
+        else:
+            pairs = held_out.from_files(test, reading, model)
+        terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)
+        result = evaluation.evaluate(translator, pairs, glossary=terms, **arguments)
+        if lines:
+            lines.writelines(f"{output}\n".encode() for output in result.outputs)
+        if page:
+            page.write(render_report(translator, result))
+    with opened(None) as out:
+        out.write(json_line(result.to_json()) if as_json else f"{summary.as_text(result)}\n".encode())
+
+
+@options.command()
+@click.option("--text", required=True, help="What to translate.")
+@click.option(
+    "--output", type=options.PATH, required=True, metavar="FILE.png", help="A PNG, SVG or PDF file."
+)
+@options.beam
+@click.option("--no-split", is_flag=True, help="Do not split the text into sentences.")
+@options.model
+def plot(text: str, output: Path, no_split: bool, **arguments: Any) -> None:
+    """Print the translation of a text, and draw its attention as a heat map."""
+    from keras_s2s.evaluation.attention_plot import format_of, render_attention
+
+    file_format = format_of(output)
+    with opened(output) as picture:
+        translator = options.load_translator(arguments)
+        [found] = translator.translate_detailed([text], split=not no_split, attention=True, **arguments)
+        picture.write(render_attention(found.hypotheses[0].attention, file_format))
+    with opened(None) as out:
+        out.write(f"{found.text}\n".encode())
+
+
+def _check_files(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    """Before the model loads, which can take seconds."""
+    taken = set()
+    for path in filter(None, inputs):
+        if not path.exists():
+            raise UserError(f"{path} does not exist")
+        taken.add(path.resolve())
+    for path in filter(None, outputs):
+        if str(path) == "-":
+            raise UserError("standard output is for the metrics; give --report and --translations a file")
+        if path.resolve() in taken:
+            raise UserError(f"{path} is named twice, and would be overwritten; write to another file")
+        taken.add(path.resolve())
+
+
+@contextlib.contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """The test set is read by the beam, the scorer and greedy search, and each would report the same cuts."""
+    logger, said = logging.getLogger("keras_s2s.runtime.translator"), set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)

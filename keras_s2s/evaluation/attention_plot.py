@@ -1,0 +1,111 @@
+"""The attention heat map."""
+
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keras_s2s.errors import UserError
+from keras_s2s.evaluation.attention_labels import Label, LabelledMap, labelled
+from keras_s2s.evaluation.fonts import families_for, fonts_to_install
+from keras_s2s.runtime import AttentionMap
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+logger = logging.getLogger(__name__)
+
+FORMATS = ("png", "svg", "pdf")
+MAX_LABELS = 400
+_CELL_INCHES = 0.32
+_LONGEST_SIDE_INCHES = 30
+
+
+def plot_attention(attention_map: AttentionMap, path: str | os.PathLike[str]) -> None:
+    """Draw a hypothesis's `attention` to a PNG, SVG or PDF file: source across, translation down."""
+    from keras_s2s.run_folder import replacing
+
+    picture = render_attention(attention_map, format_of(path))
+    with replacing(Path(path)) as file:
+        file.write(picture)
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    file_format = Path(path).suffix.lower().removeprefix(".")
+    if file_format not in FORMATS:
+        raise UserError(f"cannot tell a picture format from the name {path}; end it in .png, .svg or .pdf")
+    return file_format
+
+
+def render_attention(attention_map: AttentionMap | None, file_format: str) -> bytes:
+    from keras_s2s.evaluation import drawing
+
+    shown = _plottable(attention_map)
+    families = _families(shown)
+    cell = min(_CELL_INCHES, _LONGEST_SIDE_INCHES / max(shown.weights.shape))
+    height, width = (cell * count for count in shown.weights.shape)
+    with drawing.figure(width, height) as figure, warnings.catch_warnings():
+        # `_families` has said it once, and better.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        _draw(figure, shown, families, font_size=min(11, 56 * cell))
+        return drawing.encoded(figure, file_format)
+
+
+def _plottable(attention_map: AttentionMap | None) -> LabelledMap:
+    if attention_map is None:
+        raise UserError("this hypothesis has no attention map; translate with attention=True")
+    if not attention_map.source_pieces:
+        raise UserError("the text is blank, so there is no attention to plot")
+    if not attention_map.target_pieces:
+        raise UserError("the translation is empty, so there is no attention to plot")
+    if not attention_map.weights.any():
+        raise UserError("the model was trained with model.attention=none, so there is no attention to plot")
+    shown = labelled(attention_map)
+    if (longest := max(shown.weights.shape)) > MAX_LABELS:
+        raise UserError(
+            f"{longest} tokens are past the {MAX_LABELS} that a plot can show; plot one sentence at a time"
+        )
+    return shown
+
+
+def _families(shown: LabelledMap) -> list[str]:
+    families, missing = families_for("".join(label.text for label in shown.sources + shown.targets))
+    if missing:
+        logger.warning(
+            "no installed font has %s, which will show as boxes; install %s "
+            "(from fonts.google.com/noto, or the fonts-noto packages of Debian and Ubuntu)",
+            " ".join(sorted(missing)[:8]),
+            " and ".join(fonts_to_install(missing)),
+        )
+    return families
+
+
+def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: float) -> None:
+    # The cells fill the figure, and saving widens it to take in the labels.
+    axes = figure.add_axes((0, 0, 1, 1))
+    image = axes.imshow(shown.weights, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    font: dict[str, Any] = {"fontfamily": families, "fontsize": font_size}
+    upright = all(len(label.text) == 1 for label in shown.sources)
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    axes.set_xticks(range(len(shown.sources)), _texts(shown.sources), rotation=0 if upright else 90, **font)
+    axes.set_yticks(range(len(shown.targets)), _texts(shown.targets), **font)
+    axes.tick_params(length=0)
+    axes.set_xlabel("source", color="0.4")
+    axes.set_ylabel("translation", color="0.4")
+    axes.spines[:].set(visible=True, color="0.75")
+    for labels, draw_line in ((shown.sources, axes.axvline), (shown.targets, axes.axhline)):
+        for index, label in enumerate(labels):
+            if index and label.starts_word:
+                draw_line(index - 0.5, color="0.75", linewidth=0.6)
+
+    width, height = figure.get_size_inches()
+    bar_height = min(max(height, 1.0), 2.5) / height
+    bar = figure.colorbar(image, figure.add_axes((1 + 0.2 / width, 1 - bar_height, 0.14 / width, bar_height)))
+    bar.set_label("attention weight", color="0.4")
+    bar.ax.spines[:].set_color("0.75")
+
+
+def _texts(labels: list[Label]) -> list[str]:
+    return [label.text for label in labels]

@@ -1,0 +1,43 @@
+"""Which of sacreBLEU's tokenisers finds the words of a text."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from keras_s2s.errors import UserError
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics import BLEU
+
+# sacreBLEU's others download a model.
+TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
+# Spaces do not mark words in these. Korean has them, but between words that carry all their particles.
+_BY_CHARACTER = ("HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+
+
+def choose_tokenizer(references: Iterable[str]) -> str:
+    """By script and not by language code, which a model may lack and which says nothing of romanised text."""
+    scripts: Counter[str] = Counter()
+    for character, count in Counter("".join(references)).items():
+        if character.isalpha():
+            scripts[unicodedata.name(character, "?").split()[0]] += count
+    han, others = scripts["CJK"], sum(scripts[script] for script in _BY_CHARACTER)
+    # One such character says about as much as three letters.
+    if 4 * (han + others) <= scripts.total():
+        return "13a"
+    return "zh" if han > 10 * others else "char"
+
+
+def bleu_with(tokenize: str) -> "BLEU":
+    from sacrebleu.metrics import BLEU
+
+    if tokenize not in TOKENIZERS:
+        raise UserError(f"--tokenize cannot be {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
+    try:
+        return BLEU(tokenize=tokenize, force=True)
+    except RuntimeError as error:
+        raise UserError(
+            f"--tokenize {tokenize} needs MeCab: pip install 'sacrebleu[{tokenize[:2]}]', "
+            "or use --tokenize char"
+        ) from error

@@ -1,0 +1,147 @@
+"""Translate a test set and score the result."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from keras_s2s.data.text import normalise
+from keras_s2s.errors import UserError
+from keras_s2s.evaluation import metrics
+from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
+from keras_s2s.evaluation.metrics import Measure
+from keras_s2s.runtime import Score, Translation, Translator
+from keras_s2s.runtime.translator import GlossaryLike
+
+logger = logging.getLogger(__name__)
+
+_BLEU_ORDER = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """BLEU and chrF run from 0 to 100. Exact match and character error rate are fractions."""
+
+    name: str | None
+    references: list[str]
+    translations: list[Translation]
+    scores: list[Score]  # of the references, under teacher forcing
+    search: dict[str, Any]  # the keywords that `translations` were made with
+    tokenize: str
+    measures: Mapping[str, Measure] = field(repr=False)
+
+    @property
+    def bleu(self) -> float:
+        return self.measures["bleu"].value
+
+    @property
+    def chrf(self) -> float:
+        return self.measures["chrf"].value
+
+    @property
+    def exact_match(self) -> float:
+        return self.measures["exact_match"].value
+
+    @property
+    def character_error_rate(self) -> float:
+        return self.measures["character_error_rate"].value
+
+    @property
+    def perplexity(self) -> float:
+        return self.measures["perplexity"].value
+
+    @property
+    def sources(self) -> list[str]:
+        return [translation.source for translation in self.translations]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [translation.text for translation in self.translations]
+
+    @property
+    def truncated_pairs(self) -> int:
+        """How many had a side past the token limit."""
+        return sum(score.truncated for score in self.scores)
+
+    @property
+    def truncated_outputs(self) -> int:
+        return sum(translation.hypotheses[0].truncated for translation in self.translations)
+
+    def to_json(self) -> dict[str, Any]:
+        measures = self.measures.items()
+        return {
+            **{name: measure.value for name, measure in measures},
+            **{f"{name}_signature": measure.signature for name, measure in measures if measure.signature},
+            "intervals": {name: list(measure.interval) for name, measure in measures},
+            "pairs": len(self.references),
+            "truncated_pairs": self.truncated_pairs,
+            "truncated_outputs": self.truncated_outputs,
+            "beam_size": self.search["beam_size"],
+            "length_penalty": self.search["length_penalty"],
+        }
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={measure.value:.4g}" for name, measure in self.measures.items())
+        return f"Evaluation(pairs={len(self.references)}, {values})"
+
+
+def evaluate(
+    translator: Translator,
+    pairs: Iterable[tuple[str, str]],
+    *,
+    beam_size: int | None = None,
+    length_penalty: float | None = None,
+    glossary: GlossaryLike | None = None,
+    coverage_penalty: float = 0.0,
+    no_repeat_ngram: int = 0,
+    tokenize: str | None = None,
+) -> Evaluation:
+    """Score every (source, reference), blank ones too. Each source is translated whole, as one segment.
+
+    `tokenize` names sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
+    """
+    name = getattr(pairs, "name", None)
+    rows = [_checked(pair, number) for number, pair in enumerate(pairs, 1)]
+    sources, references = [source for source, _ in rows], [reference for _, reference in rows]
+    if not any(references):
+        problem = "has only blank references" if rows else "has no pairs"
+        raise UserError(f"{name or 'the test set'} {problem}, so there is nothing to evaluate")
+    tokenize = tokenize or choose_tokenizer(references)
+    _check_bleu_applies(references, tokenize)
+
+    search: dict[str, Any] = {
+        "beam_size": translator.info.beam_size if beam_size is None else beam_size,
+        "length_penalty": translator.info.length_penalty if length_penalty is None else length_penalty,
+        "glossary": glossary,
+        "coverage_penalty": coverage_penalty,
+        "no_repeat_ngram": no_repeat_ngram,
+    }
+    translations = translator.translate_detailed(sources, split=False, **search)
+    scores = translator.score(rows)
+    outputs = [translation.text for translation in translations]
+    measures = {
+        "bleu": metrics.bleu(outputs, references, tokenize),
+        "chrf": metrics.chrf(outputs, references),
+        "exact_match": metrics.exact_match(outputs, references),
+        "character_error_rate": metrics.character_error_rate(outputs, references),
+        "perplexity": metrics.perplexity(scores),
+    }
+    return Evaluation(name, references, translations, scores, search, tokenize, measures)
+
+
+def _checked(pair: Iterable[str], number: int) -> tuple[str, str]:
+    texts = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str | Mapping) else []
+    if len(texts) != 2 or not all(isinstance(text, str) for text in texts):
+        raise UserError(f"pair {number} is not two texts; give (source, reference) pairs")
+    # As a corpus reader does. Output is always normalised, so it could not match a reference that is not.
+    return normalise(texts[0]), normalise(texts[1])
+
+
+def _check_bleu_applies(references: list[str], tokenize: str) -> None:
+    words = bleu_with(tokenize).tokenizer
+    if all(len(words(reference).split()) < _BLEU_ORDER for reference in references):
+        logger.warning(
+            "no reference has %d words, so BLEU is 0 even for perfect output; "
+            "read the other metrics, or use --tokenize char",
+            _BLEU_ORDER,
+        )

@@ -1,0 +1,60 @@
+"""Open a test set in the model's direction, unless the caller names another."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from keras_s2s.data.corpus import Corpus, ReadOptions, open_corpus
+from keras_s2s.data.corpus.languages import same_language
+from keras_s2s.errors import UserError
+from keras_s2s.runtime.backend import ModelInfo
+
+logger = logging.getLogger(__name__)
+
+
+def from_files(paths: Sequence[str], options: ReadOptions, model: ModelInfo) -> Corpus:
+    if len(paths) == 1 and not options.columns:
+        # A table need not name the model's languages. Any other fault is raised again below.
+        with contextlib.suppress(UserError):
+            return _compared(open_corpus(paths, _with_languages_of(model, options)), model)
+    return _compared(open_corpus(paths, options), model)
+
+
+def from_tfds(
+    name: str,
+    split: str,
+    options: ReadOptions,
+    model: ModelInfo,
+    data_dir: Path | None = None,
+    manual_dir: Path | None = None,
+) -> Corpus:
+    from keras_s2s.data.tfds_source import open_tfds
+
+    options = _with_languages_of(model, options)
+    source = open_tfds(
+        name,
+        data_dir=data_dir,
+        manual_dir=manual_dir,
+        source_lang=options.source_lang,
+        target_lang=options.target_lang,
+    )
+    return _compared(source.split(split), model)
+
+
+def _with_languages_of(model: ModelInfo, options: ReadOptions) -> ReadOptions:
+    source, target = options.source_lang, options.target_lang
+    if same_language(source, model.target_lang) or same_language(target, model.source_lang):
+        return options
+    return replace(options, source_lang=source or model.source_lang, target_lang=target or model.target_lang)
+
+
+def _compared(corpus: Corpus, model: ModelInfo) -> Corpus:
+    sides = ((corpus.source_lang, model.source_lang), (corpus.target_lang, model.target_lang))
+    if any(given and own and not same_language(given, own) for given, own in sides):
+        logger.warning(
+            "the test set is %s to %s, but the model translates %s to %s",
+            *(side[index] or "?" for index in (0, 1) for side in sides),
+        )
+    return corpus

@@ -1,0 +1,48 @@
+"""Quality against the length of the source."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_s2s.evaluation.evaluator import Evaluation
+from keras_s2s.evaluation.metrics import Measure
+
+_MOST_BANDS = 6
+_FEWEST_PAIRS_IN_A_BAND = 20
+
+
+class Band(NamedTuple):
+    """The pairs whose sources have a length in one range."""
+
+    shortest: int
+    longest: int
+    pairs: int
+    measures: dict[str, Measure]
+
+    @property
+    def label(self) -> str:
+        return str(self.longest) if self.shortest == self.longest else f"{self.shortest}–{self.longest}"
+
+
+def quality_by_length(
+    evaluation: Evaluation, lengths: Sequence[int], limits: Sequence[int] | None = None
+) -> list[Band]:
+    """Split the pairs by their `lengths`, in any unit, and score each part as a corpus.
+
+    A band ends at each of `limits`, and one more takes the rest. By default the bands are of like size.
+    """
+    sizes = np.asarray(lengths)
+    if limits is None:
+        count = min(_MOST_BANDS, len(sizes) // _FEWEST_PAIRS_IN_A_BAND)
+        limits = [int(np.quantile(sizes, part / count, method="lower")) for part in range(1, count)]
+    places = np.searchsorted(sorted(limits), sizes)
+    return [
+        Band(
+            int(sizes[rows].min()),
+            int(sizes[rows].max()),
+            len(rows),
+            {name: measure.of_rows(rows) for name, measure in evaluation.measures.items()},
+        )
+        for rows in (np.flatnonzero(places == place) for place in np.unique(places))
+    ]

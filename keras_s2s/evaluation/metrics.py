@@ -1,0 +1,107 @@
+"""Corpus metrics, kept as counts for each segment so that any subset or resample can be scored."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from keras_s2s.runtime import Score
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.base import Metric
+
+# sacreBLEU's own, so that an interval equals that of `sacrebleu --confidence`.
+RESAMPLES = 1000
+SEED = 12345
+# Keeps a perplexity finite, as JSON has no infinity.
+_GREATEST_LOSS = 700
+
+
+class Interval(NamedTuple):
+    """The middle 95% of the bootstrap's values."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: np.ndarray) -> "Interval":
+        ordered, tail = np.sort(samples), len(samples) // 40
+        return cls(float(ordered[tail]), float(ordered[-1 - tail]))
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A metric that is a function of counts summed over segments."""
+
+    counts: np.ndarray  # [segments, counts]
+    from_totals: Callable[[list[float]], float]
+    signature: str | None = None
+
+    @property
+    def value(self) -> float:
+        return self.from_totals(self.counts.sum(0).tolist())
+
+    @property
+    def interval(self) -> Interval:
+        return Interval.of(self.resampled)
+
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        """Measures of equally many segments draw the same resamples, so their differences are paired."""
+        generator, size = np.random.default_rng(SEED), len(self.counts)
+        repeats = (np.bincount(generator.choice(size, size), minlength=size) for _ in range(RESAMPLES))
+        return np.array([self.from_totals((times @ self.counts).tolist()) for times in repeats])
+
+    def of_rows(self, rows: Sequence[int] | np.ndarray) -> "Measure":
+        return Measure(self.counts[rows], self.from_totals, self.signature)
+
+    def by_segment(self) -> list[float]:
+        return [self.from_totals(row) for row in self.counts.tolist()]
+
+
+def bleu(outputs: Sequence[str], references: Sequence[str], tokenize: str) -> Measure:
+    from keras_s2s.evaluation.bleu_tokenizers import bleu_with
+
+    return _from_sacrebleu(bleu_with(tokenize), outputs, references)
+
+
+def chrf(outputs: Sequence[str], references: Sequence[str]) -> Measure:
+    from sacrebleu.metrics import CHRF
+
+    return _from_sacrebleu(CHRF(), outputs, references)
+
+
+def exact_match(outputs: Sequence[str], references: Sequence[str]) -> Measure:
+    counts = [(output == reference, 1) for output, reference in zip(outputs, references, strict=True)]
+    return Measure(np.array(counts, float), _ratio)
+
+
+def character_error_rate(outputs: Sequence[str], references: Sequence[str]) -> Measure:
+    """Insertions, deletions and substitutions, over the references' length. It can pass 1."""
+    from rapidfuzz.distance import Levenshtein
+
+    pairs = zip(outputs, references, strict=True)
+    counts = [(Levenshtein.distance(output, reference), len(reference)) for output, reference in pairs]
+    return Measure(np.array(counts, float), _ratio)
+
+
+def perplexity(scores: Sequence[Score]) -> Measure:
+    counts = np.array([(-score.log_prob, score.tokens) for score in scores], float)
+    return Measure(counts, lambda totals: math.exp(min(_ratio(totals), _GREATEST_LOSS)))
+
+
+def _ratio(totals: list[float]) -> float:
+    return totals[0] / max(totals[1], 1)
+
+
+def _from_sacrebleu(metric: "Metric", outputs: Sequence[str], references: Sequence[str]) -> Measure:
+    # sacreBLEU has no public access to a segment's counts. Its own significance tests use these two methods.
+    counts = np.array(metric._extract_corpus_statistics(outputs, [references]), float)
+    return Measure(
+        counts,
+        lambda totals: float(metric._compute_score_from_stats([int(total) for total in totals]).score),
+        metric.get_signature().format(),
+    )

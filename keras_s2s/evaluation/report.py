@@ -1,0 +1,102 @@
+"""One HTML page that needs no other file, no network and no script."""
+
+import base64
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from keras_s2s import __version__
+from keras_s2s.evaluation import summary
+from keras_s2s.evaluation.attention_labels import LabelledMap
+from keras_s2s.evaluation.evaluator import Evaluation
+from keras_s2s.evaluation.exposure import accuracy_by_position
+from keras_s2s.evaluation.fonts import fonts_to_install
+from keras_s2s.evaluation.lengths import quality_by_length
+from keras_s2s.evaluation.metrics import RESAMPLES, SEED
+from keras_s2s.evaluation.searches import Comparison, compare_searches, has_fixed_beam
+from keras_s2s.evaluation.worst import Example, worst_examples
+from keras_s2s.runtime import Translation, Translator
+
+WORST_EXAMPLES = 10
+# Fainter cells cannot be seen, and leaving them out keeps a long sentence's map small.
+_FAINTEST_WEIGHT = 0.02
+# Every system has fonts for the alphabets before this point: Latin, Greek and Cyrillic.
+_FIRST_UNCOMMON_LETTER = "\u0530"
+
+
+def write_report(translator: Translator, evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+    """`evaluation` must be this translator's, which is run again for greedy output and attention."""
+    from keras_s2s.run_folder import replacing
+
+    with replacing(Path(path)) as file:
+        file.write(render_report(translator, evaluation))
+
+
+def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
+    import jinja2
+
+    from keras_s2s.evaluation import charts
+
+    bands = quality_by_length(evaluation, list(map(len, translator.tokenizer.encode(evaluation.sources))))
+    comparison = compare_searches(translator, evaluation)
+    free_running = _free_running(translator, evaluation, comparison)
+    accuracy = accuracy_by_position(evaluation.scores, [one.hypotheses[0].ids for one in free_running])
+    examples = worst_examples(translator, evaluation, WORST_EXAMPLES)
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": format, "svg_address": _svg_address, "cells": _cells}
+    page = environment.get_template("report.html").render(
+        version=__version__,
+        model=translator.info,
+        evaluation=evaluation,
+        conditions=summary.conditions(evaluation),
+        figures=summary.figures(evaluation),
+        resamples=RESAMPLES,
+        seed=SEED,
+        bands=bands,
+        length_chart=charts.length_chart(bands),
+        comparison=comparison,
+        accuracy=accuracy,
+        exposure_chart=charts.exposure_chart(accuracy),
+        least_share=charts.LEAST_SHARE,
+        examples=examples,
+        fonts=_fonts(examples),
+    )
+    # A file name may hold bytes that are not text.
+    return page.encode(errors="replace")
+
+
+def _free_running(
+    translator: Translator, evaluation: Evaluation, comparison: Comparison | None
+) -> list[Translation]:
+    """Plain greedy output makes the same choice as teacher forcing, so only the history differs."""
+    steered = any(evaluation.search[name] for name in ("glossary", "no_repeat_ngram"))
+    if not steered:
+        return comparison.greedy.translations if comparison else evaluation.translations
+    beam_size = None if has_fixed_beam(translator) else 1
+    return translator.translate_detailed(evaluation.sources, split=False, beam_size=beam_size)
+
+
+def _svg_address(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _cells(attention: LabelledMap) -> Iterator[tuple[int, int, float]]:
+    for row, column in np.argwhere(attention.weights >= _FAINTEST_WEIGHT).tolist():
+        yield row, column, attention.weights[row, column]
+
+
+def _fonts(examples: list[Example]) -> list[str]:
+    """Those that a reader may lack. The page is drawn on the reader's machine, which we cannot check."""
+    text = set("".join(example.source + example.reference + example.output for example in examples))
+    return fonts_to_install(
+        letter for letter in text if letter.isalpha() and letter >= _FIRST_UNCOMMON_LETTER
+    )

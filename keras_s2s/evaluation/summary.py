@@ -1,0 +1,51 @@
+"""The metrics as people read them, in the terminal and in the report."""
+
+from typing import NamedTuple
+
+from keras_s2s.evaluation.evaluator import Evaluation
+
+_TITLES_AND_FORMATS = {
+    "bleu": ("BLEU", ".2f"),
+    "chrf": ("chrF", ".2f"),
+    "exact_match": ("Exact match", ".1%"),
+    "character_error_rate": ("Character error rate", ".1%"),
+    "perplexity": ("Perplexity", ".2f"),
+}
+
+
+class Figure(NamedTuple):
+    title: str
+    value: str
+    interval: str
+    signature: str
+
+
+def figures(evaluation: Evaluation) -> list[Figure]:
+    found = []
+    for name, (title, form) in _TITLES_AND_FORMATS.items():
+        measure = evaluation.measures[name]
+        interval = " to ".join(format(end, form) for end in measure.interval)
+        found.append(Figure(title, format(measure.value, form), interval, measure.signature or ""))
+    return found
+
+
+def conditions(evaluation: Evaluation) -> str:
+    """How much was translated, and how."""
+    search, count = evaluation.search, len(evaluation.references)
+    parts = {
+        f"{count:,} {'pair' if count == 1 else 'pairs'}": True,
+        f"beam {search['beam_size']}": True,
+        f"length penalty {search['length_penalty']:g}": True,
+        f"coverage penalty {search['coverage_penalty']:g}": search["coverage_penalty"],
+        f"no repeated {search['no_repeat_ngram']}-grams": search["no_repeat_ngram"],
+        "with a glossary": search["glossary"] is not None,
+        f"{evaluation.truncated_pairs:,} cut to the token limit": evaluation.truncated_pairs,
+        f"{evaluation.truncated_outputs:,} stopped at the length limit": evaluation.truncated_outputs,
+    }
+    return ", ".join(part for part, applies in parts.items() if applies)
+
+
+def as_text(evaluation: Evaluation) -> str:
+    rows = [Figure("", "", "95% interval", ""), *figures(evaluation)]
+    lines = (f"{row.title:<20} {row.value:>8}  {row.interval:<18} {row.signature}".rstrip() for row in rows)
+    return "\n".join([conditions(evaluation), *lines])
