@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_s2s.model.training_ops import Dropout
+
 Shape = Sequence[int | None]
 
 
@@ -63,7 +65,7 @@ class ResidualNorm(keras.layers.Layer):
     def __init__(self, dropout: float, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
         self.supports_masking = True
-        self.dropout = keras.layers.Dropout(dropout, name="dropout", dtype=self.dtype_policy)
+        self.dropout = Dropout(dropout, name="dropout", dtype=self.dtype_policy)
 
     def build(self, inputs_shape: Shape) -> None:
         self.scale = self.add_weight((inputs_shape[-1],), "ones", name="scale", autocast=False)

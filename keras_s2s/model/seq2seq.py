@@ -10,6 +10,7 @@ from keras_s2s.model.attention import Memory
 from keras_s2s.model.decoder import Decoder, State
 from keras_s2s.model.embedding import TiedEmbedding
 from keras_s2s.model.encoder import Encoder, Runner, run_layer
+from keras_s2s.model.training_ops import Dropout
 from keras_s2s.tokens import PAD
 
 # Features to logits. A search passes its own, to ban some tokens or to score only a shortlist.
@@ -40,7 +41,7 @@ class Seq2Seq(keras.Model):
         self.vocab_size = vocab_size
         policy = self.dtype_policy
         self.embedding = TiedEmbedding(vocab_size, width, name="embedding", dtype=policy)
-        self.dropout = keras.layers.Dropout(dropout, name="dropout", dtype=policy)
+        self.dropout = Dropout(dropout, name="dropout", dtype=policy)
         self.encoder = Encoder(
             width, encoder_layers, bidirectional, cell, dropout, name="encoder", dtype=policy
         )

@@ -8,13 +8,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_s2s.model.training_ops import transposed_product
+from keras_s2s.model.training_ops import is_compiling, transposed_product
 
 
 def gru_for_training(
     inputs: tf.Tensor, first: tf.Tensor, kernel: tf.Tensor, recurrent_kernel: tf.Tensor, bias: tf.Tensor
 ) -> tf.Tensor:
-    """States [T,B,H] from inputs [T,B,D] and the state before them [B,H]. The weights are as Keras has them."""
+    """States [T,B,H] from inputs [T,B,D] and the state before them [B,H]. The weights are Keras's."""
     narrow = inputs.dtype
     units = recurrent_kernel.shape[0]
 
@@ -24,22 +24,22 @@ def gru_for_training(
     ) -> tuple[tf.Tensor, Any]:
         length, batch, _ = tf.unstack(tf.shape(inputs))
         rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
-        from_inputs = tf.reshape(tf.matmul(rows, kernel), [length, batch, 3 * units])
+        from_inputs = tf.reshape(_wide(tf.matmul(rows, kernel)), [length, batch, 3 * units])
 
         def forward(time: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
             before = tf.cast(state, narrow)
-            from_state = tf.matmul(before, recurrent_kernel)
-            update, _, candidate, _ = _gates(from_inputs[time], from_state, bias)
+            gates = _gates(from_inputs[time], _wide(tf.matmul(before, recurrent_kernel)), bias)
+            update, _, candidate, _ = gates
             state = candidate + update * (state - candidate)
-            return state, [tf.cast(state, narrow), before, from_state]
+            return state, [tf.cast(value, narrow) for value in (state, before, *gates)]
 
-        _, (states, previous, from_states) = _scan(forward, _wide(first), length, [1, 1, 3], narrow)
+        _, (states, previous, *gates) = _scan(forward, _wide(first), length, [1] * 6, narrow)
 
         def gradient(d_states: tf.Tensor) -> tuple[tf.Tensor, ...]:
             transposed = tf.transpose(recurrent_kernel)
 
             def backward(time: tf.Tensor, d_state: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-                update, reset, candidate, recalled = _gates(from_inputs[time], from_states[time], bias)
+                update, reset, candidate, recalled = (_wide(gate[time]) for gate in gates)
                 d_state += _wide(d_states[time])
                 d_candidate = d_state * (1 - update) * (1 - candidate * candidate)
                 d_update = d_state * (_wide(previous[time]) - candidate) * update * (1 - update)
@@ -69,22 +69,21 @@ def _wide(tensor: tf.Tensor) -> tf.Tensor:
 
 
 def _gates(from_input: tf.Tensor, from_state: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """The update gate, the reset gate, the candidate, and the state's share of the candidate before the reset."""
+    """The update and reset gates, the candidate, and the state's share of the candidate before the reset."""
     input_update, input_reset, input_candidate = tf.split(_wide(from_input) + bias[0], 3, axis=1)
     state_update, state_reset, recalled = tf.split(_wide(from_state) + bias[1], 3, axis=1)
-    reset = tf.sigmoid(input_reset + state_reset)
-    return (
-        tf.sigmoid(input_update + state_update),
-        reset,
-        tf.tanh(input_candidate + reset * recalled),
-        recalled,
-    )
+    update, reset = _sigmoid(input_update + state_update), _sigmoid(input_reset + state_reset)
+    return update, reset, tf.tanh(input_candidate + reset * recalled), recalled
+
+
+def _sigmoid(values: tf.Tensor) -> tf.Tensor:
+    return 0.5 + 0.5 * tf.tanh(0.5 * values) if is_compiling() else tf.sigmoid(values)
 
 
 def _scan(
     step: Any, carry: tf.Tensor, length: tf.Tensor, widths: list[int], dtype: tf.DType, reverse: bool = False
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-    """Run `step(time, carry) -> carry, outputs`, and stack the outputs, `widths` times as wide as the carry."""
+    """Run `step(time, carry) -> carry, outputs`, and stack the outputs, `widths` times the carry's width."""
     batch, units = carry.shape
     arrays = [tf.TensorArray(dtype, length, element_shape=[batch, width * units]) for width in widths]
 
