@@ -1,9 +1,8 @@
 """Where the source and target text lie in each shape of TFDS translation example."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import tensorflow as tf
 import tensorflow_datasets as tfds
@@ -25,32 +24,24 @@ class PairFeatures:
     parents: tuple[str, ...] = ()
     languages_vary: bool = False
 
-    def select(self, examples: tf.data.Dataset) -> tf.data.Dataset:
-        """From examples to (source, target) strings."""
-        if not self.languages_vary:
-            return examples.map(self._texts)
-        # A language may be absent, which leaves no pair, or repeated, in which case the first text is used.
-        return (
-            examples.map(self._all_texts)
-            .filter(lambda sources, targets: tf.minimum(tf.size(sources), tf.size(targets)) > 0)
-            .map(lambda sources, targets: (sources[0], targets[0]))
-        )
+    def read(self, records: tf.data.Dataset) -> Iterator[tuple[bytes, bytes]]:
+        """From serialised examples to texts. Parsing batches is many times faster than `as_dataset`."""
+        keys = ("language", "translation") if self.languages_vary else (self.source_key, self.target_key)
+        first, second = ("/".join((*self.parents, key)) for key in keys)
+        kind = tf.io.RaggedFeature(tf.string) if self.languages_vary else tf.io.FixedLenFeature([], tf.string)
+        for batch in records.batch(1024):
+            parsed = tf.io.parse_example(batch, {first: kind, second: kind})
+            if self.languages_vary:
+                yield from self._pick(parsed[first].to_list(), parsed[second].to_list())
+            else:
+                yield from zip(parsed[first].numpy(), parsed[second].numpy(), strict=True)
 
-    def _descend(self, example: Any) -> Any:
-        for parent in self.parents:
-            example = example[parent]
-        return example
-
-    def _texts(self, example: Mapping[str, Any]) -> tuple[tf.Tensor, tf.Tensor]:
-        texts = self._descend(example)
-        return texts[self.source_key], texts[self.target_key]
-
-    def _all_texts(self, example: Mapping[str, Any]) -> tuple[tf.Tensor, ...]:
-        entries = self._descend(example)
-        return tuple(
-            tf.boolean_mask(entries["translation"], tf.equal(entries["language"], language))
-            for language in (self.source_key, self.target_key)
-        )
+    def _pick(self, languages: list[list[bytes]], texts: list[list[bytes]]) -> Iterator[tuple[bytes, bytes]]:
+        """A language may be absent, which leaves no pair, or repeated, and then its first text is used."""
+        source, target = self.source_key.encode(), self.target_key.encode()
+        for present, translations in zip(languages, texts, strict=True):
+            if source in present and target in present:
+                yield translations[present.index(source)], translations[present.index(target)]
 
 
 def find_pair_features(

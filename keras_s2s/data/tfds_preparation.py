@@ -54,7 +54,8 @@ def _why_not_found(name: str, dataset: str, error: Exception) -> str:
 
 
 def prepare(builder: tfds.core.DatasetBuilder, name: str, manual_dir: str | Path | None) -> None:
-    if builder.is_prepared():
+    # Asked about a folder that is not there, TFDS logs a puzzling warning.
+    if builder.data_path.exists() and builder.is_prepared():
         return
     if manual_dir is not None:
         manual_dir = Path(manual_dir).expanduser()

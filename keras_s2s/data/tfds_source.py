@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from keras_s2s.data.corpus import Corpus, Pair
@@ -30,6 +31,10 @@ def open_tfds(
     # Before preparing, so that a wrong language costs no download.
     features = find_pair_features(builder, name, source_lang, target_lang)
     prepare(builder, name, manual_dir)
+    if builder.info.file_format not in (None, tfds.core.FileFormat.TFRECORD):
+        raise UserError(
+            f"{name} in {builder.data_dir} is not stored as TFRecord; prepare it in another --data-dir"
+        )
     logger.info("%s: %s to %s", name, features.source_lang or "source", features.target_lang or "target")
     return TfdsSource(name, builder, features)
 
@@ -65,14 +70,15 @@ class _Split(Corpus):
         self._builder, self._split, self._features = builder, split, features
 
     def __iter__(self) -> Iterator[Pair]:
-        if not self._builder.info.splits[self._split].num_examples:
-            return
-        # One shard after another gives the stored order; no cache keeps memory bounded.
-        config = tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False)
-        examples = self._builder.as_dataset(split=self._split, shuffle_files=False, read_config=config)
-        # Fetching a batch from TensorFlow costs about as much as fetching one example.
-        for sources, targets in self._features.select(examples).batch(1024).as_numpy_iterator():
-            yield from map(Pair, map(_as_text, sources), map(_as_text, targets))
+        # One shard after another gives the stored order.
+        shards = [str(path) for path in self._builder.info.splits[self._split].filepaths]
+        try:
+            for source, target in self._features.read(tf.data.TFRecordDataset(shards)) if shards else ():
+                yield Pair(_as_text(source), _as_text(target))
+        except (tf.errors.DataLossError, tf.errors.NotFoundError):
+            raise UserError(
+                f"the files of {self.name} are damaged; delete {self._builder.data_dir} to prepare them again"
+            ) from None
 
 
 def _as_text(raw: bytes) -> str:

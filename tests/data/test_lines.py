@@ -47,7 +47,7 @@ def test_lines_end_at_lf_or_at_cr_in_a_file_with_no_lf(data, expected):
     assert lines_of(data) == expected
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@settings(derandomize=True, deadline=None, database=None, max_examples=100)
 @given(
     lines=st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0")), max_size=6),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),

@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import io
 import os
 import socket
@@ -11,7 +12,6 @@ import tensorflow_datasets as tfds
 from keras_s2s.data.builders import Multi30k
 from keras_s2s.data.builders.number_words import split_numbers
 from keras_s2s.data.builders.spelling import in_english, in_french
-from keras_s2s.data.corpus import open_corpus
 from keras_s2s.data.tfds_source import open_tfds
 from keras_s2s.errors import UserError
 
@@ -83,6 +83,14 @@ def test_a_language_may_be_absent_or_repeated_in_a_multilingual_set(tmp_path):
         open_tfds(name, data_dir=tmp_path)
 
 
+def test_a_damaged_prepared_file_is_reported(tmp_path):
+    store(tmp_path, "flores/neen", {"test": [{"ne": "a", "en": "b"}]})
+    (shard,) = tmp_path.rglob("*.tfrecord*")
+    shard.write_bytes(shard.read_bytes()[:-3])
+    with pytest.raises(UserError, match="damaged; delete"):
+        list(open_tfds("flores/neen", data_dir=tmp_path).split("test"))
+
+
 def test_the_stock_ted_builder_reads_a_manual_archive(tmp_path, monkeypatch, capsys):
     with tarfile.open(tmp_path / "qi18naacl-dataset.tar.gz", "w:gz") as archive:
         for split in ("train", "dev", "test"):
@@ -125,12 +133,12 @@ def test_a_manual_file_with_another_checksum_is_refused(small_multi30k):
         open_tfds("multi30k/en-de", **small_multi30k)
 
 
-def test_the_published_multi30k_files_match_the_checksums(tmp_path):
+def test_the_published_multi30k_files_match_the_checksums():
     if not (folder := os.environ.get("KERAS_S2S_DATA")):
         pytest.skip("KERAS_S2S_DATA does not name a folder with multi30k/")
-    files = Path(folder, "multi30k")
-    source = open_tfds("multi30k/en-fr", data_dir=tmp_path, manual_dir=files)
-    assert list(source.split("train")) == list(open_corpus([files / "train.en.gz", files / "train.fr.gz"]))
+    files = Path(folder, "multi30k").glob("*.gz")
+    published = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+    assert {info.filename: info.checksum for info in Multi30k.url_infos.values()} == published
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def find_dialect(file: CorpusFile) -> Dialect:
 def usual_width(rows: Iterable[Sequence[str]]) -> int:
     """The commonest number of cells, among rows that have a separator at all."""
     counts = Counter(len(row) for row in rows if len(row) > 1)
-    return min(counts, key=lambda width: (-counts[width], width), default=1)
+    return min(counts, key=lambda width: (-counts[width], width), default=2)
 
 
 def _sample_lines(file: CorpusFile) -> list[str]:

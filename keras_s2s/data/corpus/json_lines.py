@@ -64,7 +64,9 @@ class JsonLinesCorpus(Corpus):
             yield line_number, record
 
     def _candidates(self, paths: list[KeyPath]) -> list[KeyPath]:
-        nested = [path for path in paths if len(path) == 2 and path[0] in ("translation", "translations")]
+        nested: list[KeyPath] = [
+            path for path in paths if len(path) == 2 and path[0] in ("translation", "translations")
+        ]
         if len(nested) < 2:
             return paths
         return (

@@ -21,7 +21,7 @@ def fold(text: str) -> str:
 
 @cache
 def _codes() -> dict[str, str]:
-    codes = {code: code for code in Locale("en").languages if "_" not in code}
+    codes = {code: code for code in map(str, Locale("en").languages) if "_" not in code}
     for alias, code in get_global("language_aliases").items():
         # The two-letter aliases are withdrawn codes, and some of them ("in") are common words.
         if len(alias) == 3 and (language := code.partition("_")[0]) in codes:
