@@ -11,7 +11,6 @@ import onnx_ir as ir
 import tensorflow as tf
 import tf2onnx
 
-from keras_s2s.errors import RunError
 from keras_s2s.model import Recurrent, Seq2Seq
 from keras_s2s.run_folder import named_variables
 
@@ -46,15 +45,8 @@ def convert(
         with keras.StatelessScope([(variable, given.pop(name)) for name, variable in variables.items()]):
             return function(**given)
 
-    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather} | dict.fromkeys(_DIRECT, _emit_directly)
-    handlers = {operator: (emit, []) for operator, emit in emitters.items()}
-    proto, _ = tf2onnx.convert.from_function(stateless, specs, opset=OPSET, custom_op_handlers=handlers)
-    converted = ir.from_proto(proto)
+    converted = _to_onnx(stateless.get_concrete_function(*specs))
     graph = converted.graph
-    # The converter only logs an operator that it does not know.
-    if unknown := {node.op_type for node in graph.all_nodes() if not onnx.defs.has(node.op_type)}:
-        raise RunError(f"tf2onnx could not convert {', '.join(sorted(unknown))}")
     for value in [value for value in graph.inputs if value.name in constants]:
         graph.inputs.remove(value)
         name = constants[value.name or ""]
@@ -62,6 +54,30 @@ def convert(
         value.const_value = ir.tensor(arrays[name], name=value.name)
         graph.register_initializer(value)
     return converted
+
+
+def _to_onnx(function: Any) -> ir.Model:
+    """The converter's steps one by one, as its own entry point neither stops at errors nor picks optimisers."""
+    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+    inputs, outputs = ([tensor.name for tensor in side] for side in (function.inputs, function.outputs))
+    names = {name: name.removesuffix(":0") for name in inputs}
+    names |= dict(zip(outputs, sorted(function.structured_outputs), strict=True))
+    emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather} | dict.fromkeys(_DIRECT, _emit_directly)
+    frozen = tf2onnx.tf_loader.from_function(function, inputs, outputs)
+    with tf.device("/CPU:0"), tf.Graph().as_default() as imported:
+        tf.import_graph_def(frozen, name="")
+        graph = tf2onnx.tfonnx.process_tf_graph(
+            imported,
+            opset=OPSET,
+            custom_op_handlers={operator: (emit, []) for operator, emit in emitters.items()},
+            input_names=inputs,
+            output_names=outputs,
+            tensors_to_rename=names,
+        )
+        # Two of the others, together, merge reshapes into one that fails when run.
+        optimisers = {"fold_constants": tf2onnx.optimizer.ConstFoldOptimizer}
+        graph = tf2onnx.optimizer.optimize_graph(graph, catch_errors=False, optimizers=optimisers)
+        return ir.from_proto(graph.make_model("keras-s2s"))
 
 
 def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from keras_s2s.exporters.onnx.conversion import WEIGHT_PREFIX
 from keras_s2s.exporters.onnx.editing import Builder, add_constant, made_by, operands
 from keras_s2s.exporters.onnx.rewrites import apply, tidy
 
 RUNTIME_DOMAIN = "com.microsoft"
+_TABLE = "embedding/table"
 _WEIGHT_LEVELS = 127
 # Seven bits: CPUs without VNNI add pairs of products in 16 bits, which eight would overflow.
 _INPUT_LEVELS, _INPUT_ZERO = 63, 64
@@ -22,11 +22,8 @@ class _Quantised(NamedTuple):
 
 def quantise(model: ir.Model) -> None:
     """Each row of activations gets its own scale, so no result depends on the rest of its batch."""
-    matrices = {
-        value: _store(model, value)
-        for name, value in list(model.graph.initializers.items())
-        if name.endswith(("kernel", "embedding/table"))
-    }
+    names = [name for name in model.graph.initializers if name.endswith(("kernel", _TABLE))]
+    matrices = dict(_store(model, model.graph.initializers[name]) for name in names)
 
     def operand(value: ir.Value, build: Builder) -> _Quantised | None:
         """The integer form of a kernel, or of the table on its way to being the output projection."""
@@ -56,27 +53,20 @@ def quantise(model: ir.Model) -> None:
         return build("Mul", product, peak)
 
     apply(model, multiply)
-    # What still needs floats (embeddings, the native GRUs) gets them back once, as the graph loads.
-    for value, (integers, scales) in matrices.items():
-        build = Builder(model, model.graph[0])
-        if _is_table(value):
-            scales = build("Unsqueeze", scales, np.array([1]))
-        value.replace_all_uses_with(build("Mul", build("Cast", integers, to=ir.DataType.FLOAT), scales))
     model.opset_imports[RUNTIME_DOMAIN] = 1
     tidy(model)
 
 
-def _is_table(value: ir.Value) -> bool:
-    return value.name == f"{WEIGHT_PREFIX}embedding/table"
-
-
-def _store(model: ir.Model, value: ir.Value) -> _Quantised:
-    assert value.const_value is not None
-    matrix = value.const_value.numpy()
-    scales = (
-        np.maximum(np.abs(matrix).max(1 if _is_table(value) else 0, keepdims=True), 1e-12) / _WEIGHT_LEVELS
-    )
-    return _Quantised(
-        add_constant(model, np.round(matrix / scales).astype(np.int8), f"{value.name}/int8"),
-        add_constant(model, scales.ravel().astype(np.float32), f"{value.name}/scales"),
-    )
+def _store(model: ir.Model, value: ir.Value) -> tuple[ir.Value, _Quantised]:
+    """Replace a matrix by its integers times their scales. Returns that product, and its two factors."""
+    assert value.const_value is not None and value.name is not None
+    matrix, axis = value.const_value.numpy(), int(value.name.endswith(_TABLE))
+    steps = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / _WEIGHT_LEVELS
+    integers = add_constant(model, np.round(matrix / steps).astype(np.int8), f"{value.name}/int8")
+    scales = add_constant(model, steps.ravel().astype(np.float32), f"{value.name}/scales")
+    # What needs floats (embeddings, the native GRUs) gets them back once, as the graph loads.
+    build = Builder(model, model.graph[0])
+    floats = build("Cast", integers, to=ir.DataType.FLOAT)
+    restored = build("Mul", floats, build("Unsqueeze", scales, np.array([axis])))
+    value.replace_all_uses_with(restored)
+    return restored, _Quantised(integers, scales)

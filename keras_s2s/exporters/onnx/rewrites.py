@@ -17,6 +17,7 @@ def simplify(model: ir.Model) -> None:
     common.LiftSubgraphInitializersToMainGraphPass()(model)
     for loop in reversed(_loops(model)):
         _stop_carrying_constants(loop)
+    common.IdentityEliminationPass()(model)
     for rewrite in (_multiply_in_any_rank, _reshape_by_constants, _fuse_layer_norm, _skip_round_trip_cast):
         apply(model, rewrite)
     apply(model, _look_up_projection)
