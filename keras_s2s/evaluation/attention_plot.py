@@ -2,6 +2,7 @@
 
 import logging
 import os
+import unicodedata
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,11 +87,12 @@ def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: 
     axes = figure.add_axes((0, 0, 1, 1))
     image = axes.imshow(shown.weights, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     font: dict[str, Any] = {"fontfamily": families, "fontsize": font_size}
-    upright = all(len(label.text) == 1 for label in shown.sources)
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
-    axes.set_xticks(range(len(shown.sources)), _texts(shown.sources), rotation=0 if upright else 90, **font)
-    axes.set_yticks(range(len(shown.targets)), _texts(shown.targets), **font)
+    axes.set_xticks(range(len(shown.sources)), [_stacked(label) for label in shown.sources], **font)
+    for tick, label in zip(axes.get_xticklabels(), shown.sources, strict=True):
+        tick.set_rotation(0 if _stays_upright(label) else 90)
+    axes.set_yticks(range(len(shown.targets)), [label.text for label in shown.targets], **font)
     axes.tick_params(length=0)
     axes.set_xlabel("source", color="0.4")
     axes.set_ylabel("translation", color="0.4")
@@ -107,5 +109,10 @@ def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: 
     bar.ax.spines[:].set_color("0.75")
 
 
-def _texts(labels: list[Label]) -> list[str]:
-    return [label.text for label in labels]
+def _stays_upright(label: Label) -> bool:
+    """One character fits its column, and Chinese, Japanese and Korean can be written downwards."""
+    return len(label.text) == 1 or all(unicodedata.east_asian_width(letter) in "WF" for letter in label.text)
+
+
+def _stacked(label: Label) -> str:
+    return "\n".join(label.text) if _stays_upright(label) else label.text
