@@ -1,5 +1,6 @@
 """From an attention map over pieces to one that people can read."""
 
+import math
 import re
 import unicodedata
 from typing import NamedTuple
@@ -17,11 +18,21 @@ class Label(NamedTuple):
     text: str
     starts_word: bool
 
+    @property
+    def stays_upright(self) -> bool:
+        """Above a column. One character fits, and Chinese, Japanese and Korean can be written downwards."""
+        return len(self.text) == 1 or all(unicodedata.east_asian_width(sign) in "WF" for sign in self.text)
+
 
 class LabelledMap(NamedTuple):
     sources: list[Label]
     targets: list[Label]
     weights: np.ndarray  # [targets, sources]
+
+    @property
+    def darkest(self) -> float:
+        """The top of the colour scale. A mean over heads seldom nears 1, and would be pale on a fixed one."""
+        return max(0.3, math.ceil(round(10 * self.weights.max(), 3)) / 10)
 
 
 def labelled(attention: AttentionMap) -> LabelledMap:

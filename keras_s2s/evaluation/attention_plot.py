@@ -2,7 +2,6 @@
 
 import logging
 import os
-import unicodedata
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,13 +84,15 @@ def _families(shown: LabelledMap) -> list[str]:
 def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: float) -> None:
     # The cells fill the figure, and saving widens it to take in the labels.
     axes = figure.add_axes((0, 0, 1, 1))
-    image = axes.imshow(shown.weights, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    image = axes.imshow(
+        shown.weights, cmap="Blues", clim=(0, shown.darkest), aspect="auto", interpolation="none"
+    )
     font: dict[str, Any] = {"fontfamily": families, "fontsize": font_size}
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
     axes.set_xticks(range(len(shown.sources)), [_stacked(label) for label in shown.sources], **font)
     for tick, label in zip(axes.get_xticklabels(), shown.sources, strict=True):
-        tick.set_rotation(0 if _stays_upright(label) else 90)
+        tick.set_rotation(0 if label.stays_upright else 90)
     axes.set_yticks(range(len(shown.targets)), [label.text for label in shown.targets], **font)
     axes.tick_params(length=0)
     axes.set_xlabel("source", color="0.4")
@@ -109,10 +110,5 @@ def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: 
     bar.ax.spines[:].set_color("0.75")
 
 
-def _stays_upright(label: Label) -> bool:
-    """One character fits its column, and Chinese, Japanese and Korean can be written downwards."""
-    return len(label.text) == 1 or all(unicodedata.east_asian_width(letter) in "WF" for letter in label.text)
-
-
 def _stacked(label: Label) -> str:
-    return "\n".join(label.text) if _stays_upright(label) else label.text
+    return "\n".join(label.text) if label.stays_upright else label.text

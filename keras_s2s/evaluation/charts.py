@@ -15,23 +15,19 @@ _SIZE = (5.6, 3.0)
 LEAST_SHARE = 0.05
 
 
-def draw_bands(axes: Axes, bands: Sequence[Band], metric: str, label: str, color: str) -> None:
-    """A line through the bands' values, shaded by their 95% intervals."""
-    places, measures = range(len(bands)), [band.measures[metric] for band in bands]
-    axes.plot(places, [measure.value for measure in measures], "o-", color=color, label=label, clip_on=False)
-    low, high = zip(*(measure.interval for measure in measures), strict=True)
-    axes.fill_between(places, low, high, color=color, alpha=0.15, linewidth=0)
-    axes.set_xticks(places, [band.label for band in bands])
-    axes.grid(True, axis="y")
-
-
 def length_chart(bands: Sequence[Band]) -> bytes:
     with figure(*_SIZE) as drawn:
         axes = drawn.add_subplot()
-        draw_bands(axes, bands, "chrf", "chrF", ORANGE)
-        draw_bands(axes, bands, "bleu", "BLEU", BLUE)
+        for metric, label, color in (("bleu", "BLEU", BLUE), ("chrf", "chrF", ORANGE)):
+            places = [place for place, band in enumerate(bands) if band.has_bleu or metric != "bleu"]
+            measures = [bands[place].measures[metric] for place in places]
+            values = [measure.value for measure in measures]
+            axes.plot(places, values, "o-", color=color, label=label, clip_on=False)
+            low, high = np.reshape([measure.interval for measure in measures], (-1, 2)).T
+            axes.fill_between(places, low, high, color=color, alpha=0.15, linewidth=0)
+        axes.set_xticks(range(len(bands)), [band.label for band in bands])
         axes.set(xlabel="source length in tokens", ylim=(0, None))
-        _legend_above(axes)
+        _add_grid_and_legend(axes)
         return encoded(drawn, "svg")
 
 
@@ -48,10 +44,10 @@ def exposure_chart(accuracy: Accuracy) -> bytes:
         axes.set(xlabel="position in the reference", ylabel="tokens right", ylim=(0, 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(True, axis="y")
-        _legend_above(axes)
+        _add_grid_and_legend(axes)
         return encoded(drawn, "svg")
 
 
-def _legend_above(axes: Axes) -> None:
+def _add_grid_and_legend(axes: Axes) -> None:
+    axes.grid(True, axis="y")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1.02), ncols=2, borderaxespad=0)

@@ -21,6 +21,11 @@ class Band(NamedTuple):
     measures: dict[str, Measure]
 
     @property
+    def has_bleu(self) -> bool:
+        """Without a single 4-gram, which is BLEU's last count, even perfect output scores 0."""
+        return bool(self.measures["bleu"].counts[:, -1].any())
+
+    @property
     def label(self) -> str:
         return str(self.longest) if self.shortest == self.longest else f"{self.shortest}–{self.longest}"
 

@@ -77,6 +77,11 @@ def test_a_perfect_result_has_no_worst_examples_and_free_running_is_greedy(echo)
     assert "Teacher forcing 100.0% Free running 50.0%" in text
 
 
+def test_a_band_too_short_for_bleu_shows_none_in_place_of_zero(echo):
+    text = page_of(echo, [("the cat", "the cat")] * 20 + [("a dog sees a cat", "a dog sees a cat")] * 20).text
+    assert "2 20 – 100.0 100.0% 5 20 100.0 100.0 100.0%" in text
+
+
 @pytest.mark.parametrize("beam_size", [1, 5])
 def test_greedy_is_set_against_beam_whichever_was_evaluated(echo, beam_size):
     pairs = [("the cat", "the cat")] * 3 + [("the cat", "the"), ("", "")]
