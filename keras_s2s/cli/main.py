@@ -10,11 +10,12 @@ import click
 from keras_s2s import __version__
 from keras_s2s.cli.building import corpus, demo, export, train
 from keras_s2s.cli.evaluating import evaluate, plot
+from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
 from keras_s2s.errors import RunError, UserError
 
 
-@click.group(commands=[demo, corpus, train, translate, score, evaluate, plot, export])
+@click.group(commands=[demo, corpus, train, translate, score, evaluate, plot, export, serve])
 @click.version_option(__version__, prog_name="keras-s2s")
 def cli() -> None:
     """From parallel text to a deployed sequence-to-sequence model.

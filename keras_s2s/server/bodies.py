@@ -1,0 +1,77 @@
+"""Reading request bodies in bounded memory and time."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from keras_s2s.server.settings import ServerSettings
+
+
+class BodyRefused(Exception):
+    """The client may still be sending it."""
+
+    def __init__(self, status: int, message: str, unread: bool) -> None:
+        super().__init__(message)
+        self.status, self.unread = status, unread
+
+
+class BodyReader:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._held = 0
+
+    @contextlib.asynccontextmanager
+    async def read(self, request: Request) -> AsyncIterator[bytes]:
+        """The body, which counts against the queue's bytes until the block ends."""
+        settings, body, unread = self._settings, bytearray(), True
+        announced = int(request.headers.get("content-length", 0))
+        try:
+            try:
+                async with asyncio.timeout(settings.body_timeout):
+                    self._check(announced, 0, unread)
+                    while unread:
+                        message = await request.receive()
+                        if message["type"] == "http.disconnect":
+                            raise BodyRefused(400, "the client left before the end of the body", False)
+                        chunk, unread = message.get("body", b""), message.get("more_body", False)
+                        body += chunk
+                        self._held += len(chunk)
+                        self._check(len(body), len(body), unread)
+            except TimeoutError as error:
+                late = f"the body took more than {settings.body_timeout:g} s; --body-timeout raises that"
+                raise BodyRefused(408, late, False) from error
+            yield bytes(body)
+        finally:
+            self._held -= len(body)
+
+    def _check(self, size: int, own: int, unread: bool) -> None:
+        if size > (limit := self._settings.max_body_bytes):
+            message = f"the body is past the limit of {limit} bytes; send less, or raise --max-body-bytes"
+            raise BodyRefused(413, message, unread)
+        others = self._held - own
+        if others and others + size > (limit := self._settings.max_queue_bytes):
+            raise BodyRefused(503, f"the queue of {limit} bytes is full; try again later", unread)
+
+
+class EarlyResponse(Response):
+    """Sent at once, but ended only when the client has finished sending.
+
+    Many clients read nothing until then, and would see a closed connection in place of the reply.
+    """
+
+    def __init__(self, response: Response, seconds: float) -> None:
+        super().__init__(response.body, response.status_code, response.headers)
+        self._seconds = seconds
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._seconds):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})

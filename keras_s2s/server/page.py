@@ -1,0 +1,52 @@
+"""The page at `/`, and what it asks of the model."""
+
+import base64
+import hashlib
+import html
+import re
+from importlib import resources
+
+from starlette.responses import HTMLResponse
+
+from keras_s2s.data.text import normalise
+from keras_s2s.errors import UserError
+from keras_s2s.runtime.backend import ModelInfo
+from keras_s2s.runtime.sentences import split_sentences
+from keras_s2s.server.protocol import parse_object
+from keras_s2s.server.signatures import Row
+
+# Attention maps grow with the square of a text's length.
+MAX_CHARACTERS = 2000
+
+
+def render_page(name: str, info: ModelInfo) -> HTMLResponse:
+    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    fields = {
+        "name": name,
+        "source_lang": info.source_lang or "",
+        "target_lang": info.target_lang or "",
+        "direction": f"{info.source_lang or 'source'} → {info.target_lang or 'target'}",
+        "max_characters": str(MAX_CHARACTERS),
+    }
+    page = re.sub(r"\{\{(\w+)\}\}", lambda match: html.escape(fields[match[1]]), template)
+    # The browser then runs this one script, and loads nothing from anywhere.
+    policy = (
+        f"default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        f"script-src {_hash_of('script', page)}; style-src {_hash_of('style', page)}"
+    )
+    return HTMLResponse(page, headers={"Content-Security-Policy": policy})
+
+
+def sentences_to_explain(body: bytes, language: str | None, max_texts: int) -> list[Row]:
+    text = parse_object(body).get("text")
+    if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
+        raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")
+    sentences = split_sentences(normalise(text), language)
+    if len(sentences) > max_texts:
+        raise UserError(f"the text has more than {max_texts} sentences; send fewer, or raise --max-texts")
+    return [(sentence,) for sentence in sentences]
+
+
+def _hash_of(tag: str, page: str) -> str:
+    content = page.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+    return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"

@@ -1,0 +1,125 @@
+"""The SavedModel's four signatures, answered by a Translator over any runtime."""
+
+import copy
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from keras_s2s.data.terms import encode_terms
+from keras_s2s.data.text import normalise
+from keras_s2s.runtime import Translation, Translator
+
+DEFAULT_SIGNATURE = "serving_default"
+# What a SavedModel gives as the score of an empty slot. JSON has no infinity.
+EMPTY_SCORE = -1e9
+
+Row = tuple[str, ...]  # one value for each input
+Answer = dict[str, Any]  # one value for each output
+
+
+class Output(NamedTuple):
+    dtype: str
+    width: int | None = None  # of a second axis
+
+
+class Signature(NamedTuple):
+    inputs: tuple[str, ...]
+    outputs: dict[str, Output]
+    run: Callable[[Sequence[Row]], list[Answer]]
+
+
+class ServedModel:
+    """Each text is one segment, as in an export. The search settings are fixed for the server's life."""
+
+    def __init__(
+        self,
+        translator: Translator,
+        batch_size: int,
+        beam_size: int | None = None,
+        n_best: int | None = None,
+        length_penalty: float | None = None,
+    ) -> None:
+        self.info, self.limits = translator.info, translator.limits
+        self.workers = translator.backend.workers
+        folder = self.info.path.resolve().name
+        numbered = self.info.kind == "savedmodel" and folder.isascii() and folder.isdigit()
+        self.version = str(int(folder)) if numbered else "1"
+        self._translator = _undivided(translator, batch_size)
+        self._n_best = min(self.info.n_best, beam_size or self.info.n_best) if n_best is None else n_best
+        self._search: dict[str, Any] = {
+            # One beam for every signature, so that the first of `n_best` is the default answer.
+            "beam_size": max(self.info.beam_size, self._n_best) if beam_size is None else beam_size,
+            "length_penalty": length_penalty,
+        }
+        translation = {"translation": Output("DT_STRING")}
+        alternatives = {
+            "translations": Output("DT_STRING", self._n_best),
+            "scores": Output("DT_FLOAT", self._n_best),
+            "log_probs": Output("DT_FLOAT", self._n_best),
+            "truncated": Output("DT_BOOL", self._n_best),
+            "count": Output("DT_INT32"),
+            "source_truncated": Output("DT_BOOL"),
+        }
+        self.signatures = {
+            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best),
+            "n_best": Signature(("text",), alternatives, self._alternatives),
+            "constrained": Signature(("text", "prefix", "terms"), translation, self._constrained),
+            "score": Signature(("text", "target"), {"log_prob": Output("DT_FLOAT")}, self._score),
+        }
+
+    def warm_up(self) -> None:
+        """Refuse settings that the model cannot honour, and spare the first client the tracing."""
+        self._alternatives([("Warm up.",)])
+
+    def explain(self, rows: Sequence[Row]) -> list[Answer]:
+        """For the page: hypotheses with their attention maps."""
+        return [found.to_json() for found in self._translate(rows, n_best=self._n_best, attention=True)]
+
+    def _translate(self, rows: Sequence[Row], **options: Any) -> list[Translation]:
+        texts = [row[0] for row in rows]
+        return self._translator.translate_detailed(texts, split=False, **self._search, **options)
+
+    def _best(self, rows: Sequence[Row]) -> list[Answer]:
+        return [{"translation": found.text} for found in self._translate(rows)]
+
+    def _alternatives(self, rows: Sequence[Row]) -> list[Answer]:
+        return [_in_slots(found, self._n_best) for found in self._translate(rows, n_best=self._n_best)]
+
+    def _constrained(self, rows: Sequence[Row]) -> list[Answer]:
+        prefixes = [prefix for _, prefix, _ in rows]
+        terms = [self._terms_that_fit(terms) for _, _, terms in rows]
+        return [
+            {"translation": found.text} for found in self._translate(rows, prefixes=prefixes, terms=terms)
+        ]
+
+    def _score(self, rows: Sequence[Row]) -> list[Answer]:
+        scores = self._translator.score((text, target) for text, target in rows)
+        return [{"log_prob": score.log_prob} for score in scores]
+
+    def _terms_that_fit(self, terms: str) -> list[str]:
+        """A SavedModel leaves out the phrases that are past the limits, where the Translator would refuse."""
+        phrases = list(dict.fromkeys(filter(None, map(normalise, terms.split("\t")))))
+        phrases = phrases[: self.limits.max_terms]
+        totals = accumulate(map(len, encode_terms(self._translator.tokenizer, phrases)))
+        limit = self._translator.max_tokens
+        return [phrase for phrase, total in zip(phrases, totals, strict=True) if total <= limit]
+
+
+def _in_slots(found: Translation, slots: int) -> Answer:
+    hypotheses = found.hypotheses
+    empty = slots - len(hypotheses)
+    return {
+        "translations": [one.text for one in hypotheses] + [""] * empty,
+        "scores": [one.score for one in hypotheses] + [EMPTY_SCORE] * empty,
+        "log_probs": [one.log_prob for one in hypotheses] + [EMPTY_SCORE] * empty,
+        "truncated": [one.truncated for one in hypotheses] + [False] * empty,
+        "count": len(hypotheses),
+        "source_truncated": found.source_truncated,
+    }
+
+
+def _undivided(translator: Translator, batch_size: int) -> Translator:
+    """The same model, running each batch whole: the server already shares the texts among the cores."""
+    backend = copy.copy(translator.backend)
+    backend.workers = 1
+    return Translator(backend, batch_size, translator.limits)
