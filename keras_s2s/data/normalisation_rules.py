@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from keras_s2s.data.text import DROPPED, SPACES
 
@@ -26,7 +26,7 @@ def compiled_rules() -> bytes:
         path = Path(folder, "rules.tsv")
         path.write_text("".join(f"{_hex(old)}\t{_hex(new)}\n" for old, new in rules.items()))
         normaliser = sentencepiece.SentencePieceNormalizer(rule_tsv=str(path))
-    model = sentencepiece_model_pb2.ModelProto.FromString(normaliser.serialized_model_proto())
+    model = ModelProto.FromString(normaliser.serialized_model_proto())
     return _with_nul_dropped(model.normalizer_spec.precompiled_charsmap)
 
 
@@ -40,7 +40,7 @@ def _composition_rules() -> dict[str, str]:
     for character in map(chr, range(_LAST_DECOMPOSABLE + 1)):
         if unicodedata.is_normalized("NFD", character):
             continue
-        base, *marks = unicodedata.normalize("NFD", character)
+        base, *marks = list(unicodedata.normalize("NFD", character))
         composed = unicodedata.normalize("NFC", character)
         spellings = [character]
         # Marks may come in any order, and the first few may be composed already.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from keras_s2s.data.normalisation_rules import compiled_rules
 from keras_s2s.data.text import normalise
@@ -50,7 +50,7 @@ def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6
         num_threads=4,  # Fixed, because unigram scores depend on how their sums are divided.
         minloglevel=_QUIET,
     )
-    model = sentencepiece_model_pb2.ModelProto.FromString(written.getvalue())
+    model = ModelProto.FromString(written.getvalue())
     model.trainer_spec.unk_surface = ""
     model.normalizer_spec.name = "user_defined"
     model.normalizer_spec.precompiled_charsmap = compiled_rules()

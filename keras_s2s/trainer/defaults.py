@@ -26,7 +26,7 @@ def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Ha
         config = config.updated({"training.max_minutes": minutes})
     # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
     by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
-    by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed) / 10e6) ** 0.3
+    by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6) ** 0.3
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
     return _filled(config, {"tokenizer.vocab_size": vocab_size})
 
@@ -37,7 +37,7 @@ def choose_training(
     """`corpus_tokens` is the number of target tokens in an epoch."""
     training = config.training
     speed = _tokens_per_second(config, vocab_size, hardware)
-    tokens = _tokens_in_budget(config, speed)
+    tokens = _tokens_in_budget(config, speed, hardware)
     minutes, epochs = tokens / speed / 60, tokens / corpus_tokens
     jit = training.jit == "on" or (
         training.jit == "auto" and not hardware.gpu and minutes >= _SHORTEST_COMPILED_MINUTES
@@ -51,7 +51,8 @@ def choose_training(
     accumulate = training.accumulate or (1 if training.batch_tokens and not jit else lanes)
     batches = hardware.replicas * accumulate
     batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
-    steps = min(training.max_steps or math.inf, tokens / (batch_tokens * batches))
+    steps_by_clock = 60 * (training.max_minutes or math.inf) * speed / (batch_tokens * batches)
+    steps = min(training.max_steps or math.inf, steps_by_clock)
     buckets = _clamp(round(1.5 * math.sqrt(minutes)), 2, 12) if jit else 16
 
     peak = 3e-3 * math.sqrt(256 / config.model.width) * (0.3 if fine_tuning else 1.0)
@@ -84,9 +85,10 @@ def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> f
     return hardware.operations_per_second(config.training.precision) / (6 * weights + _OVERHEAD_OPERATIONS)
 
 
-def _tokens_in_budget(config: Config, tokens_per_second: float) -> float:
+def _tokens_in_budget(config: Config, tokens_per_second: float, hardware: Hardware) -> float:
     training = config.training
-    update_tokens = (training.batch_tokens or _UPDATE_TOKENS_WITHOUT_A_CLOCK) * (training.accumulate or 1)
+    pass_tokens = (training.batch_tokens or 0) * hardware.replicas or _UPDATE_TOKENS_WITHOUT_A_CLOCK
+    update_tokens = pass_tokens * (training.accumulate or 1)
     by_steps = training.max_steps * update_tokens if training.max_steps else math.inf
     return min(by_steps, 60 * (training.max_minutes or math.inf) * tokens_per_second)
 

@@ -98,7 +98,7 @@ class Optimizer:
             by_shape[tuple(gradient.shape)][name] = gradient + _MUON_MOMENTUM * momentum  # Nesterov's
         # float16 has too little range for the squares.
         dtype = tf.bfloat16 if self._training.precision == "bfloat16" else tf.float32
-        directions = {}
+        directions: Tensors = {}
         for (rows, columns), group in by_shape.items():
             wide = [0, 1, 2] if rows <= columns else [0, 2, 1]
             stacked = tf.transpose(

@@ -40,7 +40,7 @@ class Reporter:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._task = self._bar.add_task("compiling", total=1.0, completed=state.progress)
+        self._task = self._bar.add_task("starting", total=1.0)
         self._began = self._last_point = self._last_line = time.monotonic()
         self._first_progress = state.progress
         self._loss = self._tokens = self._seconds = 0.0  # sums since the last point

@@ -52,13 +52,14 @@ class GradientStep:
                 _SCALAR,
             ],
             autograph=False,
-        )
+        ).get_concrete_function()
 
     def __call__(
         self, batches: Sequence[Batch], step: int, progress: float, loss_scale: float = 1.0
     ) -> tuple[Sums, float]:
         """The sums, and the norm of their gradients, which are `loss_scale` times too large."""
-        sums, norm = self._cluster.together(self._of_update, list(batches), step, progress, loss_scale)
+        scalars = tf.constant(step, tf.int64), tf.constant(float(progress)), tf.constant(float(loss_scale))
+        sums, norm = self._cluster.together(self._of_update, list(batches), *scalars)
         return sums, float(norm)
 
     def _sums_of_update(

@@ -66,5 +66,5 @@ def test_scheduled_sampling_goes_from_gold_inputs_to_the_models_own_guesses():
     model.embedding.bias.assign(5 * np.eye(20)[19])  # It always guesses 19.
     step = step_of(model, scheduled_sampling=1.0)
     for progress, inputs in [(0.0, INPUTS), (1.0, np.where(INPUTS > 3, 19, INPUTS))]:
-        expected = 9 * TranslationLoss(0)(OUTPUTS, model((SOURCES, inputs)))
+        expected = 9 * float(TranslationLoss(0)(OUTPUTS, model((SOURCES, inputs))))
         assert float(step([batch_of([0, 1, 2])], 0, progress)[0].loss) == pytest.approx(expected, rel=1e-5)

@@ -142,8 +142,8 @@ import sys, pytest
 from keras_s2s.errors import UserError
 from keras_s2s.trainer import train
 corpus = {{"train": {word_corpus!r}}}
-for keywords in [{{}}, {{"train": "missing.tsv"}}, {{"train": ["a.en", "a.fr"]}}, {{**corpus, "set": ["a.b=1"]}},
-                 {{**corpus, "max_steps": 0}}, {{**corpus, "init_from": "nowhere"}}]:
+for keywords in [{{}}, {{"train": "missing.tsv"}}, {{"train": ["a.en", "a.fr"]}},
+                 corpus | {{"set": "a.b=1"}}, corpus | {{"max_steps": 0}}, corpus | {{"init_from": "x"}}]:
     pytest.raises(UserError, train, "run", **keywords)
 assert "tensorflow" not in sys.modules
 """
