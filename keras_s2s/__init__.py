@@ -5,6 +5,7 @@ Names are imported when first used, so that translating with ONNX never loads Te
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -41,6 +42,10 @@ if TYPE_CHECKING:
     from keras_s2s.model import Attention, Decoder, Encoder, Seq2Seq
     from keras_s2s.runtime import Glossary, Limits, Translator
     from keras_s2s.trainer import train
+
+if "keras" in sys.modules:
+    # Keras can load a saved model only once its layers are registered, and now that costs no time.
+    importlib.import_module("keras_s2s.model")
 
 
 def __getattr__(name: str) -> Any:

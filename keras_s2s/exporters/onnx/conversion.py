@@ -85,18 +85,21 @@ def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -
     cell = layer.stock.cell
     # ONNX orders the gates as Keras does, and has a second bias where Keras's plain cell has none.
     bias = tf.convert_to_tensor(cell.bias) if layer.cell == "gru" else tf.pad(cell.bias, [[0, layer.units]])
+    # onnxruntime's GRU aborts the whole process on an empty batch, so that gets a row of zeros.
+    batch = tf.shape(inputs)[0]
+    spare = [0, tf.maximum(1 - batch, 0)]
     arguments = [
-        tf.transpose(inputs, [1, 0, 2]),
+        tf.transpose(tf.pad(inputs, [spare, [0, 0], [0, 0]]), [1, 0, 2]),
         *(tf.expand_dims(tf.transpose(kernel), 0) for kernel in (cell.kernel, cell.recurrent_kernel)),
         tf.reshape(bias, [1, -1]),
-        *([] if state is None else [tf.expand_dims(state, 0)]),
+        *([] if state is None else [tf.expand_dims(tf.pad(state, [spare, [0, 0]]), 0)]),
     ]
     # A placeholder that is never run: `_emit_recurrence` reads its token.
     [states] = tf.raw_ops.PyFunc(
         input=arguments, token=f"{layer.cell.upper()} {layer.units}", Tout=[tf.float32]
     )
     states.set_shape([None, 1, None, layer.units])  # [T,directions,B,units]
-    return tf.transpose(tf.squeeze(states, 1), [1, 0, 2])
+    return tf.gather(tf.transpose(tf.squeeze(states, 1), [1, 0, 2]), tf.range(batch))
 
 
 def _emit_recurrence(graph: Any, node: Any, name: str, arguments: Any) -> Any:

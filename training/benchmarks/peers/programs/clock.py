@@ -5,7 +5,7 @@ import math
 import time
 from pathlib import Path
 
-_WARM_UP_SHARE = 0.08
+_WARM_UP_STEPS = 300
 _REPORT_SECONDS = 30
 
 
@@ -16,6 +16,7 @@ class TrainingClock:
         self._budget = 60 * minutes
         self._start = 0.0
         self._seconds = 0.0
+        self._warm_at = 0.0
         self._steps = 0
         self._tokens = 0
 
@@ -25,10 +26,10 @@ class TrainingClock:
 
     def learning_rate(self, peak: float) -> float:
         """Rise linearly to `peak`, then fall along a cosine that ends with the budget on any machine."""
-        progress = self._seconds / self._budget
-        if progress < _WARM_UP_SHARE:
-            return peak * progress / _WARM_UP_SHARE
-        decay = (progress - _WARM_UP_SHARE) / (1 - _WARM_UP_SHARE)
+        if self._steps < _WARM_UP_STEPS:
+            self._warm_at = self._seconds
+            return peak * self._steps / _WARM_UP_STEPS
+        decay = (self._seconds - self._warm_at) / (self._budget - self._warm_at)
         return peak * (1 + math.cos(math.pi * decay)) / 2
 
     def record_step(self, target_tokens: int, loss: float) -> None:

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo venv test test-all lint
+
+demo: venv
+	$(BIN)/keras-s2s demo --output demo
+
+venv: $(INSTALLED)
+
+$(INSTALLED): requirements.txt setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	touch $@
+
+test: venv
+	$(BIN)/pytest -m 'not deployment'
+
+# Also needs Node.js, Chromium and ChromeDriver.
+test-all: test
+	sh tests/deployment/prepare.sh
+	$(BIN)/pytest -m deployment
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

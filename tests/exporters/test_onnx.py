@@ -1,0 +1,117 @@
+import json
+import shutil
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+import onnxruntime
+import pytest
+
+from keras_s2s import Translator, UserError, export
+from keras_s2s.run_folder import RunFolder
+from keras_s2s.runtime.backend import padded
+
+
+@pytest.fixture(scope="module")
+def fast_model(run_folder, tmp_path_factory):
+    output = tmp_path_factory.mktemp("fast")
+    return export(run_folder, format="onnx", output=output, int8=True, shortlist=True, beam_size=3, n_best=2)
+
+
+@pytest.fixture(scope="module")
+def session(onnx_model):
+    return onnxruntime.InferenceSession(onnx_model / "model.onnx")
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "constrained.onnx", "score.onnx"])
+def test_each_graph_is_valid_and_uses_standard_operators_only(onnx_model, name):
+    onnx.checker.check_model(onnx_model / name, full_check=True)
+    assert {node.domain for node in ir.load(onnx_model / name).graph.all_nodes()} == {""}
+
+
+def test_the_encoder_is_native_and_only_the_search_loops(onnx_model):
+    operators = [node.op_type for node in ir.load(onnx_model / "model.onnx").graph]
+    assert (operators.count("GRU"), operators.count("Loop")) == (2, 1)
+
+
+def test_each_weight_is_stored_once_in_the_whole_folder(onnx_model, run_folder):
+    stored = b"".join(path.read_bytes() for path in onnx_model.glob("*.onnx"))
+    matrices = [values for values in RunFolder(run_folder).load_weights().values() if values.nbytes >= 4096]
+    assert len(matrices) > 10
+    assert [stored.count(values.tobytes()) for values in matrices] == [1] * len(matrices)
+    assert not any(values.T.tobytes() in stored for values in matrices)
+
+
+def test_only_the_source_is_required_and_the_settings_are_optional(session, onnx_translator):
+    assert [given.name for given in session.get_inputs()] == ["source_ids"]
+    source = {"source_ids": padded(onnx_translator.tokenizer.encode(["the cat.", "a dog sees."]))}
+    ids, scores = session.run(["target_ids", "scores"], source)
+    assert onnx_translator.tokenizer.decode(ids[:, 0]) == ["le chat.", "un chien voit."]
+    assert scores.shape == (2, 5)
+    settings = {"beam_size": np.array(2, np.int32), "length_penalty": np.array(0, np.float32)}
+    scores, log_probs = session.run(["scores", "log_probs"], source | settings)
+    assert scores.shape == (2, 2)
+    np.testing.assert_array_equal(scores, log_probs)
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 4), (2, 0), (1, 3)])
+def test_an_empty_batch_or_source_gets_an_answer(session, shape):
+    ids, scores = session.run(["target_ids", "scores"], {"source_ids": np.zeros(shape, np.int32)})
+    assert ids.shape[:2] == scores.shape == (shape[0], 5)
+    assert not ids.any() and np.isfinite(scores).all()
+
+
+def test_the_fast_export_says_that_it_is_not_exact_and_keeps_its_settings(fast_model, onnx_model):
+    manifest = json.loads((fast_model / "manifest.json").read_text())
+    assert (manifest["exact"], manifest["int8"], manifest["shortlist"]) == (False, True, True)
+    assert json.loads((onnx_model / "manifest.json").read_text())["exact"]
+    [scores] = onnxruntime.InferenceSession(fast_model / "model.onnx").run(
+        ["scores"], {"source_ids": padded([[300]])}
+    )
+    assert scores.shape == (1, 2)
+    assert Translator.load(fast_model).info.beam_size == 3
+
+
+def test_the_fast_export_translates_nearly_alike_whatever_the_batch(
+    fast_model, onnx_translator, unseen_pairs
+):
+    sources = [source for source, _ in unseen_pairs]
+    fast = Translator.load(fast_model)
+    together = fast.translate_detailed(sources)
+    assert np.mean(np.array([one.text for one in together]) == onnx_translator.translate(sources)) > 0.9
+    for one, alone in zip(
+        together, Translator(fast.backend, batch_size=1).translate_detailed(sources), strict=True
+    ):
+        assert one.text == alone.text
+        assert one.hypotheses[0].log_prob == pytest.approx(alone.hypotheses[0].log_prob, abs=1e-4)
+    assert "félin" in fast.translate(["the cat."], glossary={"cat": "félin"})[0]
+
+
+def test_the_fast_export_holds_no_float_matrix(fast_model):
+    initializers = ir.load(fast_model / "model.onnx").graph.initializers.values()
+    assert not [
+        one.name
+        for one in initializers
+        if one.dtype == ir.DataType.FLOAT and len(one.shape) == 2 and one.shape[0] > 2
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "words"),
+    [
+        ("model.onnx", lambda data: data[:999], "model.onnx is missing or damaged"),
+        ("manifest.json", lambda data: b"{}", "manifest.json is damaged"),
+        (
+            "manifest.json",
+            lambda data: data.replace(b'"format_version": 1', b'"format_version": 9'),
+            "upgrade",
+        ),
+        ("tokenizer.model", lambda data: b"text", "tokenizer.model is damaged"),
+        ("model.onnx", lambda data: b"\x32\x01x" + data, "which has been changed"),
+    ],
+)
+def test_a_damaged_export_is_named(onnx_model, tmp_path, name, damage, words):
+    copy = shutil.copytree(onnx_model, tmp_path / "copy")
+    (copy / name).write_bytes(damage((copy / name).read_bytes()))
+    with pytest.raises(UserError, match=words):
+        Translator.load(copy).score([("a", "b")])

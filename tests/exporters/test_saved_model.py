@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from keras_s2s import RunError
+from keras_s2s.exporters.serving_ops import check_ops
+from keras_s2s.run_folder import RunFolder
+
+TEXTS = ["the cat sees a dog.", "", " a\tsummer  😀 e\u0301", "red " * 100]
+
+
+@pytest.fixture(scope="module")
+def call(saved_model_translator):
+    def run(signature, **inputs):
+        tensors = {name: tf.constant(rows, tf.string) for name, rows in inputs.items()}
+        outputs = saved_model_translator.backend.loaded.signatures[signature](**tensors)
+        return {name: values.numpy() for name, values in outputs.items()}
+
+    return run
+
+
+def decoded(rows):
+    return [row.decode() for row in rows]
+
+
+def test_serving_default_gives_the_translation_and_nothing_else(call, keras_translator):
+    answer = call("serving_default", text=TEXTS)
+    assert list(answer) == ["translation"]
+    assert decoded(answer["translation"]) == keras_translator.translate(TEXTS, split=False)
+
+
+def test_n_best_equals_the_translator_s(call, keras_translator):
+    answer = call("n_best", text=TEXTS)
+    assert answer["translations"].shape == answer["truncated"].shape == (4, 5)
+    for row, expected in enumerate(keras_translator.translate_detailed(TEXTS, n_best=5)):
+        count = answer["count"][row]
+        assert decoded(answer["translations"][row, :count]) == [one.text for one in expected.hypotheses]
+        np.testing.assert_allclose(
+            answer["scores"][row, :count], [one.score for one in expected.hypotheses], atol=1e-4
+        )
+        assert answer["source_truncated"][row] == expected.source_truncated
+    assert answer["count"][1] == 1 and np.isfinite(answer["log_probs"]).all()
+
+
+def test_constrained_equals_the_translator_row_by_row(call, keras_translator):
+    texts = ["the cat sees a dog.", "the cat.", "a bird.", "the dog.", ""]
+    prefixes = ["", "un", "", "", "le"]
+    terms = [["félin", " le  molosse"], [], ["", "鳥", "鳥"], [], ["chat"]]
+    answer = call("constrained", text=texts, prefix=prefixes, terms=["\t".join(row) for row in terms])
+    assert decoded(answer["translation"]) == keras_translator.translate(texts, prefixes=prefixes, terms=terms)
+
+
+def test_score_equals_the_translator_s(call, keras_translator):
+    targets = ["le chat.", "", "été 😀", "rouge"]
+    expected = [one.log_prob for one in keras_translator.score(zip(TEXTS, targets, strict=True))]
+    np.testing.assert_allclose(call("score", text=TEXTS, target=targets)["log_prob"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("signature", "names"),
+    [
+        ("serving_default", ["text"]),
+        ("n_best", ["text"]),
+        ("constrained", ["text", "prefix", "terms"]),
+        ("score", ["text", "target"]),
+    ],
+)
+def test_no_row_fails_or_changes_its_batch(call, signature, names):
+    def answers(rows):
+        return call(signature, **dict.fromkeys(names, rows))
+
+    alone = answers([b"the cat."])
+    mixed = answers([b"the cat.", b"\xff\xc3(\x00", b"", b"\t\t", b"a b\t" * 250_000])
+    for name, values in mixed.items():
+        assert len(values) == 5 and len(answers([])[name]) == 0
+        if values.dtype == object:
+            assert decoded(values.ravel())[: alone[name].size] == decoded(alone[name].ravel())
+        else:
+            assert np.isfinite(values).all()
+            np.testing.assert_allclose(values[:1], alone[name], atol=1e-3)
+
+
+def test_it_holds_the_weights_and_no_optimiser_state(saved_model, run_folder):
+    shapes = tf.train.list_variables(str(saved_model / "1/variables/variables"))
+    weights = RunFolder(run_folder).load_weights().values()
+    assert sum(np.prod(shape) for _, shape in shapes if shape) == sum(values.size for values in weights)
+
+
+@pytest.mark.parametrize(
+    ("body", "settings", "name"),
+    [
+        (lambda x: tf.numpy_function(np.abs, [x], tf.float32), {}, "PyFunc"),
+        (tf.tanh, {"jit_compile": True}, "XLA"),
+    ],
+)
+def test_the_checker_finds_a_planted_operation(tmp_path, body, settings, name):
+    module = tf.Module()
+    module.run = tf.function(lambda x: body(x), input_signature=[tf.TensorSpec([None])], **settings)
+    tf.saved_model.save(module, str(tmp_path))
+    with pytest.raises(RunError, match=name):
+        check_ops(tmp_path)

@@ -1,0 +1,41 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import keras
+import pytest
+
+SCRIPTS = Path(__file__).parents[2] / "training"
+
+
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("tfds")
+
+
+@pytest.fixture
+def script(monkeypatch, capsys, data_dir):
+    def run(name, *arguments):
+        monkeypatch.setattr(
+            sys, "argv", [name, "number_words", *map(str, arguments), "--data-dir", str(data_dir)]
+        )
+        runpy.run_path(str(SCRIPTS / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_tfds_script_trains_scores_and_exports(script, tmp_path):
+    printed = script("train_tfds.py", tmp_path, "--max-steps", 80, "--set", "model.width=32")
+    assert float(re.search(r"chrF ([\d.]+)", printed)[1]) > 30
+    assert (tmp_path / "onnx/model.onnx").is_file()
+
+
+def test_the_fit_script_lowers_the_loss_of_a_model_that_loads_again(script, tmp_path):
+    printed = script(
+        "fit_with_keras.py", tmp_path / "own.keras", "--pairs", 1000, "--width", 16, "--epochs", 2
+    )
+    first, last = map(float, re.search(r"from ([\d.]+) to ([\d.]+)", printed).groups())
+    assert last < first
+    assert keras.saving.load_model(tmp_path / "own.keras").count_params() > 0
