@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from keras_s2s.data.terms import encode_terms
@@ -98,8 +98,7 @@ class ServedModel:
 
     def _terms_that_fit(self, terms: str) -> list[str]:
         """A SavedModel leaves out the phrases that are past the limits, where the Translator would refuse."""
-        phrases = list(dict.fromkeys(filter(None, map(normalise, terms.split("\t")))))
-        phrases = phrases[: self.limits.max_terms]
+        phrases = list(islice(filter(None, map(normalise, terms.split("\t"))), self.limits.max_terms))
         totals = accumulate(map(len, encode_terms(self._translator.tokenizer, phrases)))
         limit = self._translator.max_tokens
         return [phrase for phrase, total in zip(phrases, totals, strict=True) if total <= limit]

@@ -26,6 +26,7 @@ _CONSTRAINTS = [
     (b"the cat.", b"un \xff", "été".encode() + b"\xfe"),
     (b"", b"le", b"chat"),
     (b"the dog.", b"", b"chien\t" + b"z" * 300),
+    (b"the cat.", b"", b"chat\t" * 32 + b"rouge"),
     (b"a bird.", b"le " * 100, "猫".encode()),
 ]
 COLUMNS = {
