@@ -1,0 +1,62 @@
+"""serving/requirements.txt plus `pip install --no-deps` is enough for an ONNX export."""
+
+import json
+
+import pytest
+
+from tests.deployment.tools import CLIENTS, ENVIRONMENT, run, translate_with
+from tests.server.harness import as_command
+
+pytestmark = pytest.mark.deployment
+
+
+@pytest.fixture
+def command(light_python):
+    return light_python.with_name("keras-s2s")
+
+
+def test_the_environment_has_none_of_the_heavy_libraries(light_python):
+    names = {
+        one["name"]
+        for one in json.loads(
+            run(
+                light_python,
+                "-m",
+                "pip",
+                "list",
+                "--format",
+                "json",
+                "--isolated",
+                "--disable-pip-version-check",
+            )
+        )
+    }
+    assert "onnxruntime" in names
+    assert not names & {"tensorflow", "keras", "onnx", "pydantic", "rich", "matplotlib"}
+
+
+def test_it_translates_and_splits_sentences(command, onnx_model, onnx_translator, texts):
+    texts = [*texts, "the cat. A dog."]
+    assert translate_with(command, "translate", onnx_model, texts=texts) == onnx_translator.translate(texts)
+
+
+def test_it_scores_and_follows_a_glossary(command, onnx_model, onnx_translator, tmp_path):
+    table = tmp_path / "table.tsv"
+    table.write_text("cat\toiseau\n")
+    [text] = translate_with(command, "translate", onnx_model, "--glossary", table, texts=["the cat."])
+    assert "oiseau" in text
+    [expected] = onnx_translator.score([("cat", "oiseau")])
+    scored = json.loads(run(command, "score", onnx_model, "--pairs", table))
+    assert scored["log_prob"] == pytest.approx(expected.log_prob, abs=1e-3)
+
+
+def test_it_serves_the_api_and_the_page(command, onnx_model, texts, wanted):
+    with as_command(onnx_model, command=[command], env=ENVIRONMENT, cwd=CLIENTS) as (server, _):
+        assert server.post({"instances": texts}).body == {"predictions": wanted}
+        assert "<textarea" in server.get("/").body
+
+
+@pytest.mark.parametrize("model", ["run_folder", "saved_model"])
+def test_a_model_that_needs_tensorflow_is_one_line_of_error(command, model, request):
+    [line] = run(command, "translate", request.getfixturevalue(model), status=2).splitlines()
+    assert line.startswith("error:") and "TensorFlow" in line
