@@ -80,7 +80,7 @@ class TrainingConfig(Section):
     clip_norm: Positive = 1.0
 
     label_smoothing: Rate = 0.1
-    weight_decay: Auto[Rate] = None
+    weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
     average_share: Share = 0.1
     subword_sampling: Auto[Rate] = None
     word_dropout: Auto[Rate] = None

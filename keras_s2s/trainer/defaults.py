@@ -15,7 +15,11 @@ _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
 _OVERHEAD_OPERATIONS = 2e6
 # XLA takes seconds to compile each batch shape, which a shorter run would not earn back.
-_SHORTEST_COMPILED_MINUTES = 1.0
+_SHORTEST_COMPILED_MINUTES = 2.0
+# For 3,000 steps at a width of 256.
+_PEAKS = {"muon": 5e-3, "adam": 3e-3}
+_REMEMBERED_SHARE = 0.2
+_FEWEST_STEPS_TO_PLAN_FOR = 500
 
 
 def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Hardware) -> Config:
@@ -38,12 +42,12 @@ def choose_training(
     training = config.training
     speed = _tokens_per_second(config, vocab_size, hardware)
     tokens = _tokens_in_budget(config, speed, hardware)
-    minutes, epochs = tokens / speed / 60, tokens / corpus_tokens
+    minutes, epochs = round(tokens / speed / 60, 3), tokens / corpus_tokens
     jit = training.jit == "on" or (
         training.jit == "auto" and not hardware.gpu and minutes >= _SHORTEST_COMPILED_MINUTES
     )
-    # Outside XLA, a CPU loses more on conversions than it gains on products.
-    bfloat16 = hardware.bfloat16 and (jit or hardware.gpu)
+    # Outside XLA, a narrow model has too little in its products to pay for the conversions.
+    bfloat16 = hardware.bfloat16 and (jit or hardware.gpu or config.model.width >= 256)
 
     update_tokens = 0.7 * math.sqrt(tokens) if training.max_minutes else _UPDATE_TOKENS_WITHOUT_A_CLOCK
     update_tokens = _clamp(min(update_tokens, corpus_tokens / 20), 256, 25_000)
@@ -53,20 +57,26 @@ def choose_training(
     batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
     steps_by_clock = 60 * (training.max_minutes or math.inf) * speed / (batch_tokens * batches)
     steps = min(training.max_steps or math.inf, steps_by_clock)
-    buckets = _clamp(round(1.5 * math.sqrt(minutes)), 2, 12) if jit else 16
+    buckets = _clamp(round(2 * math.sqrt(minutes)), 3, 12) if jit else 16
 
-    peak = 3e-3 * math.sqrt(256 / config.model.width) * (0.3 if fine_tuning else 1.0)
-    # One pass over the data cannot overfit. Each doubling after that needs more noise.
-    repetition = _clamp(math.log2(max(epochs, 1.0)) / 4, 0.0, 1.25)
+    warmup_steps = round(min(100 if training.optimizer == "muon" else 300, steps / 10))
+    steps = max(steps, _FEWEST_STEPS_TO_PLAN_FOR)
+    peak = _PEAKS[training.optimizer] * (3000 / steps) ** 0.2 * (256 / config.model.width) ** 0.25
+    peak *= 0.3 if fine_tuning else 1.0
+    # Decay makes the weights forget old updates, over about 1 / (rate * decay) steps. Fine-tuning must not.
+    weight_decay = 0.0 if fine_tuning else 1 / (peak * _REMEMBERED_SHARE * steps)
+    # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.
+    doublings = math.log2(_clamp(epochs, 1, 64)) * min(1.0, config.model.width / 256)
+    input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
     return _filled(
         config,
         {
-            "model.dropout": round(0.25 * repetition**2 if repetition < 1 else 0.25 * repetition, 2),
-            "training.subword_sampling": round(0.05 * max(0.0, 2 * repetition - 1), 3),
-            "training.word_dropout": round(0.1 * max(0.0, 2 * repetition - 1), 3),
-            "training.weight_decay": round(min(0.2, 1 / (peak * 0.5 * max(steps, 1))), 4),
+            "model.dropout": round(min(0.04 * doublings**1.3, 0.35), 2),
+            "training.subword_sampling": round(0.04 * input_noise, 3),
+            "training.word_dropout": round(0.08 * input_noise, 3),
+            "training.weight_decay": round(weight_decay, 4),
             "training.learning_rate": round(peak, 5),
-            "training.warmup_steps": round(min(100 if training.optimizer == "muon" else 300, steps / 10)),
+            "training.warmup_steps": warmup_steps,
             "training.batch_tokens": batch_tokens,
             "training.accumulate": accumulate,
             "training.buckets": _clamp(int(corpus_tokens / batch_tokens / 4), 1, buckets),
