@@ -12,7 +12,7 @@ from keras_s2s.trainer import train
 
 DATA_SET = "number_words"
 # A step budget, so that a slow machine takes longer rather than learning less.
-STEPS = 1000
+STEPS = 500
 SETTINGS = {"model.width": 96, "training.validations": 2}
 
 
@@ -30,8 +30,8 @@ def run_demo(output: Path) -> Iterator[str]:
     translators = {name: Translator.load(path) for name, path in models.items()}
     outputs = {name: translator.translate(sources) for name, translator in translators.items()}
     for name, found in outputs.items():
-        right = sum(map(str.__eq__, found, references))
-        yield f"{name:<10}  exact match {right / len(sources):.1%} on {len(sources)} unseen items  {models[name]}"
+        right = sum(map(str.__eq__, found, references)) / len(sources)
+        yield f"{name:<10}  exact match {right:.1%} on {len(sources)} unseen items  {models[name]}"
     agreeing = sum(len(set(row)) == 1 for row in zip(*outputs.values(), strict=True))
     yield f"all three agree on {agreeing} of {len(sources)}"
     if agreeing < 0.99 * len(sources):

@@ -11,6 +11,7 @@ from keras_s2s.model import Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.run_folder import RunFolder
 from keras_s2s.search import Best, Glossary, Hypotheses, Problem, Sample, search
+from keras_s2s.search.glossary import without_repeats
 from keras_s2s.search.parts import IMPOSSIBLE, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage
 from keras_s2s.search.rules import block_repeats, force_prefix
@@ -87,8 +88,8 @@ class Inference:
 
         def steered(given: dict[str, tf.Tensor]) -> Hypotheses:
             sample = Sample(*(given[name] for name in Sample._fields)) if "uniform" in given else None
-            optional = (given.get(name) for name in ("prefix_ids", "term_ids", "coverage_penalty"))
-            controls = Controls(*optional, no_repeat_ngram, sample)
+            optional = {name: given.get(name) for name in ("prefix_ids", "term_ids", "coverage_penalty")}
+            controls = Controls(**optional, no_repeat_ngram=no_repeat_ngram, sample=sample)
             return self.steered_search(
                 given["source_ids"], given["beam_size"], given["length_penalty"], controls
             )
@@ -118,7 +119,7 @@ class Inference:
             limits += _lengths(prefixes)
             rules.append(force_prefix(prefixes))
         if controls.term_ids is not None:
-            term_ids = controls.term_ids * wanted[:, :, None]
+            term_ids = without_repeats(controls.term_ids) * wanted[:, :, None]
             terms = tf.reshape(term_ids, [tf.shape(term_ids)[0], tf.reduce_prod(tf.shape(term_ids)[1:])])
             limits += _lengths(terms)
             strategy = Glossary(beam_size, term_ids, tf.constant(self._joins), limits)

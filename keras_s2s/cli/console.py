@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 
 class _Formatter(logging.Formatter):
@@ -46,10 +47,10 @@ def _other_libraries_silenced() -> Iterator[None]:
             logging.getLogger(name).addFilter(drop)
             undo.callback(logging.getLogger(name).removeFilter, drop)
         if sys.stderr is sys.__stderr__:
-            # No setting silences all of TensorFlow's C++, so its descriptor is closed off and Python gets a copy.
-            stderr = undo.enter_context(open(os.dup(2), "w", buffering=1, errors="backslashreplace"))
+            # No setting silences all of TensorFlow's C++, so its descriptor is shut and Python gets a copy.
+            stderr = undo.enter_context(os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace"))
             undo.callback(os.dup2, stderr.fileno(), 2)
             undo.enter_context(contextlib.redirect_stderr(stderr))
-            with open(os.devnull, "w") as nowhere:
+            with Path(os.devnull).open("w") as nowhere:
                 os.dup2(nowhere.fileno(), 2)
         yield

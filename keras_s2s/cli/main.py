@@ -25,7 +25,7 @@ def cli() -> None:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for a user's mistake, 1 for work that could not be finished."""
+    """Run a command. Its exit status is 2 for a user's mistake, and 1 for work that could not be finished."""
     try:
         return (
             cli.main(arguments, "keras-s2s", standalone_mode=False, help_option_names=["-h", "--help"]) or 0
@@ -39,6 +39,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), 2)
     except (RunError, OSError) as error:
         return _fail(str(error), 1)
+    except ModuleNotFoundError as error:
+        return _fail(f"{error.name} is not installed; this command needs the full install, with TensorFlow", 2)
     except click.Abort:
         return 128 + signal.SIGINT
 

@@ -64,7 +64,7 @@ def translate(
         assert stream is not None
         for window in translator.translate_stream(
             read_lines(stream, name="standard input" if from_stdin else None, **reading),
-            prefixes=prefix_file and read_lines(prefix_file, **reading),
+            prefixes=read_lines(prefix_file, **reading) if prefix_file else None,
             glossary=glossary and Glossary.load(glossary, *languages, encoding),
             split=not no_split,
             **arguments,

@@ -18,7 +18,7 @@ _MOST_CELLS = 2**24
 def learn_lexicon(
     sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], vocab_size: int
 ) -> np.ndarray:
-    """[vocab_size, ENTRIES]: for each source piece, the target pieces most often in the same pair, most first.
+    """[vocab_size, ENTRIES]: for each source piece, the target pieces in the same pairs, commonest first.
 
     Short rows are padded with PAD. The row of PAD itself lists the commonest target pieces.
     """

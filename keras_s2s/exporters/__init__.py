@@ -4,8 +4,6 @@ import logging
 import os
 from pathlib import Path
 
-import numpy as np
-
 from keras_s2s.errors import RunError, UserError
 from keras_s2s.exporters.description import ExportOptions
 from keras_s2s.exporters.parity import check_parity
@@ -62,16 +60,10 @@ def export(
         try:
             write(folder, staged, options)
             logger.info("comparing the export with the Keras model")
-            check_parity(folder.path, staged, options, _common_ids(folder))
+            check_parity(folder, staged, options)
             if format == "savedmodel":
                 return publish_version(staged, output)
             publish_in_place(staged, output.resolve())
             return output
         except (OSError, tf.errors.ResourceExhaustedError) as error:
             raise RunError(f"cannot write the export to {output}: {error}") from error
-
-
-def _common_ids(run: RunFolder) -> np.ndarray:
-    """Source tokens that training saw, the commoner first, as a tokenizer numbers them."""
-    seen = np.flatnonzero(run.load_lexicon().any(1))
-    return np.setdiff1d(seen, run.load_tokenizer().banned_ids)[:512]

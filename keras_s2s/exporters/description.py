@@ -65,7 +65,7 @@ def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> d
         "ids": {"pad": PAD, "unk": UNK, "start": START, "end": END},
         "encoding": "Encode with SentencePiece, which also normalises; keep the first max_source_tokens ids.",
         "decoding": {
-            "steps": "Drop the 0s, decode with SentencePiece, delete `drop`, replace `space` by one space, trim.",
+            "steps": "Drop the 0s, decode with SentencePiece, delete `drop`, turn `space` into ' ', trim.",
             "drop": tokenizer.DROP_PATTERN,
             "space": tokenizer.SPACE_PATTERN,
         },

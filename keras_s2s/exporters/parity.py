@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_s2s.errors import RunError
 from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.run_folder import RunFolder
 from keras_s2s.runtime import SearchOptions
 from keras_s2s.runtime.backend import Batch, open_backend, padded, padded_terms
 from keras_s2s.runtime.segments import EMPTY_SLOT_BELOW
@@ -23,16 +24,22 @@ _SHAPES = ([1], [0], [7, 0, 3], [2, 4, 6, 9, 12, 14, 5, 8, 3], [33, 1])
 _TEXTS = ["", "A cat sat.", "  e\u0301 😀\t<unk> 猫 ", "Two 12 words, then more of them!"]
 
 
-def check_parity(run: Path, export: Path, options: ExportOptions, common_ids: np.ndarray) -> None:
-    """`common_ids` are tokens that the model knows well; on others its choices are all near-ties."""
-    keras, other = open_backend(run, "cpu"), open_backend(export, "cpu")
+def known_source_ids(run: RunFolder) -> np.ndarray:
+    """Common tokens that training saw in sources. On others, all of a model's choices are near-ties."""
+    seen = np.flatnonzero(run.load_lexicon().any(1))
+    # A tokenizer numbers its pieces from the commonest on.
+    return seen[seen > END][:1024]
+
+
+def check_parity(run: RunFolder, export: Path, options: ExportOptions) -> None:
+    keras, other = open_backend(run.path, "cpu"), open_backend(export, "cpu")
     search = SearchOptions(options.beam_size, length_penalty=options.length_penalty)
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     agreements = []
-    for batch in _batches(common_ids):
+    for batch in _batches(known_source_ids(run)):
         ids, scores, log_probs, _ = other.search(batch, search)
         real = scores > EMPTY_SLOT_BELOW
-        _require(real[:, 0].all(), "a sentence got no translation")
+        _require(bool(real[:, 0].all()), "a sentence got no translation")
         sources, targets = batch.source_ids[real.nonzero()[0]], ids[real]
         tokens = (targets > 0).sum(1) + 1
         expected = keras.score(sources, targets)[0].sum(1)
@@ -56,11 +63,11 @@ def check_parity(run: Path, export: Path, options: ExportOptions, common_ids: np
         _check_signatures(other, search)
 
 
-def _batches(common_ids: np.ndarray) -> Iterator[Batch]:
+def _batches(known_ids: np.ndarray) -> Iterator[Batch]:
     random = np.random.default_rng(0)
 
     def row(length: int) -> list[int]:
-        return random.choice(common_ids[common_ids > END], length).tolist()
+        return random.choice(known_ids, length).tolist()
 
     for lengths in _SHAPES:
         yield Batch(padded([row(length) for length in lengths]))

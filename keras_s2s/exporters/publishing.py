@@ -30,7 +30,7 @@ def check_destination(output: Path, kind: str) -> None:
 
 @contextlib.contextmanager
 def staging(parent: Path) -> Iterator[Path]:
-    """A new folder under `parent`, with a name that is no version. A failure leaves nothing, not even `parent`."""
+    """A new folder under `parent`, not named like a version. A failure leaves nothing behind."""
     created = [folder for folder in (parent, *parent.parents) if not folder.exists()]
     try:
         parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ def write_saved_model(run: RunFolder, folder: Path, options: ExportOptions) -> N
 
 
 def _prediction_log(signature: str, inputs: dict[str, list[str]]) -> bytes:
-    """A `PredictionLog`, spelled out: tensorflow-serving-api has the proto, but pins an older TensorFlow."""
+    """A `PredictionLog`, spelled out: the package that has the proto is too much to need for this."""
     request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
     for name, texts in inputs.items():
         request += _field(

@@ -50,7 +50,7 @@ def serving_module(
         return pieces.encode(text)[:, :limit].to_tensor()
 
     def encode_terms(terms: tf.Tensor) -> tf.Tensor:
-        """[B] tab-separated phrases to [B,C,L]. Phrases past the limits are left out, as a row may not fail."""
+        """[B] tab-separated phrases to [B,C,L]. Those past the limits are left out, as no row may fail."""
         rows = tf.strings.split(tf.strings.unicode_transcode(terms, "UTF-8", "UTF-8", errors="ignore"), "\t")
         cleaned = tf.strings.regex_replace(rows.values, DROP_PATTERN, "")
         rows = rows.with_values(tf.strings.strip(tf.strings.regex_replace(cleaned, SPACE_PATTERN, " ")))

@@ -19,7 +19,7 @@ class Decoder(keras.layers.Layer):
 
     Maps target vectors [B,T,D] and the encoder's two results to features [B,T,width] and attention weights
     [B,T,S]. Nothing is fed back from a later layer, so under teacher forcing each runs over the whole
-    sequence at once. With `attention="none"` the context is its only view of the source, and the weights are 0.
+    sequence at once. With `attention="none"` the context is all it sees, and the weights are 0.
     """
 
     def __init__(

@@ -1,5 +1,6 @@
 """What the Translator needs of a runtime. All ids are int32 arrays, right-padded with 0."""
 
+import importlib.util
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,15 +65,22 @@ def open_backend(
 
         return OnnxBackend(path, device, threads)
     if (path / "run.json").exists():
+        _require_tensorflow(path)
         from keras_s2s.runtime.keras_backend import KerasBackend
 
         return KerasBackend(path, device, threads)
     for folder in (path, *reversed(version_folders(path))):
         if (folder / "saved_model.pb").exists():
+            _require_tensorflow(path)
             from keras_s2s.runtime.saved_model_backend import SavedModelBackend
 
             return SavedModelBackend(folder, device, threads)
     raise UserError(f"{path} holds no model: expected a run folder (run.json), a SavedModel, or model.onnx")
+
+
+def _require_tensorflow(path: Path) -> None:
+    if importlib.util.find_spec("tensorflow") is None:
+        raise UserError(f"{path} needs TensorFlow, which is not installed; an ONNX export does not")
 
 
 def version_folders(parent: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from keras_s2s.errors import UserError
 
 
 class Glossary:
-    """Source phrases, each with the target phrase that it requires. They match as whole words, in any case."""
+    """Source phrases, matched as whole words in any case, and the target phrase that each requires."""
 
     def __init__(
         self, entries: Mapping[str, str] | Iterable[tuple[str, str]], name: str = "the glossary"
@@ -42,7 +42,7 @@ class Glossary:
         )
 
     def terms(self, segments: Sequence[str]) -> list[list[str]]:
-        """The target phrases for each segment of one line. A phrase belongs to the segment where it starts."""
+        """The target phrases for each segment of one line. A phrase belongs where it starts."""
         folded = [_folded(segment) for segment in segments]
         text = " ".join(folded)
         in_word = [False, *map(is_word_character, text), False]

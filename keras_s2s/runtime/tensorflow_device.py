@@ -8,12 +8,7 @@ from keras_s2s.runtime.backend import available_cores
 
 def claim(device: str | None, threads: int | None) -> tuple[str, int]:
     """TensorFlow's name for the device, and how many batches to run side by side on it."""
-    try:
-        import tensorflow as tf
-    except ImportError as error:
-        raise UserError(
-            "this model needs TensorFlow, which is not installed; an ONNX export does not"
-        ) from error
+    import tensorflow as tf
 
     has_gpu = bool(tf.config.list_physical_devices("GPU"))
     if device == "gpu" and not has_gpu:
@@ -21,7 +16,7 @@ def claim(device: str | None, threads: int | None) -> tuple[str, int]:
             "--device gpu: TensorFlow sees no GPU; it needs one, and `pip install 'tensorflow[and-cuda]'`"
         )
     if threads is not None:
-        # Thread pools are fixed once TensorFlow has run anything; the number of batches in flight still holds.
+        # Thread pools are fixed once TensorFlow has run anything; the limit on batches still holds.
         with contextlib.suppress(RuntimeError):
             tf.config.threading.set_intra_op_parallelism_threads(1)
             tf.config.threading.set_inter_op_parallelism_threads(threads)

@@ -159,6 +159,9 @@ class Translator:
         sentences = split_sentences(text, self.info.source_lang) if plan.split else [text]
         matches = plan.glossary.terms(sentences) if plan.glossary else repeat(())
         prefix = self._encode(self._accept(line.prefix, line.number), line.number)[0] if line.prefix else []
+        if len(sentences) == 1:
+            # The tokenizer normalises for itself, and so gives the ids that every other client gets.
+            sentences = [line.text]
         segments, any_cut = [], False
         for index, (sentence, matched) in enumerate(zip(sentences, matches, strict=False)):
             ids, cut = self._encode(sentence, line.number)

@@ -58,13 +58,21 @@ class Glossary:
 
         # END competes only with continuations that owe nothing, so with no terms this is the plain search.
         ended = tf.where(may_end, live.log_probs + tf.gather(log_probs, END, axis=2), IMPOSSIBLE)
-        rivals = tf.concat([ended, tf.where(tf.equal(owed, 0), sums, IMPOSSIBLE)], 1)
+        rivals = tf.where(tf.equal(owed, 0), sums, IMPOSSIBLE)
         ends = may_end & (tf.reduce_sum(_ones(rivals[:, None] > ended[:, :, None]), 2) < self.size)
 
         sums = tf.where(owed < limits[:, None] - live.length, sums, IMPOSSIBLE)
         best, sums = _share_slots(sums, owed, slots)
         parents, tokens, matched, met = take((parents, tokens, matched, met), best)
         return Selection(parents, tokens, sums, ends, may_end, Progress(matched, met))
+
+
+def without_repeats(terms: tf.Tensor) -> tf.Tensor:
+    """Blank each term of [B,C,L] that equals an earlier one of its sentence."""
+    differences = tf.reduce_sum(_ones(tf.not_equal(terms[:, :, None], terms[:, None])), 3)
+    places = tf.range(tf.shape(terms)[1])
+    earlier_twins = tf.reduce_sum(_ones(tf.equal(differences, 0) & (places[:, None] > places)), 2)
+    return terms * _ones(tf.equal(earlier_twins, 0))[:, :, None]
 
 
 def _candidates(

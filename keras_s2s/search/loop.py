@@ -39,6 +39,10 @@ class _Beam(NamedTuple):
     pool: _Pool
 
 
+# How many leading axes of each part of a beam change in size from step to step.
+_FREE_AXES = tuple({"tokens": 3, "pool": 3}.get(name, 2) for name in _Beam._fields)
+
+
 class _Batch(NamedTuple):
     """All that changes only when sentences leave."""
 
@@ -58,7 +62,8 @@ def search(
     count = tf.size(problem.limits)
     width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
 
-    def advance(length: tf.Tensor, beam: _Beam, batch: _Batch) -> tuple[_Beam, tf.Tensor]:
+    def advance(length: tf.Tensor, beam: _Beam, batch: _Batch) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
+        longer = length + 1
         live = Live(batch.sentences, beam.tokens, beam.log_probs, length)
         log_probs, state = problem.step(beam.last, beam.state, batch.memory)
         for rule in rules:
@@ -70,23 +75,23 @@ def search(
         forced = at_limit if chosen.may_end is None else at_limit & chosen.may_end
         ended = beam.log_probs + tf.gather(log_probs, END, axis=2)
         scores = tf.where(
-            (chosen.ends | forced) & is_possible(ended), scorer(ended, length + 1, state), IMPOSSIBLE
+            (chosen.ends | forced) & is_possible(ended), scorer(ended, longer, state), IMPOSSIBLE
         )
         pool = _best_of(beam.pool, _Pool(beam.tokens, scores, ended), strategy.size)
 
         tokens, state = take((beam.tokens, state), chosen.parents)
         tokens = tf.concat([tokens, tf.expand_dims(chosen.tokens, 2)], 2)
-        settled = stop(pool.scores, lambda at: scorer(chosen.log_probs, at, state), length + 1, batch.limits)
-        done = at_limit | settled | ~is_possible(tf.reduce_max(chosen.log_probs, 1, keepdims=True))
-        return _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
+        settled = stop(pool.scores, lambda at: scorer(chosen.log_probs, at, state), longer, batch.limits)
+        done = at_limit | settled
+        return longer, _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
 
     def run_until_some_leave(length: tf.Tensor, beam: _Beam, batch: _Batch, results: Any) -> tuple[Any, ...]:
         # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
         length, beam, done = _loop(
             lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
-            lambda length, beam, _: (length + 1, *advance(length, beam, batch)),
+            lambda length, beam, _: advance(length, beam, batch),
             (length, beam, tf.expand_dims(batch.limits, 1) < 0),
-            (0, _free_axes(beam), 2),
+            (0, _FREE_AXES, 2),
         )
         leaving, staying = (tf.where(mask[:, 0])[:, 0] for mask in (done, ~done))
         sentences, pool = _rows((batch.sentences, beam.pool), leaving)
@@ -112,7 +117,7 @@ def search(
             _Batch(tf.range(count), problem.limits, problem.memory),
             (tf.zeros([0], tf.int32), _empty_pool(0, strategy.size, width)),
         ),
-        (0, _free_axes(beam), 1, 3),
+        (0, _FREE_AXES, 1, 3),
     )
     return _hypotheses(_rows(pool, tf.math.top_k(-sentences, count).indices), problem.limits)
 
@@ -146,10 +151,6 @@ def _pad(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
 
 def _rows(values: Any, indices: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
-
-
-def _free_axes(beam: _Beam) -> _Beam:
-    return beam._replace(tokens=3, last=2, log_probs=2, state=2, progress=2, pool=3)
 
 
 def _loop(condition: Any, body: Any, values: tuple[Any, ...], free_axes: Any) -> Any:

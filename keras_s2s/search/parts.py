@@ -40,7 +40,9 @@ class Selection(NamedTuple):
 
 
 class Strategy(Protocol):
-    size: tf.Tensor | int  # how many finished hypotheses to keep
+    @property
+    def size(self) -> tf.Tensor | int:
+        """How many finished hypotheses to keep."""
 
     def start(self) -> Any:
         """The strategy's own state [B,1,...]."""

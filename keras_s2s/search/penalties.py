@@ -11,7 +11,7 @@ _LEAST_COVERAGE = 1e-9
 
 
 def length_normalised(alpha: tf.Tensor | float) -> Scorer:
-    """`log_prob / length**alpha`, END counted. The plain sum only falls with length, so it favours short output."""
+    """`log_prob / length**alpha`, END counted. The plain sum would favour short output."""
 
     def score(log_probs: tf.Tensor, length: tf.Tensor, state: Any) -> tf.Tensor:
         return log_probs / tf.cast(length, tf.float32) ** alpha

@@ -9,7 +9,7 @@ from keras_s2s.tokens import END
 
 
 class Sample(NamedTuple):
-    """Draws independent samples. The caller supplies the randomness, so that batching cannot change a draw."""
+    """Draws independent samples. The caller supplies the randomness, so batching cannot change a draw."""
 
     uniform: tf.Tensor  # [B,samples,1+limit], in [0,1)
     temperature: tf.Tensor | float = 1.0

@@ -68,9 +68,7 @@ def main() -> None:
         return int(np.sum(np.array(first) == np.array(second)))
 
     print(f"Of {len(sources)} sentences\n")
-    print(
-        "| Model | BLEU | Equal to Keras, batch 64 | Equal to Keras, batch 1 | Batch 1 equals 64 | model.onnx, MB |"
-    )
+    print("| Model | BLEU | As Keras, batch 64 | As Keras, batch 1 | Batch 1 as 64 | model.onnx, MB |")
     print("| --- " * 6 + "|")
     plain = translators["keras"].translate(sources, split=False)
     for name, translator in translators.items():
@@ -79,13 +77,11 @@ def main() -> None:
         )
         graph = paths[name] / "model.onnx"
         size = f"{graph.stat().st_size / 1e6:.2f}" if graph.exists() else ""
-        print(
-            f"| {name} | {bleu(many)} | {equal(many, plain)} | {equal(single, plain)} | {equal(many, single)} | {size} |"
-        )
+        counts = " | ".join(str(equal(*pair)) for pair in ((many, plain), (single, plain), (many, single)))
+        print(f"| {name} | {bleu(many)} | {counts} | {size} |")
     weights = translators["keras"].backend.inference.model.count_params()
-    print(
-        f"\n{weights} weights; model.onnx is {(paths['onnx'] / 'model.onnx').stat().st_size / weights / 4:.3f} of 4 bytes each"
-    )
+    share = (paths["onnx"] / "model.onnx").stat().st_size / weights / 4
+    print(f"\n{weights} weights; model.onnx is {share:.3f} of 4 bytes each")
 
     exact = search_to_the_exact_bound(run, translators["keras"], sources)
     print(f"Exact stopping rule: BLEU {bleu(exact)}; {equal(exact, plain)} outputs equal the heuristic's")

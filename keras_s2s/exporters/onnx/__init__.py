@@ -10,10 +10,12 @@ import tensorflow as tf
 
 from keras_s2s.data.lexicon import shortlist_tables
 from keras_s2s.exporters.description import ExportOptions, describe_onnx, write_description
+from keras_s2s.exporters.onnx.calibration import measure_input_peaks
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import save_graphs
 from keras_s2s.exporters.onnx.int8 import quantise
 from keras_s2s.exporters.onnx.rewrites import simplify
+from keras_s2s.exporters.parity import known_source_ids
 from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
 from keras_s2s.run_folder import RunFolder
 from keras_s2s.runtime.onnx_backend import (
@@ -62,9 +64,11 @@ def write_onnx(run: RunFolder, folder: Path, options: ExportOptions) -> None:
     }
     for graph in graphs.values():
         simplify(graph)
-        if options.int8:
-            quantise(graph)
         _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
+    if options.int8:
+        peaks = measure_input_peaks(graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], known_source_ids(run))
+        for graph in graphs.values():
+            quantise(graph, peaks)
     save_graphs(folder, SEARCH_GRAPH, graphs)
     write_description(folder, run, describe_onnx(run, options, (folder / SEARCH_GRAPH).stat().st_size))
 
@@ -75,13 +79,13 @@ def _first(found: Hypotheses, count: tf.Tensor) -> dict[str, tf.Tensor]:
 
 
 def _declare(graph: ir.Graph, defaults: Mapping[str, float]) -> None:
-    """Name the axes, order the outputs, and make the settings optional: an initializer is an input's default."""
+    """Name the axes, order the outputs, and give the settings defaults, which makes them optional."""
     order = [*SEARCH_OUTPUTS, *SCORE_OUTPUTS]
     outputs = sorted(graph.outputs, key=lambda value: order.index(value.name or ""))
     graph.outputs.clear()
     graph.outputs.extend(outputs)
     for value in [*graph.inputs, *graph.outputs]:
-        if value.name in defaults and value.dtype is not None:
+        if value.name and value.name in defaults and value.dtype is not None:
             value.const_value = ir.tensor(
                 np.array(defaults[value.name], value.dtype.numpy()), name=value.name
             )

@@ -17,7 +17,7 @@ from keras_s2s.run_folder import named_variables
 OPSET = 18
 WEIGHT_PREFIX = "weights/"
 # The converter spells each of these in several operators, for the sake of older opsets.
-_DIRECT = {"Greater": "Greater", "Less": "Less", "SelectV2": "Where"}
+_DIRECT = {"Greater": "Greater", "Less": "Less", "FloorMod": "Mod", "SelectV2": "Where"}
 
 
 def convert(
@@ -57,7 +57,7 @@ def convert(
 
 
 def _to_onnx(function: Any) -> ir.Model:
-    """The converter's steps one by one, as its own entry point neither stops at errors nor picks optimisers."""
+    """The converter's steps one by one, as its entry point ignores errors and runs every optimiser."""
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     inputs, outputs = ([tensor.name for tensor in side] for side in (function.inputs, function.outputs))
     names = {name: name.removesuffix(":0") for name in inputs}

@@ -50,6 +50,6 @@ def add_constant(model: ir.Model, array: np.ndarray | np.generic | Sequence[int]
     while not name or name in initializers:
         name, number = f"literal_{number}", number + 1
     tensor = ir.tensor(np.asarray(array), name=name)
-    value = ir.Value(name=name, const_value=tensor, type=ir.TensorType(tensor.dtype), shape=tensor.shape)
+    value = ir.val(name, tensor.dtype, np.shape(array), const_value=tensor)
     model.graph.register_initializer(value)
     return value

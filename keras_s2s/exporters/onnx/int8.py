@@ -1,5 +1,6 @@
 """Stores the weight matrices as int8, and multiplies by them in integers."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,55 +11,68 @@ from keras_s2s.exporters.onnx.rewrites import apply, tidy
 
 RUNTIME_DOMAIN = "com.microsoft"
 _TABLE = "embedding/table"
-_WEIGHT_LEVELS = 127
-# Seven bits: CPUs without VNNI add pairs of products in 16 bits, which eight would overflow.
-_INPUT_LEVELS, _INPUT_ZERO = 63, 64
+# Seven bits for weights: CPUs without VNNI add pairs of products in 16 bits, which eight would overflow.
+_WEIGHT_LEVELS = 63
+_INPUT_LEVELS, _INPUT_ZERO = 127, 128
 
 
 class _Quantised(NamedTuple):
     integers: ir.Value
     scales: ir.Value  # one for each output of the product: a kernel's columns, the embedding table's rows
+    input_peak: float
 
 
-def quantise(model: ir.Model) -> None:
-    """Each row of activations gets its own scale, so no result depends on the rest of its batch."""
-    names = [name for name in model.graph.initializers if name.endswith(("kernel", _TABLE))]
-    matrices = dict(_store(model, model.graph.initializers[name]) for name in names)
+def is_matrix(name: str | None) -> bool:
+    return name is not None and name.endswith(("kernel", _TABLE))
+
+
+def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
+    """`input_peaks` has the largest value that each matrix is multiplied with.
+
+    Scales that are fixed at export cost nothing at run time, and keep a result independent of its batch.
+    """
+    matrices = dict(
+        _store(model, value, input_peaks[name])
+        for name, value in list(model.graph.initializers.items())
+        if is_matrix(name)
+    )
 
     def operand(value: ir.Value, build: Builder) -> _Quantised | None:
         """The integer form of a kernel, or of the table on its way to being the output projection."""
         if (turned := made_by(value, "Transpose")) and (table := operand(turned[0], build)):
             return table._replace(integers=build("Transpose", table.integers, perm=[1, 0]))
-        if (picked := made_by(value, "Gather")) and picked[0] in matrices:
-            return _Quantised(*(build("Gather", part, picked[1]) for part in matrices[picked[0]]))
+        if (picked := made_by(value, "Gather")) and (table := matrices.get(picked[0])):
+            integers, scales = (build("Gather", part, picked[1]) for part in (table.integers, table.scales))
+            return table._replace(integers=integers, scales=scales)
         return matrices.get(value)
 
-    def multiply(node: ir.Node, build: Builder) -> ir.Value | None:
-        if node.op_type != "MatMul" or not (weights := operand(operands(node)[1], build)):
+    def multiply(factors: list[ir.Value], build: Builder, *bias: ir.Value) -> ir.Value | None:
+        if not factors or not (weights := operand(factors[1], build)):
             return None
-        inputs = operands(node)[0]
-        peak = build("ReduceMax", build("Abs", inputs), np.array([-1]), keepdims=1)
-        peak = build("Add", peak, np.float32(1e-12))
-        step, zero = np.float32(1 / _INPUT_LEVELS), np.uint8(_INPUT_ZERO)
-        integers = build("QuantizeLinear", build("Div", inputs, peak), step, zero)
-        product = build(
-            "MatMulIntegerToFloat",
-            integers,
-            weights.integers,
-            step,
-            weights.scales,
-            zero,
-            domain=RUNTIME_DOMAIN,
-        )
-        return build("Mul", product, peak)
+        step, zero = np.float32(weights.input_peak / _INPUT_LEVELS), np.uint8(_INPUT_ZERO)
+        inputs = build("QuantizeLinear", factors[0], step, zero)
+        arguments = inputs, weights.integers, step, weights.scales, zero, np.int8(0), *bias
+        return build("MatMulIntegerToFloat", *arguments, domain=RUNTIME_DOMAIN)
 
-    apply(model, multiply)
+    def multiply_and_add(node: ir.Node, build: Builder) -> ir.Value | None:
+        if node.op_type != "Add" or not _is_fixed(operands(node)[1]):
+            return None
+        return multiply(made_by(node.inputs[0], "MatMul"), build, operands(node)[1])
+
+    apply(model, multiply_and_add)
+    apply(model, lambda node, build: multiply(made_by(node.outputs[0], "MatMul"), build))
     model.opset_imports[RUNTIME_DOMAIN] = 1
     tidy(model)
 
 
-def _store(model: ir.Model, value: ir.Value) -> tuple[ir.Value, _Quantised]:
-    """Replace a matrix by its integers times their scales. Returns that product, and its two factors."""
+def _is_fixed(value: ir.Value) -> bool:
+    """Whether it comes from initializers alone, as a bias does."""
+    node = value.producer()
+    return value.is_initializer() if node is None else node.op_type != "Loop" and all(map(_is_fixed, operands(node)))
+
+
+def _store(model: ir.Model, value: ir.Value, input_peak: float) -> tuple[ir.Value, _Quantised]:
+    """Replace a matrix by its integers times their scales. Returns that product, and its factors."""
     assert value.const_value is not None and value.name is not None
     matrix, axis = value.const_value.numpy(), int(value.name.endswith(_TABLE))
     steps = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / _WEIGHT_LEVELS
@@ -69,4 +83,4 @@ def _store(model: ir.Model, value: ir.Value) -> tuple[ir.Value, _Quantised]:
     floats = build("Cast", integers, to=ir.DataType.FLOAT)
     restored = build("Mul", floats, build("Unsqueeze", scales, np.array([axis])))
     value.replace_all_uses_with(restored)
-    return restored, _Quantised(integers, scales)
+    return restored, _Quantised(integers, scales, input_peak)

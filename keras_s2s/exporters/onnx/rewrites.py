@@ -18,9 +18,15 @@ def simplify(model: ir.Model) -> None:
     for loop in reversed(_loops(model)):
         _stop_carrying_constants(loop)
     common.IdentityEliminationPass()(model)
-    for rewrite in (_multiply_in_any_rank, _reshape_by_constants, _fuse_layer_norm, _skip_round_trip_cast):
+    for rewrite in (
+        _multiply_in_any_rank,
+        _reshape_by_constants,
+        _fuse_layer_norm,
+        _skip_round_trip_cast,
+        _bound_top_k_directly,
+        _look_up_projection,
+    ):
         apply(model, rewrite)
-    apply(model, _look_up_projection)
     tidy(model)
 
 
@@ -51,7 +57,7 @@ def _loops(model: ir.Model) -> list[ir.Node]:
 def _stop_carrying_constants(loop: ir.Node) -> None:
     """The converter threads every weight through the loop. Read from outside, a runtime can pack it once."""
     body = loop.attributes["body"].as_graph()
-    kept = []
+    kept: list[int] = []
     for index in reversed(range(len(loop.outputs))):
         inner, outer = body.inputs[_LOOP_INPUTS + index], loop.inputs[_LOOP_INPUTS + index]
         result = body.outputs[_BODY_OUTPUTS + index]
@@ -112,7 +118,7 @@ def _shape_parts(reshape: ir.Node) -> tuple[ir.Value, int, list[int]] | None:
 
 
 def _uncast(value: ir.Value | None) -> ir.Value | None:
-    return (made_by(value, "Cast") or [value])[0]
+    return next(iter(made_by(value, "Cast")), value)
 
 
 def _multiply_in_any_rank(node: ir.Node, build: Builder) -> ir.Value | None:
@@ -151,6 +157,21 @@ def _skip_round_trip_cast(node: ir.Node, build: Builder) -> ir.Value | None:
         if original is not None and made_by(original, "TopK") and original.index() == 1:
             return original
     return None
+
+
+def _bound_top_k_directly(node: ir.Node, build: Builder) -> ir.Value | None:
+    """`[min(count, shape(x)[1])]` in two operators, where the converter takes seven."""
+    bounds = made_by(made_by(node.inputs[0], "Cast")[0], "Min") if _is_widened_scalar(node) else []
+    sliced = made_by(next(iter(made_by(bounds[1], "Squeeze")), None), "Slice") if bounds else []
+    if not sliced or constant(sliced[1]) != [1] or not (shaped := made_by(_uncast(sliced[0]), "Shape")):
+        return None
+    count = build("Cast", bounds[0], to=ir.DataType.INT64)
+    return build("Min", count, build("Shape", shaped[0], start=1, end=2))
+
+
+def _is_widened_scalar(node: ir.Node) -> bool:
+    is_count = any(user.op_type == "TopK" and index == 1 for user, index in node.outputs[0].uses())
+    return is_count and node.op_type == "Unsqueeze" and bool(made_by(node.inputs[0], "Cast"))
 
 
 def _look_up_projection(node: ir.Node, build: Builder) -> ir.Value | None:
