@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo venv test test-all lint
 
@@ -15,12 +16,12 @@ $(INSTALLED): requirements.txt setup.cfg
 	touch $@
 
 test: venv
-	$(BIN)/pytest -m 'not deployment'
+	$(PYTEST) -m 'not deployment'
 
 # Also needs Node.js, Chromium and ChromeDriver.
 test-all: test
 	sh tests/deployment/prepare.sh
-	$(BIN)/pytest -m deployment
+	$(PYTEST) -m deployment
 
 lint: venv
 	$(BIN)/ruff check .

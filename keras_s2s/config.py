@@ -44,7 +44,7 @@ class TokenizerConfig(Section):
 
 
 class ModelConfig(Section):
-    width: Count = 256
+    width: Auto[Count] = None
     encoder_layers: Count = 1
     decoder_layers: Count = 2
     bidirectional: bool = True
@@ -56,13 +56,13 @@ class ModelConfig(Section):
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.attention == "scaled" and self.width % self.heads:
+        if self.attention == "scaled" and self.width and self.width % self.heads:
             raise ValueError(f"model.width ({self.width}) must be a multiple of model.heads ({self.heads})")
         return self
 
     def architecture(self) -> dict[str, Any]:
         """The arguments of `Seq2Seq` that a set of weights depends on, the vocabulary apart."""
-        return self.model_dump(exclude={"dropout", "max_tokens"})
+        return self.model_dump(exclude={"dropout", "max_tokens"}, exclude_none=True)
 
 
 class TrainingConfig(Section):

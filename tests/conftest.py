@@ -1,5 +1,6 @@
 """One small trained model and its exports, shared by every test that needs them."""
 
+import fcntl
 import os
 import random
 from pathlib import Path
@@ -44,10 +45,14 @@ def toy_pairs(count, seed):
 
 def _built_once(tmp_path_factory, name, build):
     # KERAS_S2S_TEST_CACHE keeps the artefacts between test runs, while working on code that only reads them.
-    cache = os.environ.get("KERAS_S2S_TEST_CACHE")
-    path = Path(cache or tmp_path_factory.mktemp("shared"), name)
-    if not path.exists():
-        build(path)
+    base = tmp_path_factory.getbasetemp()
+    shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    path = Path(os.environ.get("KERAS_S2S_TEST_CACHE") or shared_by_workers, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            build(path)
     return path
 
 

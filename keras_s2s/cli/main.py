@@ -40,7 +40,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (RunError, OSError) as error:
         return _fail(str(error), 1)
     except ModuleNotFoundError as error:
-        return _fail(f"{error.name} is not installed; this command needs the full install, with TensorFlow", 2)
+        return _fail(
+            f"{error.name} is not installed; this command needs the full install, with TensorFlow", 2
+        )
     except click.Abort:
         return 128 + signal.SIGINT
 

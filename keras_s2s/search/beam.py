@@ -25,7 +25,9 @@ class Best(NamedTuple):
         return Selection(parents, tokens, sums, ends)
 
 
-def top_continuations(so_far: tf.Tensor, log_probs: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, ...]:
+def top_continuations(
+    so_far: tf.Tensor, log_probs: tf.Tensor, count: tf.Tensor | int
+) -> tuple[tf.Tensor, ...]:
     """The best `count` of `so_far` [B,K] + `log_probs` [B,K,V], END apart: sums, hypotheses and tokens.
 
     They all lie in the blocks of the vocabulary with the best maxima. Finding those first is exact, and far

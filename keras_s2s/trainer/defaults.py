@@ -11,6 +11,9 @@ from keras_s2s.trainer.hardware import Hardware
 
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
 _USUAL_VOCABULARY = 5120
+_USUAL_WIDTH = 256
+# With fewer operations than this in the budget, a narrower model gains more from its extra steps than it loses.
+_OPERATIONS_FOR_USUAL_WIDTH = 1e14
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
 _OVERHEAD_OPERATIONS = 2e6
@@ -28,6 +31,8 @@ def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Ha
     if not (config.training.max_minutes or config.training.max_steps):
         minutes = _clamp(round(30 * corpus_tokens / speed / 60), 1, 120)
         config = config.updated({"training.max_minutes": minutes})
+    config = _filled(config, {"model.width": _width_for_budget(config, hardware)})
+    speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
     # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
     by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
     by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6) ** 0.3
@@ -39,19 +44,20 @@ def choose_training(
     config: Config, corpus_tokens: float, vocab_size: int, hardware: Hardware, fine_tuning: bool = False
 ) -> Config:
     """`corpus_tokens` is the number of target tokens in an epoch."""
-    training = config.training
+    training, width = config.training, config.model.width or _USUAL_WIDTH
     speed = _tokens_per_second(config, vocab_size, hardware)
     tokens = _tokens_in_budget(config, speed, hardware)
     minutes, epochs = round(tokens / speed / 60, 3), tokens / corpus_tokens
+    # Without AVX-512 the products take most of a step, and XLA's are no faster.
     jit = training.jit == "on" or (
-        training.jit == "auto" and not hardware.gpu and minutes >= _SHORTEST_COMPILED_MINUTES
+        training.jit == "auto" and hardware.avx512 and minutes >= _SHORTEST_COMPILED_MINUTES
     )
     # Outside XLA, a narrow model has too little in its products to pay for the conversions.
-    bfloat16 = hardware.bfloat16 and (jit or hardware.gpu or config.model.width >= 256)
+    bfloat16 = hardware.bfloat16 and (jit or hardware.gpu or width >= _USUAL_WIDTH)
 
     update_tokens = 0.7 * math.sqrt(tokens) if training.max_minutes else _UPDATE_TOKENS_WITHOUT_A_CLOCK
     update_tokens = _clamp(min(update_tokens, corpus_tokens / 20), 256, 25_000)
-    lanes = _clamp(int(update_tokens / hardware.replicas / 250), 1, hardware.lanes) if jit else 1
+    lanes = _clamp(int(update_tokens / hardware.replicas / 250), 1, hardware.lanes)
     accumulate = training.accumulate or (1 if training.batch_tokens and not jit else lanes)
     batches = hardware.replicas * accumulate
     batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
@@ -61,12 +67,12 @@ def choose_training(
 
     warmup_steps = round(min(100 if training.optimizer == "muon" else 300, steps / 10))
     steps = max(steps, _FEWEST_STEPS_TO_PLAN_FOR)
-    peak = _PEAKS[training.optimizer] * (3000 / steps) ** 0.2 * (256 / config.model.width) ** 0.25
+    peak = _PEAKS[training.optimizer] * (3000 / steps) ** 0.2 * (_USUAL_WIDTH / width) ** 0.25
     peak *= 0.3 if fine_tuning else 1.0
     # Decay makes the weights forget old updates, over about 1 / (rate * decay) steps. Fine-tuning must not.
     weight_decay = 0.0 if fine_tuning else 1 / (peak * _REMEMBERED_SHARE * steps)
     # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.
-    doublings = math.log2(_clamp(epochs, 1, 64)) * min(1.0, config.model.width / 256)
+    doublings = math.log2(_clamp(epochs, 1, 64)) * min(1.0, width / _USUAL_WIDTH)
     input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
     return _filled(
         config,
@@ -87,10 +93,18 @@ def choose_training(
     )
 
 
+def _width_for_budget(config: Config, hardware: Hardware) -> int:
+    seconds = 60 * (config.training.max_minutes or math.inf)
+    operations = seconds * hardware.operations_per_second(config.training.precision)
+    share = _clamp((operations / _OPERATIONS_FOR_USUAL_WIDTH) ** 0.3, 0.5, 1.0)
+    width = 64 * round(share * _USUAL_WIDTH / 64)
+    return config.model.heads * math.ceil(width / config.model.heads)
+
+
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
-    model = config.model
+    model, width = config.model, config.model.width or _USUAL_WIDTH
     recurrent_layers = model.encoder_layers * (1 + model.bidirectional) + model.decoder_layers
-    weights = model.width * (vocab_size + model.width * (6 * recurrent_layers + 6))
+    weights = width * (vocab_size + width * (6 * recurrent_layers + 6))
     # A weight costs two operations a token forwards, and four backwards.
     return hardware.operations_per_second(config.training.precision) / (6 * weights + _OVERHEAD_OPERATIONS)
 

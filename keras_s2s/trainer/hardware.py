@@ -5,15 +5,28 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Operations a second that training sustains, roughly. The GPU's figure is a guess.
+_CORE_WITHOUT_AVX512 = 30e9
 _CORE_FLOAT32 = 90e9
 _CORE_BFLOAT16 = 130e9
 _GPU = 3e12
+
+
+def _cpu_flags() -> list[str]:
+    cpu_info = Path("/proc/cpuinfo")
+    return cpu_info.read_text().split() if cpu_info.exists() else []
+
+
+def prefer_onednn() -> None:
+    """TensorFlow uses oneDNN unasked only on the newest x86 processors, but it gains on the others too."""
+    if "avx2" in _cpu_flags():
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @dataclass(frozen=True)
 class Hardware:
     cores: int
     bfloat16: bool
+    avx512: bool = False
     gpu: bool = False
     replicas: int = 1  # devices that train, over all workers
 
@@ -28,9 +41,10 @@ class Hardware:
         if gpus:
             ampere = all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in gpus)
             return cls(cores, ampere, gpu=True, replicas=replicas)
-        cpu_info = Path("/proc/cpuinfo")
-        flags = cpu_info.read_text().split() if cpu_info.exists() else []
-        return cls(cores, "avx512_bf16" in flags or "amx_bf16" in flags, replicas=replicas)
+        flags = _cpu_flags()
+        return cls(
+            cores, "avx512_bf16" in flags or "amx_bf16" in flags, "avx512f" in flags, replicas=replicas
+        )
 
     @property
     def lanes(self) -> int:
@@ -43,5 +57,7 @@ class Hardware:
     def operations_per_second(self, precision: str) -> float:
         if self.gpu:
             return _GPU * self.replicas
-        core = _CORE_BFLOAT16 if self.bfloat16 and precision != "float32" else _CORE_FLOAT32
+        core = _CORE_FLOAT32 if self.avx512 else _CORE_WITHOUT_AVX512
+        if self.bfloat16 and precision != "float32":
+            core = _CORE_BFLOAT16
         return core * 2 * (self.cores / 2) ** 0.8 * self.replicas

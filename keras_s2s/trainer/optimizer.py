@@ -34,15 +34,31 @@ def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
             tf.matmul(tf.cast(left, dtype), tf.cast(right, dtype), transpose_b=transpose_b), tf.float32
         )
 
-    for step in range(_NEWTON_SCHULZ_STEPS):
-        gram = product(matrices, matrices, transpose_b=True)
-        scale = 1.0
-        if step == 0:
-            # This bounds the greatest singular value more tightly than the matrix's own norm, saving a step.
-            norm = tf.sqrt(tf.reduce_sum(tf.square(gram), [-2, -1], keepdims=True)) + _EPSILON**2
-            gram, scale = gram / norm, tf.math.rsqrt(norm)
-        matrices = product(scale * (a * identity + b * gram + c * product(gram, gram)), matrices)
-    return matrices
+    def polynomial(gram: tf.Tensor) -> tf.Tensor:
+        return a * identity + b * gram + c * product(gram, gram)
+
+    gram = product(matrices, matrices, transpose_b=True)
+    # This bounds the greatest singular value more tightly than the matrix's own norm, saving a step.
+    norm = tf.sqrt(tf.reduce_sum(tf.square(gram), [-2, -1], keepdims=True)) + _EPSILON**2
+    gram /= norm
+    factor = polynomial(gram)
+    pending = factor * tf.math.rsqrt(norm)
+    # Wide matrices are cheaper to iterate through their small Gram matrix, but that needs float32's precision.
+    through_gram = dtype == tf.float32 and matrices.shape[2] >= 2 * matrices.shape[1]
+    for _ in range(_NEWTON_SCHULZ_STEPS - 1):
+        if through_gram:
+            gram = product(product(factor, gram), factor)
+            factor = polynomial(gram)
+            pending = product(factor, pending)
+        else:
+            matrices = product(pending, matrices)
+            pending = polynomial(product(matrices, matrices, transpose_b=True))
+    return product(pending, matrices)
+
+
+def _suits_muon(name: str) -> bool:
+    # The bridge is the costliest matrix to orthogonalise, and sees only one row a sentence.
+    return name.endswith("kernel") and "bridge" not in name
 
 
 class Optimizer:
@@ -51,7 +67,7 @@ class Optimizer:
     def __init__(self, weights: dict[str, Any], training: TrainingConfig) -> None:
         self._training = training
         self.weights = {name: weight.value for name, weight in weights.items()}
-        self._muon = [name for name in weights if training.optimizer == "muon" and name.endswith("kernel")]
+        self._muon = [name for name in weights if training.optimizer == "muon" and _suits_muon(name)]
         self._adam = [name for name in weights if name not in self._muon]
         self._average = {name: tf.Variable(weight) for name, weight in self.weights.items()}
         self._momentum = {name: tf.Variable(tf.zeros_like(weight)) for name, weight in self.weights.items()}

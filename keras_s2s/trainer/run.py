@@ -18,7 +18,7 @@ from keras_s2s.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.trainer import preparation
 from keras_s2s.trainer.checkpoints import Checkpoint
 from keras_s2s.trainer.cluster import Cluster
-from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.hardware import Hardware, prefer_onednn
 from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.state import TrainingResult
 from keras_s2s.trainer.training_data import TrainingData, read_training_data
@@ -64,6 +64,7 @@ def train(
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
     train_corpus, valid_corpus = _open_files(train, options), _open_files(valid, options)
 
+    prefer_onednn()
     run, cluster = RunFolder(output), Cluster()
     parent = RunFolder(init_from) if init_from and cluster.is_chief else None
     if parent:

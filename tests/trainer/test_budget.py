@@ -6,7 +6,7 @@ from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.schedule import budget_spent, learning_rate
 from keras_s2s.trainer.state import RunState, Validation
 
-CPU = Hardware(cores=2, bfloat16=True)
+CPU = Hardware(cores=2, bfloat16=True, avx512=True)
 
 
 def chosen(pairs, *settings, hardware=CPU):
@@ -55,13 +55,28 @@ def test_regularisation_follows_how_often_the_corpus_will_be_seen():
     [
         (10, CPU, ("on", "bfloat16")),
         (0.2, CPU, ("off", "bfloat16")),
-        (10, Hardware(cores=2, bfloat16=False), ("on", "float32")),
+        (10, Hardware(cores=2, bfloat16=False, avx512=True), ("on", "float32")),
+        (10, Hardware(cores=2, bfloat16=False), ("off", "float32")),
         (10, Hardware(cores=8, bfloat16=True, gpu=True), ("off", "bfloat16")),
     ],
 )
 def test_compiling_and_bfloat16_are_used_only_where_they_gain(minutes, hardware, expected):
     training = chosen(30_000, f"training.max_minutes={minutes}", hardware=hardware).training
     assert (training.jit, training.precision) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "hardware", "width"),
+    [
+        (["training.max_minutes=10"], CPU, 256),
+        (["training.max_minutes=10"], Hardware(cores=2, bfloat16=False), 192),
+        (["training.max_minutes=0.5"], CPU, 128),
+        (["training.max_minutes=0.5", "model.heads=3"], CPU, 129),
+        (["training.max_steps=10"], Hardware(cores=1, bfloat16=False), 256),
+    ],
+)
+def test_a_small_budget_of_time_gets_a_narrower_model(settings, hardware, width):
+    assert chosen(30_000, *settings, hardware=hardware).model.width == width
 
 
 def test_a_setting_that_is_given_is_never_replaced():

@@ -45,7 +45,9 @@ def _compute_empty_vectors(model: ir.Model) -> None:
     for name, value in list(model.graph.initializers.items()):
         if value.const_value is not None and value.const_value.shape == (0,):
             build, fill = Builder(model, model.graph[0]), np.zeros(1, value.const_value.dtype.numpy())
-            value.replace_all_uses_with(build("ConstantOfShape", np.zeros(1, np.int64), value=ir.tensor(fill)))
+            value.replace_all_uses_with(
+                build("ConstantOfShape", np.zeros(1, np.int64), value=ir.tensor(fill))
+            )
             del model.graph.initializers[name]
 
 

@@ -68,7 +68,11 @@ def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
 def _is_fixed(value: ir.Value) -> bool:
     """Whether it comes from initializers alone, as a bias does."""
     node = value.producer()
-    return value.is_initializer() if node is None else node.op_type != "Loop" and all(map(_is_fixed, operands(node)))
+    return (
+        value.is_initializer()
+        if node is None
+        else node.op_type != "Loop" and all(map(_is_fixed, operands(node)))
+    )
 
 
 def _store(model: ir.Model, value: ir.Value, input_peak: float) -> tuple[ir.Value, _Quantised]:

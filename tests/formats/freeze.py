@@ -1,0 +1,53 @@
+"""Freeze a tiny run and its two exports, once for each new format version: python -m tests.formats.freeze"""
+
+import json
+import shutil
+from pathlib import Path
+
+from keras_s2s import Translator, export, train
+from keras_s2s.run_folder import FORMAT_VERSION, LOGS
+from keras_s2s.trainer.checkpoints import saved_checkpoints
+from tests.conftest import toy_pairs
+
+TEXTS = ["the cat sees a bird.", "a big red dog likes the summer.", "here.", "", "Zoë 🙂  and 12"]
+STEPS = 500
+
+
+def answers(model):
+    """What a model says through each of its entry points, as plain data."""
+    translator = Translator.load(model)
+    n_best = translator.translate_detailed(TEXTS, n_best=3)
+    scores = translator.score([("the cat.", "le chat."), ("the cat.", "un chien.")])
+    return {
+        "languages": [translator.info.source_lang, translator.info.target_lang],
+        "ids": translator.tokenizer.encode(TEXTS),
+        "plain": translator.translate(TEXTS),
+        "n_best": [[one.text for one in found.hypotheses] for found in n_best],
+        "prefix": translator.translate(["the cat."], prefixes=["un"]),
+        "glossary": translator.translate(["the cat sees a bird."], glossary={"cat": "chien"}),
+        "log_probs": [one.log_prob for found in n_best for one in found.hypotheses]
+        + [score.log_prob for score in scores],
+    }
+
+
+def train_example(folder, steps):
+    settings = {"model.width": 16, "model.max_tokens": 32, "data.valid_pairs": 20, "training.validations": 1}
+    return train(folder / "run", train=folder / "corpus.tsv", set=settings, max_steps=steps)
+
+
+def main():
+    folder = Path(__file__).with_name(f"v{FORMAT_VERSION}")
+    folder.mkdir()  # A version that exists is never frozen again.
+    rows = "".join(f"{source}\t{target}\n" for source, target in toy_pairs(600, seed=1))
+    (folder / "corpus.tsv").write_text(f"en\tfr\n{rows}", encoding="utf-8")
+    run = train_example(folder, STEPS).output
+    shutil.rmtree(run / LOGS)
+    min(saved_checkpoints(run), key=lambda path: int(path.stem.removeprefix("step-"))).unlink()
+    for kind in ("savedmodel", "onnx"):
+        export(run, format=kind, output=folder / kind)
+    expected = json.dumps(answers(run), ensure_ascii=False, indent=1)
+    (folder / "expected.json").write_text(f"{expected}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

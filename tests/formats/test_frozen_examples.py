@@ -1,0 +1,53 @@
+"""What a released version wrote must open, whole, in every later one. Never regenerate a `v*` folder."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+from keras_s2s import Translator, export, run_folder
+from keras_s2s.runtime import manifest
+from tests.formats.freeze import STEPS, TEXTS, answers, train_example
+
+FROZEN = sorted(Path(__file__).parent.glob("v*"))
+
+
+@pytest.fixture(params=FROZEN, ids=lambda folder: folder.name)
+def frozen(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(frozen):
+    return json.loads((frozen / "expected.json").read_text(encoding="utf-8"))
+
+
+def test_the_current_versions_have_an_example():
+    assert {f"v{run_folder.FORMAT_VERSION}", f"v{manifest.FORMAT_VERSION}"} <= {one.name for one in FROZEN}
+
+
+@pytest.mark.parametrize("kind", ["run", "savedmodel", "onnx"])
+def test_each_gives_the_answers_that_it_gave(frozen, expected, kind):
+    assert answers(frozen / kind) == expected | {"log_probs": pytest.approx(expected["log_probs"], abs=1e-3)}
+
+
+def test_the_saved_model_answers_through_its_signature(frozen, expected):
+    signatures = Translator.load(frozen / "savedmodel").backend.loaded.signatures
+    found = signatures["serving_default"](text=tf.constant(TEXTS))["translation"]
+    assert [text.decode() for text in found.numpy()] == expected["plain"]
+
+
+def test_the_run_exports_with_its_lexicon(frozen, expected, tmp_path):
+    exported = export(frozen / "run", format="onnx", output=tmp_path / "onnx", shortlist=True)
+    assert Translator.load(exported).translate(TEXTS[:4]) == expected["plain"][:4]
+
+
+def test_the_run_resumes_from_its_checkpoint(frozen, expected, tmp_path, caplog):
+    copy = shutil.copytree(frozen, tmp_path / "copy")
+    with caplog.at_level("INFO", "keras_s2s"):
+        result = train_example(copy, STEPS + 2)
+    assert f"resuming from step {STEPS}" in caplog.text
+    assert result.steps == STEPS + 2
+    assert Translator.load(result.output).translate(TEXTS[:4]) == expected["plain"][:4]
