@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from keras_s2s.runtime import Glossary, Limits, Translator
     from keras_s2s.trainer import train
 
-if "keras" in sys.modules:
+if sys.modules.get("keras"):
     # Keras can load a saved model only once its layers are registered, and now that costs no time.
     importlib.import_module("keras_s2s.model")
 

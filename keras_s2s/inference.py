@@ -13,7 +13,7 @@ from keras_s2s.run_folder import RunFolder
 from keras_s2s.search import Best, Glossary, Hypotheses, Problem, Sample, search
 from keras_s2s.search.glossary import without_repeats
 from keras_s2s.search.parts import IMPOSSIBLE, Strategy
-from keras_s2s.search.penalties import length_normalised, with_coverage
+from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
@@ -144,6 +144,9 @@ class Inference:
             covered = tf.cast(tf.equal(source_ids, PAD), tf.float32)[:, None]
             problem = Problem(step_with_coverage, (state, covered), memory, limits)
             scorer = with_coverage(scorer, controls.coverage_penalty)
+        if controls.term_ids is not None:
+            caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
+            problem, scorer = problem.carrying(tf.cast(caps, tf.float32)[:, None]), with_length_cap(scorer)
         return search(problem, strategy, scorer, rules, self._stop)
 
     def shortlisted_search(

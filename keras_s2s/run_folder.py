@@ -44,6 +44,7 @@ class Manifest(BaseModel):
     train_pairs: int = 0
     data_fingerprint: str = ""
     tokenizer_crc32: int | None = None
+    fine_tuned: bool = False
     config: Config
 
 
@@ -97,11 +98,7 @@ class RunFolder:
         return self.manifest.length_ratio
 
     def load_tokenizer(self) -> Tokenizer:
-        expected = self.manifest.tokenizer_crc32
-        tokenizer = Tokenizer.load(self.path / TOKENIZER)
-        if expected not in (None, zlib.crc32(tokenizer.model_bytes)):
-            raise UserError(f"{self.path / TOKENIZER} is damaged, or belongs to another run")
-        return tokenizer
+        return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
 
     def load_weights(self) -> Arrays:
         if self.manifest and not (self.path / WEIGHTS).exists():

@@ -37,6 +37,8 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
     from keras_s2s.data.corpus_report import describe
 
     data = load_config(None, settings).data
+    if "max_line_bytes" in data.model_fields_set:
+        arguments["max_line_bytes"] = data.max_line_bytes
     cleaner = Cleaner(data.max_characters, data.max_length_ratio)
     pairs = open_corpus(files, options.read_options(arguments))
     with opened(None) as out:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from keras_s2s.cli import options
-from keras_s2s.cli.output import json_line, opened
+from keras_s2s.cli.output import check_files, json_line, opened
 from keras_s2s.errors import UserError
 
 
@@ -44,9 +44,9 @@ def evaluate(
 ) -> None:
     """Translate a test set, and print BLEU, chrF, exact match, character error rate and perplexity."""
     from keras_s2s import evaluation
-    from keras_s2s.evaluation import held_out, summary
+    from keras_s2s.evaluation import summary
     from keras_s2s.evaluation.report import render_report
-    from keras_s2s.runtime import Glossary
+    from keras_s2s.runtime import Glossary, held_out
 
     reading = options.read_options(arguments)
     split, data_dir, manual_dir = (arguments.pop(name) for name in ("split", "data_dir", "manual_dir"))
@@ -56,7 +56,9 @@ def evaluate(
         raise UserError("--split, --data-dir and --manual-dir are only for --tfds")
     if tfds and reading.columns:
         raise UserError("--columns is only for --test; choose with --source-lang and --target-lang")
-    _check_files(inputs=[*map(Path, test), glossary], outputs=[report, translations])
+    if "-" in (str(report), str(translations)):
+        raise UserError("standard output is for the metrics; give --report and --translations a file")
+    check_files(inputs=[*map(Path, test), glossary], outputs=[report, translations])
 
     with contextlib.ExitStack() as files, _each_warning_once():
         page, lines = (path and files.enter_context(opened(path)) for path in (report, translations))
@@ -95,21 +97,6 @@ def plot(text: str, output: Path, no_split: bool, **arguments: Any) -> None:
         picture.write(render_attention(found.hypotheses[0].attention, file_format))
     with opened(None) as out:
         out.write(f"{found.text}\n".encode())
-
-
-def _check_files(inputs: list[Path | None], outputs: list[Path | None]) -> None:
-    """Before the model loads, which can take seconds."""
-    taken = set()
-    for path in filter(None, inputs):
-        if not path.exists():
-            raise UserError(f"{path} does not exist")
-        taken.add(path.resolve())
-    for path in filter(None, outputs):
-        if str(path) == "-":
-            raise UserError("standard output is for the metrics; give --report and --translations a file")
-        if path.resolve() in taken:
-            raise UserError(f"{path} is named twice, and would be overwritten; write to another file")
-        taken.add(path.resolve())
 
 
 @contextlib.contextmanager

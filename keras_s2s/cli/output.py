@@ -3,9 +3,10 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,22 +17,42 @@ _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def json_line(record: Any) -> bytes:
-    return f"{json.dumps(record, ensure_ascii=False).translate(_LINE_ENDS)}\n".encode()
+    return f"{json.dumps(record, ensure_ascii=False).translate(_LINE_ENDS)}\n".encode(errors="replace")
+
+
+def check_files(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
+    """Refuse a missing input, or an output that would replace one, before a model takes seconds to load."""
+    taken = set()
+    for path in filter(None, inputs):
+        if not path.exists():
+            raise UserError(f"{path} does not exist")
+        taken.add(path.resolve())
+    for path in filter(None, outputs):
+        if path.resolve() in taken and not _is_stream(path):
+            raise UserError(f"{path} is named twice, and would be overwritten; write to another file")
+        taken.add(path.resolve())
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor, which must be written to and not replaced."""
+    descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
+    return bool(descriptor) or (path.exists() and not path.is_file())
 
 
 @contextlib.contextmanager
 def opened(path: Path | None) -> Iterator[BinaryIO]:
     """Standard output, or a file that takes the place of `path` only when all has been written."""
     if path is None or str(path) == "-":
+        if sys.stdout is None:
+            raise UserError("standard output is closed")
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    # A pipe or a device must be written to, not replaced; a link keeps pointing at its file.
-    in_place = path.exists() and not path.is_file()
-    final = path.resolve()
+    in_place = _is_stream(path)
+    final = path.resolve()  # so that a link keeps pointing at its file
     partial = path if in_place else final.with_name(f".{final.name}.{os.getpid()}.partial")
     try:
-        file = partial.open("wb")
+        file = partial.open("ab" if in_place else "wb")
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from error
     try:

@@ -1,5 +1,6 @@
 """`translate` and `score`."""
 
+import functools
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from keras_s2s.cli import options
-from keras_s2s.cli.output import json_line, opened
+from keras_s2s.cli.output import check_files, json_line, opened
 from keras_s2s.errors import UserError
 
 
@@ -45,17 +46,19 @@ def translate(
     **arguments: Any,
 ) -> None:
     """Translate lines of text: one line out for each line in."""
-    from keras_s2s.data.lines import read_lines
+    from keras_s2s.data.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary
 
     needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None
     if needs_json and form == "text":
         raise UserError(f"{needs_json} gives more than one line of text can hold; use --format jsonl")
     from_stdin = source is None or str(source) == "-"
-    for path in (None if from_stdin else source, prefix_file, glossary):
-        if path is not None and not path.exists():
-            raise UserError(f"{path} does not exist")
-    reading = {"encoding": encoding, "max_line_bytes": arguments["max_line_bytes"]}
+    if from_stdin and sys.stdin is None:
+        raise UserError("standard input is closed; give --input")
+    # Translating a file in place is allowed.
+    check_files([None if from_stdin else source], [])
+    check_files([prefix_file, glossary], [output])
+    read = functools.partial(read_lines, max_line_bytes=arguments["max_line_bytes"])
     with opened(output) as out:
         translator = options.load_translator(arguments)
         languages = translator.info.source_lang, translator.info.target_lang
@@ -63,8 +66,10 @@ def translate(
         stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if from_stdin else source
         assert stream is not None
         for window in translator.translate_stream(
-            read_lines(stream, name="standard input" if from_stdin else None, **reading),
-            prefixes=read_lines(prefix_file, **reading) if prefix_file else None,
+            read(stream, name="standard input" if from_stdin else None, encoding=encoding),
+            prefixes=read(prefix_file, encoding=unless_unicode(prefix_file, encoding))
+            if prefix_file
+            else None,
             glossary=glossary and Glossary.load(glossary, *languages, encoding),
             split=not no_split,
             **arguments,
@@ -83,10 +88,11 @@ def translate(
 @options.model
 def score(pairs: tuple[str, ...], output: Path | None, **arguments: Any) -> None:
     """Print how likely the model finds each pair, one JSON object a line."""
-    from keras_s2s.data.corpus import open_corpus
+    from keras_s2s.runtime.held_out import from_files
 
     reading = options.read_options(arguments)
+    check_files([*map(Path, pairs)], [output])
     with opened(output) as out:
         translator = options.load_translator(arguments)
-        corpus = open_corpus(pairs, reading)
+        corpus = from_files(pairs, reading, translator.info)
         out.writelines(json_line(scored.to_json()) for scored in translator.score_stream(corpus))

@@ -30,6 +30,16 @@ def read_lines(
     return split_lines(read_text(source, name, encoding), name, max_line_bytes)
 
 
+def unless_unicode(path: str | Path, encoding: str | None) -> str | None:
+    """`encoding`, for a file that needs it. One flag serves files that were saved in different ways."""
+    if encoding is None or not Path(path).is_file():
+        return encoding
+    try:
+        return encoding if any("\0" in line for line in read_lines(path)) else None
+    except UserError:
+        return encoding
+
+
 def split_lines(pieces: Iterator[str], name: str, max_line_bytes: int) -> Iterator[str]:
     return chain.from_iterable(_LineSplitter(name, max_line_bytes).blocks(pieces))
 

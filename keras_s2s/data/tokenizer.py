@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -32,13 +33,16 @@ class Tokenizer:
         self.size: int = self._processor.get_piece_size()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Tokenizer":
+    def load(cls, path: str | os.PathLike[str], crc32: int | None = None) -> "Tokenizer":
         try:
-            return cls(Path(path).read_bytes())
+            tokenizer = cls(Path(path).read_bytes())
         except OSError as error:
             raise UserError(f"cannot read the tokenizer {path}: {error.strerror or error}") from error
         except (RuntimeError, ValueError) as error:
             raise UserError(f"{path} is damaged: it is not a SentencePiece model") from error
+        if crc32 not in (None, zlib.crc32(tokenizer.model_bytes)):
+            raise UserError(f"{path} is damaged, or belongs to another run")
+        return tokenizer
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Plain pieces, with neither START nor END. Blank text has none."""

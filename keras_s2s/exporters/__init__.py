@@ -48,6 +48,7 @@ def export(
     )
     folder, output = RunFolder(run), Path(output)
     folder.load_weights()
+    folder.load_lexicon()
     check_destination(output, format)
 
     import tensorflow as tf

@@ -1,6 +1,7 @@
 """An export's settings, and the manifest that tells a client in any language how to use it."""
 
 import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ def describe(run: RunFolder, options: ExportOptions, kind: str) -> dict[str, Any
         "written_by": f"keras-s2s {__version__}",
         "source_lang": run.source_lang,
         "target_lang": run.target_lang,
+        "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
         "max_source_tokens": run.config.model.max_tokens,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
     }

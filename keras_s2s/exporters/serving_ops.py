@@ -11,15 +11,15 @@ from keras_s2s.errors import RunError
 SERVING_OPS = frozenset(
     """
     AddV2 Any ArgMax AssignVariableOp BatchMatMulV2 BiasAdd BroadcastTo Cast ConcatV2 Const Cumsum
-    DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv GatherV2 Greater GreaterEqual Identity
-    Less LessEqual LogSoftmax LogicalAnd LogicalNot LogicalOr MatMul Max Maximum Mean MergeV2Checkpoints Min
-    Minimum Mul Neg NoOp NotEqual OnesLike Pack Pad PadV2 PartitionedCall Placeholder Pow Prod RaggedRange
-    RaggedTensorToTensor Range ReadVariableOp RealDiv Reshape RestoreV2 ReverseSequence SaveV2 Select
-    SelectV2 SentencepieceDetokenizeOp SentencepieceOp SentencepieceTokenizeOp Shape ShardedFilename Sigmoid
-    Size Softmax Split Sqrt Square Squeeze StatefulPartitionedCall StatelessWhile StaticRegexFullMatch
-    StaticRegexReplace StridedSlice StringJoin StringSplitV2 StringStrip Sub Sum Tanh TensorListReserve
-    TensorListSetItem TensorListStack Tile TopKV2 Transpose UnicodeTranscode Unpack UnsortedSegmentSum
-    VarHandleOp Where While ZerosLike
+    DenseBincount DisableCopyOnRead Equal ExpandDims Fill FloorDiv FloorMod GatherV2 Greater GreaterEqual
+    Identity Less LessEqual LogSoftmax LogicalAnd LogicalNot LogicalOr MatMul Max Maximum Mean
+    MergeV2Checkpoints Min Minimum Mul Neg NoOp NotEqual OnesLike Pack Pad PadV2 PartitionedCall Placeholder
+    Pow Prod RaggedRange RaggedTensorToTensor Range ReadVariableOp RealDiv Reshape RestoreV2 ReverseSequence
+    SaveV2 Select SelectV2 SentencepieceDetokenizeOp SentencepieceOp SentencepieceTokenizeOp Shape
+    ShardedFilename Sigmoid Size Softmax Split Sqrt Square Squeeze StatefulPartitionedCall StatelessWhile
+    StaticRegexFullMatch StaticRegexReplace StridedSlice StringJoin StringSplitV2 StringStrip Sub Sum Tanh
+    TensorListReserve TensorListSetItem TensorListStack Tile TopKV2 Transpose UnicodeTranscode Unpack
+    UnsortedSegmentSum VarHandleOp Where While ZerosLike
     """.split()  # noqa: SIM905
 )
 _XLA_ATTRIBUTE = "_XlaMustCompile"

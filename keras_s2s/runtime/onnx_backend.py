@@ -28,7 +28,7 @@ SCORE_OUTPUTS = ["token_log_probs", "predicted_ids", "attention"]
 class OnnxBackend:
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
         self.info, self.manifest = read_manifest(path / MANIFEST, "onnx", path)
-        self.tokenizer = Tokenizer.load(path / TOKENIZER)
+        self.tokenizer = Tokenizer.load(path / TOKENIZER, self.manifest.get("tokenizer_crc32"))
         self._providers = ["CPUExecutionProvider"]
         if device == "gpu":
             self._providers.insert(0, "CUDAExecutionProvider")

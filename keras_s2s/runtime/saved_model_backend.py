@@ -16,8 +16,8 @@ from keras_s2s.runtime.tensorflow_device import claim
 
 class SavedModelBackend:
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
-        self.info, _ = read_manifest(path / EXTRA_ASSETS / MANIFEST, "savedmodel", path)
-        self.tokenizer = Tokenizer.load(path / EXTRA_ASSETS / TOKENIZER)
+        self.info, manifest = read_manifest(path / EXTRA_ASSETS / MANIFEST, "savedmodel", path)
+        self.tokenizer = Tokenizer.load(path / EXTRA_ASSETS / TOKENIZER, manifest.get("tokenizer_crc32"))
         self._device, self.workers = claim(device, threads)
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)

@@ -17,14 +17,14 @@ from keras_s2s.runtime.joining import joined
 from keras_s2s.runtime.options import Limits, SearchOptions, require_range
 from keras_s2s.runtime.results import Score, Translation
 from keras_s2s.runtime.segments import Segment, SegmentRunner
-from keras_s2s.runtime.sentences import split_sentences
+from keras_s2s.runtime.sentences import split_sentences, split_to_fit
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.tokens import END
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_BATCH_SIZE = 32
-GlossaryLike = Glossary | Mapping[str, str] | str | os.PathLike[str]
+GlossaryLike = Glossary | Mapping[str, str] | Iterable[tuple[str, str]] | str | os.PathLike[str]
 
 
 class _Line(NamedTuple):
@@ -110,6 +110,8 @@ class Translator:
     def score_stream(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Score]:
         numbered = enumerate(pairs, 1)
         while window := list(islice(numbered, WINDOW_ITEMS)):
+            if any(isinstance(pair, str) or len(pair) != 2 for _, pair in window):
+                raise UserError("give a list of pairs: score([(source, target)])")
             sides = [
                 [self._encode(self._accept(text, number), number) for text in pair] for number, pair in window
             ]
@@ -135,10 +137,10 @@ class Translator:
             raise UserError("--glossary needs beam search, so it cannot go with --sample")
         if options.sample and options.seed is None:
             options = replace(options, seed=secrets.randbits(63))
-        if isinstance(glossary, Mapping):
-            glossary = Glossary(glossary)
-        elif isinstance(glossary, str | os.PathLike):
+        if isinstance(glossary, str | os.PathLike):
             glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
+        elif glossary is not None and not isinstance(glossary, Glossary):
+            glossary = Glossary(glossary)
         return _Plan(options, glossary, split and options.n_best == 1 and not has_terms, attention)
 
     def _translate(self, lines: list[_Line], plan: _Plan) -> list[Translation]:
@@ -148,15 +150,20 @@ class Translator:
         if plan.attention:
             found = self._runner.with_attention(segments, found)
         remaining = iter(found)
-        return [
-            Translation(line.text, joined(list(islice(remaining, len(several))), line.number), cut)
-            for line, (several, cut) in zip(lines, prepared, strict=True)
-        ]
+        translations = []
+        for line, (several, cut) in zip(lines, prepared, strict=True):
+            hypotheses = joined(list(islice(remaining, len(several))), line.number)
+            if hypotheses[0].truncated:
+                logger.warning("line %d: the translation was cut at its length limit", line.number)
+            translations.append(Translation(line.text, hypotheses, cut))
+        return translations
 
     def _segments(self, line: _Line, plan: _Plan) -> tuple[list[Segment], bool]:
         """A line's segments, and whether any was cut."""
         text = self._accept(line.text, line.number)
-        sentences = split_sentences(text, self.info.source_lang) if plan.split else [text]
+        sentences = [text]
+        if plan.split:
+            sentences = split_to_fit(split_sentences(text, self.info.source_lang), self._fits)
         matches = plan.glossary.terms(sentences) if plan.glossary else repeat(())
         prefix = self._encode(self._accept(line.prefix, line.number), line.number)[0] if line.prefix else []
         if len(sentences) == 1:
@@ -169,6 +176,9 @@ class Translator:
             segments.append(Segment(ids, prefix, terms, (line.number, index)))
             any_cut |= cut
         return segments, any_cut
+
+    def _fits(self, text: str) -> bool:
+        return 4 * len(text) < self.max_tokens or len(self.tokenizer.encode([text])[0]) <= self.max_tokens
 
     def _accept(self, text: str, number: int) -> str:
         if not isinstance(text, str):

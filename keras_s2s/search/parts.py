@@ -18,6 +18,15 @@ class Problem(NamedTuple):
     memory: Any  # [B,...]; shared by a sentence's hypotheses
     limits: tf.Tensor  # [B], the most tokens before END
 
+    def carrying(self, extra: tf.Tensor) -> "Problem":
+        """The same problem, whose state is paired with `extra` [B,1] for a scorer to read."""
+
+        def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
+            log_probs, advanced = self.step(tokens, state[0], memory)
+            return log_probs, (advanced, state[1])
+
+        return self._replace(step=step, state=(self.state, extra))
+
 
 class Live(NamedTuple):
     """The hypotheses that have not ended."""

@@ -31,3 +31,16 @@ def with_coverage(scorer: Scorer, beta: tf.Tensor | float) -> Scorer:
         return scorer(log_probs, length, inner) + beta * penalty
 
     return score
+
+
+def with_length_cap(scorer: Scorer) -> Scorer:
+    """Count no length past a cap. Otherwise filler would pay, by diluting the cost of an unlikely phrase.
+
+    The state must be a pair whose second part is the cap [B,K].
+    """
+
+    def score(log_probs: tf.Tensor, length: tf.Tensor, state: Any) -> tf.Tensor:
+        inner, cap = state
+        return scorer(log_probs, tf.minimum(tf.cast(length, tf.float32), cap), inner)
+
+    return score

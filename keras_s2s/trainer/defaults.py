@@ -12,7 +12,7 @@ from keras_s2s.trainer.hardware import Hardware
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
 _USUAL_VOCABULARY = 5120
 _USUAL_WIDTH = 256
-# With fewer operations than this in the budget, a narrower model gains more from its extra steps than it loses.
+# With fewer operations than this in the budget, a narrower model wins by its extra steps.
 _OPERATIONS_FOR_USUAL_WIDTH = 1e14
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
@@ -68,7 +68,7 @@ def choose_training(
     warmup_steps = round(min(100 if training.optimizer == "muon" else 300, steps / 10))
     steps = max(steps, _FEWEST_STEPS_TO_PLAN_FOR)
     peak = _PEAKS[training.optimizer] * (3000 / steps) ** 0.2 * (_USUAL_WIDTH / width) ** 0.25
-    peak *= 0.3 if fine_tuning else 1.0
+    peak = training.learning_rate or peak * (0.3 if fine_tuning else 1.0)
     # Decay makes the weights forget old updates, over about 1 / (rate * decay) steps. Fine-tuning must not.
     weight_decay = 0.0 if fine_tuning else 1 / (peak * _REMEMBERED_SHARE * steps)
     # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.

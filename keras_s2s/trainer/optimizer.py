@@ -43,7 +43,7 @@ def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     gram /= norm
     factor = polynomial(gram)
     pending = factor * tf.math.rsqrt(norm)
-    # Wide matrices are cheaper to iterate through their small Gram matrix, but that needs float32's precision.
+    # Wide matrices are cheaper to iterate through their small Gram matrix, but that needs float32.
     through_gram = dtype == tf.float32 and matrices.shape[2] >= 2 * matrices.shape[1]
     for _ in range(_NEWTON_SCHULZ_STEPS - 1):
         if through_gram:

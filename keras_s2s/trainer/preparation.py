@@ -14,7 +14,7 @@ from keras_s2s.data.lexicon import learn_lexicon
 from keras_s2s.data.tokenizer import Tokenizer
 from keras_s2s.data.tokenizer_training import learn_tokenizer
 from keras_s2s.errors import UserError
-from keras_s2s.run_folder import MANIFEST, WEIGHTS, Manifest, RunFolder
+from keras_s2s.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
 from keras_s2s.trainer import defaults
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.hardware import Hardware
@@ -74,15 +74,22 @@ def inherited(config: Config, parent: RunFolder) -> Config:
     return config.updated({"model.max_tokens": parent.config.model.max_tokens, **given, **fixed})
 
 
-def can_resume(run: RunFolder, config: Config) -> bool:
+def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool:
     """False for a new run. A run that this one would overwrite, or cannot continue, is refused."""
     if not saved_checkpoints(run.path):
+        _refuse_foreign_files(run)
         if (run.path / WEIGHTS).exists():
             raise UserError(
                 f"{run.path} has weights but no checkpoints to resume from; to train it further, "
                 f"use --init-from {run.path} and another --output"
             )
         return False
+    if parent and not (
+        run.manifest.fine_tuned and run.manifest.tokenizer_crc32 == parent.manifest.tokenizer_crc32
+    ):
+        raise UserError(
+            f"{run.path} holds a run that did not start from {parent.path}; choose another --output"
+        )
     stored = run.config.settings()
     for name, value in config.settings().items():
         if (_shapes_the_model(name) or name == "training.optimizer") and value not in (None, stored[name]):
@@ -91,6 +98,17 @@ def can_resume(run: RunFolder, config: Config) -> bool:
                 "give the same settings to resume it, or choose another --output"
             )
     return True
+
+
+def _refuse_foreign_files(run: RunFolder) -> None:
+    """The manifest is written first, so without one these files are somebody else's, such as an export's."""
+    if RunFolder.is_run(run.path) and run.manifest:
+        return
+    for name in (TOKENIZER, WEIGHTS, LEXICON, HISTORY):
+        if (run.path / name).exists():
+            raise UserError(
+                f"{run.path} is not a run folder, and its {name} would be lost; choose another --output"
+            )
 
 
 def _shapes_the_model(name: str) -> bool:
@@ -108,12 +126,16 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
     given = {name: value for name, value in config.settings(True).items() if value not in (None, "auto")}
     if any(name in given for name in _BUDGET):
         given = dict.fromkeys(_BUDGET) | given
-    if changes := {name: value for name, value in given.items() if value != stored[name]}:
+    changes = {name: value for name, value in given.items() if value != stored[name]}
+    changed = run.config.updated(changes)
+    if any(name in changes for name in _BUDGET):
+        progress = budget_spent(changed.training, state)
+        state.stopped_early &= progress >= state.progress
+        state.progress = progress
+    if changes and state.progress < 1 and not state.stopped_early:
         for name, value in changes.items():
             logger.info("%s changes from %s to %s in %s", name, stored[name], value, run.path / MANIFEST)
-        run.save_manifest(run.manifest.model_copy(update={"config": run.config.updated(changes)}))
-    if any(name in changes for name in _BUDGET):
-        state.progress = budget_spent(run.config.training, state)
+        run.save_manifest(run.manifest.model_copy(update={"config": changed}))
     return Start(run.manifest, run.load_tokenizer(), Checkpoint(state, arrays))
 
 
@@ -139,12 +161,13 @@ def begin(
         train_pairs=len(data.indices),
         data_fingerprint=data.fingerprint,
         tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
+        fine_tuned=parent is not None,
         config=config,
     )
+    run.save_manifest(manifest)
     run.save_tokenizer(tokenizer)
     sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
     run.save_lexicon(learn_lexicon(sources, targets, tokenizer.size))
-    run.save_manifest(manifest)
     weights = parent.load_weights() if parent else {}
     return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
 

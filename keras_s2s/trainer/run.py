@@ -75,7 +75,7 @@ def train(
     with contextlib.ExitStack() as stack:
         if cluster.is_chief:
             stack.enter_context(preparation.locked(run.path))
-        resuming = cluster.is_chief and preparation.can_resume(run, settings)
+        resuming = cluster.is_chief and preparation.can_resume(run, settings, parent)
         if tfds:
             cluster.join()  # It must come before any TensorFlow operation, and TFDS runs some.
             train_corpus, tfds_valid = _open_tfds(tfds, data_dir, manual_dir, options)
@@ -92,7 +92,7 @@ def train(
         start = _shared(cluster, start, data)
         state = start.checkpoint.state
         if state.progress >= 1 or state.stopped_early:
-            logger.info("%s has finished, at step %d; --init-from carries it further", run.path, state.step)
+            logger.info("%s has finished, at step %d; a larger budget carries it on", run.path, state.step)
             return TrainingResult.of(run.path, state)
         if resuming:
             logger.info("resuming from step %d", state.step)

@@ -139,6 +139,19 @@ def test_score_keeps_every_row_of_two_files(cli, onnx_model, tmp_path):
     assert right["perplexity"] < 2 < wrong["perplexity"]
 
 
+def test_score_reads_a_table_in_the_model_s_direction(cli, onnx_model, tmp_path):
+    (tmp_path / "a.tsv").write_text("fr\ten\nle chat.\tthe cat.\n")
+    assert records(cli("score", onnx_model, "--pairs", "a.tsv"))[0]["perplexity"] < 2
+
+
+def test_output_to_an_open_descriptor_adds_to_it(onnx_model, tmp_path):
+    (tmp_path / "log.txt").write_text("before\n")
+    with (tmp_path / "log.txt").open("a") as log:
+        command = [*COMMAND, "translate", onnx_model, "--output", "/dev/stdout"]
+        subprocess.run(command, input=b"the cat.", stdout=log, check=True)
+    assert (tmp_path / "log.txt").read_text() == "before\nle chat.\n"
+
+
 def test_corpus_dumps_the_pairs_that_training_would_use(cli, tmp_path):
     (tmp_path / "a.tsv").write_text("fr\ten\nÉté.\tSummer.\nSeul.\t\nUn chat.\tA cat.\n", encoding="utf-8")
     result = cli("corpus", "a.tsv", "--source-lang", "en", "--target-lang", "fr", "--dump")
@@ -153,6 +166,9 @@ def test_corpus_dumps_the_pairs_that_training_would_use(cli, tmp_path):
         ("translate empty", "empty holds no model"),
         ("translate MODEL --input none.txt", "none.txt does not exist"),
         ("translate MODEL --output none/out.txt", "cannot write none/out.txt"),
+        ("translate MODEL --glossary one.txt --output one.txt", "would be overwritten"),
+        ("score MODEL --pairs one.txt one.txt --output one.txt", "would be overwritten"),
+        ("corpus two.txt two.txt --set data.max_line_bytes=2", "2 bytes"),
         ("translate MODEL --beam-size many", "--beam-size"),
         ("translate MODEL --sample", "cannot honour --sample"),
         ("translate MODEL --n-best 2 --format text", "--format jsonl"),

@@ -7,6 +7,7 @@ import pytest
 
 import keras_s2s.exporters.onnx
 from keras_s2s import RunError, Translator, UserError, export
+from keras_s2s.data.tokenizer_training import learn_tokenizer
 from keras_s2s.exporters.publishing import publish_in_place, publish_version, staging
 from keras_s2s.run_folder import RunFolder, build_model, named_variables
 
@@ -65,6 +66,13 @@ def test_a_folder_of_other_files_is_never_replaced(run_folder, tmp_path):
     with pytest.raises(UserError, match=r"holds notes\.txt"):
         export(run_folder, format="onnx", output=tmp_path)
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_an_export_with_another_tokenizer_is_refused(onnx_model, tmp_path):
+    copy = shutil.copytree(onnx_model, tmp_path / "onnx")
+    (copy / "tokenizer.model").write_bytes(learn_tokenizer(["some other text"]).model_bytes)
+    with pytest.raises(UserError, match="belongs to another run"):
+        Translator.load(copy)
 
 
 def test_a_saved_model_refuses_the_onnx_options(run_folder, tmp_path):

@@ -9,7 +9,7 @@ from keras_s2s import Glossary, UserError
 from keras_s2s.data.terms import encode_terms
 from keras_s2s.data.text import normalise
 from keras_s2s.runtime import AttentionMap, streaming
-from keras_s2s.runtime.sentences import join_sentences, split_sentences
+from keras_s2s.runtime.sentences import join_sentences, split_sentences, split_to_fit
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,10 @@ from keras_s2s.runtime.sentences import join_sentences, split_sentences
         ("Dr. Lee paid $3.50. Was it fair? Yes!", "en", ["Dr. Lee paid $3.50.", "Was it fair?", "Yes!"]),
         ("Er kam z. B. am 3. Mai. Sie ging.", "de-DE", ["Er kam z. B. am 3. Mai.", "Sie ging."]),
         ("猫が座った。犬も！そう？", None, ["猫が座った。", "犬も！", "そう？"]),
+        ('"A man sleeps. Two women cook."', "en", ['"A man sleeps.', 'Two women cook."']),
+        ("(It rains. Dr. Lee's wet.)", "en", ["(It rains.", "Dr. Lee's wet.)"]),
+        ('"Who is it?" Tom asked.', "en", ['"Who is it?" Tom asked.']),
+        ("「猫だ。犬だ。」", "ja", ["「猫だ。", "犬だ。」"]),
         ("", "en", [""]),
     ],
 )
@@ -53,6 +57,28 @@ def test_a_glossary_matches_whole_words_in_any_case(text, expected):
         "猫": "Neko",
     }
     assert Glossary(entries | {"caf": "no"}).terms([text]) == [expected]
+
+
+def test_only_what_is_too_long_is_broken_and_stops_come_before_clauses():
+    sentences = ["a, b. c.", "d, e. ffff, gggg, hh.", "猫猫猫猫猫，犬犬犬犬犬。", "unbreakable"]
+    assert split_to_fit(sentences, lambda text: len(text) <= 8) == [
+        *["a, b. c.", "d, e.", "ffff,", "gggg,", "hh."],
+        *["猫猫猫猫猫，", "犬犬犬犬犬。", "unbreakable"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", '{"café": "Kaffeehaus",\n "dog": "Hund"}'.encode()),
+        ("a.tsv", "café\tKaffeehaus\ndog\tHund\n".encode()),
+        ("a.tsv", "café\tKaffeehaus\ndog\tHund\n".encode("cp1252")),
+    ],
+)
+def test_a_glossary_file_need_not_share_the_input_s_encoding(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    glossary = Glossary.load(tmp_path / name, "en", "de", "cp1252")
+    assert glossary.terms(["A dog in a café."]) == [["Hund", "Kaffeehaus"]]
 
 
 def test_a_phrase_across_a_sentence_break_is_still_required():

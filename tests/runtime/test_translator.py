@@ -81,10 +81,11 @@ def test_each_log_probability_equals_the_teacher_forced_one(translator, sources,
     )
 
 
-def test_output_at_the_length_limit_is_flagged_and_truly_scored(run_folder):
+def test_output_at_the_length_limit_is_flagged_and_truly_scored(run_folder, caplog):
     short = Translator.load(run_folder)
     short.backend.inference.max_tokens = 3
-    found = short.translate_detailed(["the red cat sees a dog.", "cat."])
+    found = short.translate_detailed(["the red cat sees a dog.", "cat."], beam_size=1)
+    assert "line 1: the translation was cut" in caplog.text and "line 2" not in caplog.text
     assert [(len(one.hypotheses[0].ids), one.hypotheses[0].truncated) for one in found] == [
         (3, True),
         (2, False),
@@ -134,6 +135,22 @@ def test_glossary_terms_appear_as_whole_words(translator, keras_translator):
     assert found == keras_translator.translate(sources, glossary=glossary)
 
 
+def test_length_past_the_source_s_does_not_dilute_an_unlikely_term(translator):
+    with_term, without = translator.translate_detailed(["cat.", "cat."], terms=[["zèbre"], []], n_best=3)
+    source_tokens = len(translator.tokenizer.encode(["cat."])[0])
+    for one in with_term.hypotheses:
+        assert len(one.ids) > source_tokens
+        assert one.score == pytest.approx(one.log_prob / (source_tokens + 1), rel=1e-4)
+    for one in without.hypotheses:
+        assert one.score == pytest.approx(one.log_prob / (len(one.ids) + 1), rel=1e-4)
+
+
+def test_a_sentence_past_the_token_limit_is_split_at_its_clauses(onnx_translator):
+    narrow = Translator(onnx_translator.backend, limits=Limits(max_tokens=6))
+    [found] = narrow.translate_detailed(["the cat sees a dog. the bird likes the summer."])
+    assert (found.text, found.source_truncated) == ("le chat voit un chien. le oiseau aime le été.", False)
+
+
 def test_a_term_that_the_model_would_use_anyway_stays_in_its_place(translator):
     assert translator.translate(["the cat sees a dog."], glossary={"dog": "chien"}) == [
         "le chat voit un chien."
@@ -155,9 +172,10 @@ def test_attention_aligns_the_words(translator, keras_translator):
 @pytest.mark.parametrize("name", ["keras_translator", "onnx_translator"])
 def test_a_large_length_penalty_changes_some_output(request, name, sources):
     translator = request.getfixturevalue(name)
-    assert translator.translate(sources + STRANGE, length_penalty=0) != translator.translate(
-        sources + STRANGE, length_penalty=8
-    )
+    # The model is unsure where to end sentences that are longer than any it has seen.
+    long = [source.replace(".", " ") * 4 + source for source in sources]
+    short, padded_out = (sum(map(len, translator.translate(long, length_penalty=a))) for a in (0, 8))
+    assert short < padded_out
 
 
 def test_a_beam_of_one_takes_the_likeliest_token_at_each_step(keras_translator, onnx_translator, sources):

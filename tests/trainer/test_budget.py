@@ -54,7 +54,7 @@ def test_regularisation_follows_how_often_the_corpus_will_be_seen():
     ("minutes", "hardware", "expected"),
     [
         (10, CPU, ("on", "bfloat16")),
-        (0.2, CPU, ("off", "bfloat16")),
+        (0.2, CPU, ("off", "float32")),
         (10, Hardware(cores=2, bfloat16=False, avx512=True), ("on", "float32")),
         (10, Hardware(cores=2, bfloat16=False), ("off", "float32")),
         (10, Hardware(cores=8, bfloat16=True, gpu=True), ("off", "bfloat16")),

@@ -52,7 +52,8 @@ def test_the_folder_holds_the_model_two_checkpoints_the_history_and_the_curves(t
 
 
 def test_a_finished_run_is_left_as_it_is(word_corpus, trained, copy, caplog):
-    result = train(copy, train=word_corpus, set=TINY, max_steps=STEPS)
+    result = train(copy, train=word_corpus, set=[*TINY, "model.max_tokens=8"], max_steps=STEPS)
+    assert (copy / "run.json").read_bytes() == (trained.output / "run.json").read_bytes()
     assert (result.steps, result.bleu) == (STEPS, trained.bleu)
     assert "has finished" in caplog.text
 
@@ -62,6 +63,18 @@ def test_a_run_on_other_data_or_with_another_model_is_refused(word_corpus, copy)
         train(copy, train=word_corpus, set=[*TINY, "model.cell=rnn"])
     with pytest.raises(UserError, match="made with other data"):
         train(copy, train=word_corpus, columns="2,1", set=TINY)
+
+
+def test_init_from_is_not_ignored_by_a_run_that_started_otherwise(word_corpus, trained, copy):
+    with pytest.raises(UserError, match="did not start from"):
+        train(copy, train=word_corpus, init_from=trained.output)
+
+
+def test_a_folder_with_another_tokenizer_is_not_overwritten(word_corpus, tmp_path):
+    (tmp_path / "tokenizer.model").write_text("an export's")
+    with pytest.raises(UserError, match=r"tokenizer\.model would be lost"):
+        train(tmp_path, train=word_corpus, set=TINY, max_steps=1)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["an export's"]
 
 
 def test_a_model_whose_checkpoints_were_deleted_loads_and_is_not_overwritten(word_corpus, copy):
@@ -132,6 +145,9 @@ def test_training_stops_early_and_keeps_the_best_weights(word_corpus, tmp_path, 
     result = train(tmp_path, train=word_corpus, set=settings, max_steps=16)
     assert (result.stopped_early, result.steps, result.bleu) == (True, 8, 30.0)
     np.testing.assert_equal(RunFolder(tmp_path).load_weights(), seen[1])
+    assert train(tmp_path, train=word_corpus, set=settings, max_steps=16).steps == 8
+    scores = iter([(1.0, 99.0 + gain) for gain in range(8)])
+    assert train(tmp_path, train=word_corpus, set=settings, max_steps=20).steps == 20
 
 
 def test_cheap_mistakes_are_refused_before_tensorflow_loads_and_leave_no_folder(word_corpus, tmp_path):

@@ -58,7 +58,8 @@ def convert(
 
 def _to_onnx(function: Any) -> ir.Model:
     """The converter's steps one by one, as its entry point ignores errors and runs every optimiser."""
-    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
+    for library in ("tf2onnx", "onnx_ir"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     inputs, outputs = ([tensor.name for tensor in side] for side in (function.inputs, function.outputs))
     names = {name: name.removesuffix(":0") for name in inputs}
     names |= dict(zip(outputs, sorted(function.structured_outputs), strict=True))

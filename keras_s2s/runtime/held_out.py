@@ -54,7 +54,7 @@ def _compared(corpus: Corpus, model: ModelInfo) -> Corpus:
     sides = ((corpus.source_lang, model.source_lang), (corpus.target_lang, model.target_lang))
     if any(given and own and not same_language(given, own) for given, own in sides):
         logger.warning(
-            "the test set is %s to %s, but the model translates %s to %s",
+            "the pairs are %s to %s, but the model translates %s to %s",
             *(side[index] or "?" for index in (0, 1) for side in sides),
         )
     return corpus
