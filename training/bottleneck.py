@@ -66,7 +66,7 @@ TASKS = {
     "multi30k": Task(
         title="Multi30k, English to German",
         splits=multi30k_splits,
-        settings={"model.width": 128, "tokenizer.vocab_size": 3072, "training.max_steps": 1000},
+        settings={"model.width": 128, "tokenizer.vocab_size": 3072, "training.max_steps": 500},
         length=lambda source: len(source.split()),
         band_limits=[8, 10, 12, 14, 17],
         length_title="source length in words",
@@ -77,7 +77,7 @@ TASKS = {
     "reversal": Task(
         title="Reversing random letters",
         splits=reversal_splits,
-        settings={"model.width": 64, "tokenizer.kind": "char", "training.max_steps": 1000},
+        settings={"model.width": 64, "tokenizer.kind": "char", "training.max_steps": 800},
         length=len,
         band_limits=range(4, LONGEST_STRING, 4),
         length_title="source length in letters",

@@ -112,9 +112,7 @@ class Translator:
         while window := list(islice(numbered, WINDOW_ITEMS)):
             if any(isinstance(pair, str) or len(pair) != 2 for _, pair in window):
                 raise UserError("give a list of pairs: score([(source, target)])")
-            sides = [
-                [self._encode(self._accept(text, number), number) for text in pair] for number, pair in window
-            ]
+            sides = [[self._encode(text, number) for text in pair] for number, pair in window]
             forced = self._runner.force([(source, target) for (source, _), (target, _) in sides])
             for ((_, source_cut), (target, target_cut)), (log_probs, best, _) in zip(
                 sides, forced, strict=True
@@ -165,7 +163,7 @@ class Translator:
         if plan.split:
             sentences = split_to_fit(split_sentences(text, self.info.source_lang), self._fits)
         matches = plan.glossary.terms(sentences) if plan.glossary else repeat(())
-        prefix = self._encode(self._accept(line.prefix, line.number), line.number)[0] if line.prefix else []
+        prefix = self._encode(line.prefix, line.number)[0] if line.prefix else []
         if len(sentences) == 1:
             # The tokenizer normalises for itself, and so gives the ids that every other client gets.
             sentences = [line.text]
@@ -181,14 +179,18 @@ class Translator:
         return 4 * len(text) < self.max_tokens or len(self.tokenizer.encode([text])[0]) <= self.max_tokens
 
     def _accept(self, text: str, number: int) -> str:
+        self._check(text, number)
+        return normalise(text)
+
+    def _check(self, text: str, number: int) -> None:
         if not isinstance(text, str):
             raise UserError(f"text {number} is {type(text).__name__}, not str")
         limit = self.limits.max_line_bytes
         if 4 * len(text) > limit and len(text.encode("utf-8", "ignore")) > limit:
             raise UserError(f"line {number} is past the limit of {limit} bytes; --max-line-bytes raises it")
-        return normalise(text)
 
     def _encode(self, text: str, number: int) -> tuple[list[int], bool]:
+        self._check(text, number)
         [ids] = self.tokenizer.encode([text])
         if cut := len(ids) > self.max_tokens:
             logger.warning(

@@ -12,8 +12,8 @@ from keras_s2s.trainer.hardware import Hardware
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
 _USUAL_VOCABULARY = 5120
 _USUAL_WIDTH = 256
-# With fewer operations than this in the budget, a narrower model wins by its extra steps.
-_OPERATIONS_FOR_USUAL_WIDTH = 1e14
+# With fewer operations than these in the budget, a narrower model wins by its extra steps.
+_NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
 _OVERHEAD_OPERATIONS = 2e6
@@ -96,8 +96,7 @@ def choose_training(
 def _width_for_budget(config: Config, hardware: Hardware) -> int:
     seconds = 60 * (config.training.max_minutes or math.inf)
     operations = seconds * hardware.operations_per_second(config.training.precision)
-    share = _clamp((operations / _OPERATIONS_FOR_USUAL_WIDTH) ** 0.3, 0.5, 1.0)
-    width = 64 * round(share * _USUAL_WIDTH / 64)
+    width = next((width for most, width in _NARROWER_WIDTHS.items() if operations < most), _USUAL_WIDTH)
     return config.model.heads * math.ceil(width / config.model.heads)
 
 

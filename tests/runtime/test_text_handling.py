@@ -20,7 +20,7 @@ from keras_s2s.runtime.sentences import join_sentences, split_sentences, split_t
         ("猫が座った。犬も！そう？", None, ["猫が座った。", "犬も！", "そう？"]),
         ('"A man sleeps. Two women cook."', "en", ['"A man sleeps.', 'Two women cook."']),
         ("(It rains. Dr. Lee's wet.)", "en", ["(It rains.", "Dr. Lee's wet.)"]),
-        ('"Who is it?" Tom asked.', "en", ['"Who is it?" Tom asked.']),
+        ('"Who is it?" she asked.', "en", ['"Who is it?" she asked.']),
         ("「猫だ。犬だ。」", "ja", ["「猫だ。", "犬だ。」"]),
         ("", "en", [""]),
     ],

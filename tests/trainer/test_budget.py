@@ -68,7 +68,7 @@ def test_compiling_and_bfloat16_are_used_only_where_they_gain(minutes, hardware,
 @pytest.mark.parametrize(
     ("settings", "hardware", "width"),
     [
-        (["training.max_minutes=10"], CPU, 256),
+        (["training.max_minutes=30"], CPU, 256),
         (["training.max_minutes=10"], Hardware(cores=2, bfloat16=False), 192),
         (["training.max_minutes=0.5"], CPU, 128),
         (["training.max_minutes=0.5", "model.heads=3"], CPU, 129),

@@ -51,8 +51,8 @@ def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
             return None
         step, zero = np.float32(weights.input_peak / _INPUT_LEVELS), np.uint8(_INPUT_ZERO)
         inputs = build("QuantizeLinear", factors[0], step, zero)
-        arguments = inputs, weights.integers, step, weights.scales, zero, np.int8(0), *bias
-        return build("MatMulIntegerToFloat", *arguments, domain=RUNTIME_DOMAIN)
+        scaling = step, weights.scales, zero, np.int8(0)
+        return build("MatMulIntegerToFloat", inputs, weights.integers, *scaling, *bias, domain=RUNTIME_DOMAIN)
 
     def multiply_and_add(node: ir.Node, build: Builder) -> ir.Value | None:
         if node.op_type != "Add" or not _is_fixed(operands(node)[1]):
