@@ -3,7 +3,7 @@
     python -m training.benchmarks.corpus_size CORPUS...
 
 The larger corpus is the given one with each pair also joined to other pairs' first words, so that its lines
-differ. Each size trains the default model, compiled, for a few steps in a fresh process.
+differ. Each size trains the default model for a few steps in a fresh process.
 """
 
 import argparse
@@ -19,7 +19,6 @@ from keras_s2s.data.corpus import Pair, open_corpus
 from keras_s2s.trainer import train
 from keras_s2s.trainer.checkpoints import load_checkpoint
 
-SETTINGS = {"training.jit": "on", "training.buckets": 5, "tokenizer.vocab_size": 5120}
 STEPS = 5
 
 
@@ -38,7 +37,7 @@ def write_corpus(pairs: list[Pair], copies: int, path: Path) -> None:
 def measure(corpus: Path) -> tuple[float, float]:
     """Seconds until the first update is made, and the peak resident megabytes of the whole run."""
     output = corpus.with_suffix(".run")
-    train(output, train=corpus, columns="1,2", set=SETTINGS, max_steps=STEPS, started_at=time.monotonic())
+    train(output, train=corpus, columns="1,2", max_steps=STEPS, started_at=time.monotonic())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return load_checkpoint(output).state.setup_seconds, peak / 1e6
 
