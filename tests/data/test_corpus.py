@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.data.corpus import ReadOptions, open_corpus
@@ -308,7 +308,8 @@ AWKWARD_TEXT = st.text(st.sampled_from("ab1é猫 ,;|\"'\\<&#{\t\n\r\u2028\u0301"
 
 @pytest.mark.parametrize("name", WRITERS)
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(pairs=st.lists(st.tuples(AWKWARD_TEXT.map("x-".__add__), AWKWARD_TEXT), min_size=1, max_size=6))
+@given(pairs=st.lists(st.tuples(AWKWARD_TEXT.map("x y".__add__), AWKWARD_TEXT), min_size=1, max_size=6))
+@example(pairs=[("x-\t\n", "")])
 def test_what_a_standard_writer_wrote_is_read_back(tmp_path_factory, name, pairs):
     path = tmp_path_factory.getbasetemp() / name
     path.write_bytes(WRITERS[name](pairs).encode())

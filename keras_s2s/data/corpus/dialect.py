@@ -110,8 +110,10 @@ def _fit(file: CorpusFile, lines: list[str], separator: str) -> _Fit:
     if separator == "\t":
         plain, quoted = (_measure(file, lines, Dialect("\t", quoted)) for quoted in (False, True))
         # Quoting that mends broken rows is there to protect tabs and line breaks inside cells.
-        mends_rows = quoted.uneven_rows < plain.uneven_rows and _parses(file, lines, quoted.dialect)
-        return quoted if mends_rows or _quotes_every_cell(lines) else plain
+        mends_rows = quoted.uneven_rows < plain.uneven_rows
+        quotes_its_header = quoted.has_header and not plain.has_header
+        is_syntax = (mends_rows or quotes_its_header) and _parses(file, lines, quoted.dialect)
+        return quoted if is_syntax or _quotes_every_cell(lines) else plain
     return _measure(file, lines, Dialect(separator, quoted=len(separator) == 1))
 
 
