@@ -176,7 +176,9 @@ class Translator:
         return segments, any_cut
 
     def _fits(self, text: str) -> bool:
-        return 4 * len(text) < self.max_tokens or len(self.tokenizer.encode([text])[0]) <= self.max_tokens
+        # A token holds at least a byte, so most sentences need not be tokenised twice.
+        is_short = len(text.encode("utf-8", "ignore")) < self.max_tokens
+        return is_short or len(self.tokenizer.encode([text])[0]) <= self.max_tokens
 
     def _accept(self, text: str, number: int) -> str:
         self._check(text, number)
