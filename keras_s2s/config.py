@@ -79,6 +79,7 @@ class TrainingConfig(Section):
     decay_share: Share = 0.7
     clip_norm: Positive = 1.0
 
+    negatives: Auto[Annotated[int, Field(ge=0)]] = None
     label_smoothing: Rate = 0.1
     weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
     average_share: Share = 0.1

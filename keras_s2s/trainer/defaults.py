@@ -23,6 +23,7 @@ _SHORTEST_COMPILED_MINUTES = 2.0
 _PEAKS = {"muon": 5e-3, "adam": 3e-3}
 _REMEMBERED_SHARE = 0.2
 _FEWEST_STEPS_TO_PLAN_FOR = 500
+_NEGATIVES = 512
 
 
 def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Hardware) -> Config:
@@ -64,6 +65,8 @@ def choose_training(
     steps_by_clock = 60 * (training.max_minutes or math.inf) * speed / (batch_tokens * batches)
     steps = min(training.max_steps or math.inf, steps_by_clock)
     buckets = _clamp(round(2 * math.sqrt(minutes)), 3, 12) if jit else 16
+    # Drawing pieces and gathering their rows must save enough of the output layer to pay for itself.
+    sampled = not hardware.gpu and batch_tokens + _NEGATIVES <= 0.6 * vocab_size
 
     warmup_steps = round(min(100 if training.optimizer == "muon" else 300, steps / 10))
     steps = max(steps, _FEWEST_STEPS_TO_PLAN_FOR)
@@ -85,6 +88,7 @@ def choose_training(
             "training.warmup_steps": warmup_steps,
             "training.batch_tokens": batch_tokens,
             "training.accumulate": accumulate,
+            "training.negatives": _NEGATIVES if sampled else 0,
             "training.buckets": _clamp(int(corpus_tokens / batch_tokens / 4), 1, buckets),
             "training.validations": _clamp(round(minutes / 2.5), 1 if minutes < 1 else 2, 20),
             "training.jit": "on" if jit else "off",

@@ -1,4 +1,4 @@
-"""What a tokenised sample says about the corpus: its size in tokens, and the shapes of its batches."""
+"""What a tokenised sample says about the corpus: its size, common pieces and batch shapes."""
 
 import logging
 import math
@@ -9,6 +9,7 @@ from keras_s2s.config import Config
 from keras_s2s.data.buckets import Bucket, choose_buckets
 from keras_s2s.data.tokenizer import Tokenizer
 from keras_s2s.errors import UserError
+from keras_s2s.tokens import END
 from keras_s2s.trainer.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,10 @@ class Lengths:
         sample = data.sample(_SAMPLE_PAIRS)
         # With the longest pairs too, the last bucket takes in the whole tail.
         sides = zip(*sample, *data.longest(_LONGEST_PAIRS), strict=True)
-        lengths = np.array([[*map(len, tokenizer.encode(side))] for side in sides]).T  # [pairs, 2]
+        sources, targets = map(tokenizer.encode, sides)
+        lengths = np.array([[*map(len, side)] for side in (sources, targets)]).T  # [pairs, 2]
+        pieces = [piece for target in targets for piece in (*target, END)]
+        self.target_counts = np.bincount(pieces, minlength=tokenizer.size)
         fits = lengths.max(1) <= max_tokens
         self._sources, self._targets = lengths[fits].T
         self._max_tokens = max_tokens

@@ -41,6 +41,13 @@ logger = logging.getLogger(__name__)
 # In float16 the loss is scaled so that small gradients survive: halved on overflow, doubled now and then.
 _STEPS_BETWEEN_DOUBLINGS = 200
 _LEAST_LOSS_SCALE = 2.0**-10
+_SHARE_OF_UNSEEN_PIECES = 0.1
+
+
+def _log_priors(counts: np.ndarray) -> np.ndarray:
+    """An output bias that already knows the common pieces, which the first updates would have to learn."""
+    logs = np.log(counts / counts.sum() + _SHARE_OF_UNSEEN_PIECES / len(counts))
+    return (logs - logs.mean()).astype(np.float32)
 
 
 class TrainingLoop:
@@ -56,14 +63,17 @@ class TrainingLoop:
         keras.utils.set_random_seed(training.seed)
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
-        if state.step == 0 and arrays:
+        lengths = Lengths(data, tokenizer, config.model.max_tokens)
+        if not arrays:
+            model.embedding.bias.assign(_log_priors(lengths.target_counts))
+        elif state.step == 0:
             weights = {name: arrays[name] for name in named_variables(model) if name in arrays}
             assign_weights(model, weights, run.path)
         self._optimizer = Optimizer(named_variables(model), training)
         self._optimizer.restore(arrays)
-        self._gradients = GradientStep(model, training, cluster, Hardware.detect(cluster.replicas).lanes)
+        lanes = Hardware.detect(cluster.replicas).lanes
+        self._gradients = GradientStep(model, training, cluster, lanes, lengths.target_counts)
 
-        lengths = Lengths(data, tokenizer, config.model.max_tokens)
         self._stream = BatchStream(
             data.store,
             data.indices,

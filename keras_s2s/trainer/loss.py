@@ -38,17 +38,24 @@ class TranslationLoss(keras.losses.Loss):
 
 
 def projected_loss(
-    features: tf.Tensor, table: tf.Tensor, bias: tf.Tensor, labels: tf.Tensor, smoothing: float
+    features: tf.Tensor,
+    table: tf.Tensor,
+    bias: tf.Tensor,
+    labels: tf.Tensor,
+    smoothing: float,
+    multiples: tf.Tensor | None = None,
 ) -> tf.Tensor:
     """The sum of `token_losses` for the logits `features [N,W] @ table.T + bias`.
 
     The [N,V] tensors are the largest of a step, so the gradient is written out to make few passes over them.
     The value is the plain loss, which is the one to report; only the gradient is smoothed.
+    With `multiples` [V], each row of the table counts as that many pieces; a label's row must count as one.
     """
+    multiples = tf.ones_like(bias) if multiples is None else multiples
+    spread = smoothing * multiples / tf.reduce_sum(multiples)
 
     @tf.custom_gradient
     def loss(features: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Any]:
-        vocab_size = table.shape[0]
         narrow_table = tf.cast(table, features.dtype)
         logits = tf.cast(tf.matmul(features, narrow_table, transpose_b=True), tf.float32) + bias
         greatest = tf.reduce_max(logits, 1, keepdims=True)
@@ -59,8 +66,7 @@ def projected_loss(
 
         def gradient(d_loss: tf.Tensor) -> tuple[tf.Tensor, ...]:
             weight = d_loss * real
-            is_gold = tf.equal(tf.range(vocab_size), labels[:, None])
-            spread = smoothing / vocab_size
+            is_gold = tf.equal(tf.range(tf.size(bias)), labels[:, None])
             d_logits = odds * (weight / total) - weight * tf.where(is_gold, 1 - smoothing + spread, spread)
             narrow = tf.cast(d_logits, features.dtype)
             d_table = tf.transpose(transposed_product(features, narrow))
@@ -68,4 +74,4 @@ def projected_loss(
 
         return tf.reduce_sum(real * (tf.math.log(total) + greatest - gold)), gradient
 
-    return loss(features, table, bias)
+    return loss(features, table, bias + tf.math.log(multiples))

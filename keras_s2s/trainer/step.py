@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_s2s.config import TrainingConfig
@@ -11,6 +12,7 @@ from keras_s2s.data.batching import BATCH_SPEC, Batch
 from keras_s2s.model import Seq2Seq
 from keras_s2s.run_folder import named_variables
 from keras_s2s.tokens import END, UNK
+from keras_s2s.trainer.candidates import draw_candidates
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.loss import projected_loss
 
@@ -26,9 +28,20 @@ class Sums(NamedTuple):
 
 
 class GradientStep:
-    """Call it with `batches_per_update` batches, the same on every worker; each device takes its share."""
+    """Call it with `batches_per_update` batches, the same on every worker; each device takes its share.
 
-    def __init__(self, model: Seq2Seq, training: TrainingConfig, cluster: Cluster, lanes: int) -> None:
+    `target_counts` [V] says how common each piece is in the targets, which guides `training.negatives`.
+    """
+
+    def __init__(
+        self,
+        model: Seq2Seq,
+        training: TrainingConfig,
+        cluster: Cluster,
+        lanes: int,
+        target_counts: np.ndarray | None = None,
+    ) -> None:
+        self._target_counts = np.zeros(model.vocab_size) if target_counts is None else target_counts
         self._model = model
         self._training = training
         self._cluster = cluster
@@ -108,11 +121,22 @@ class GradientStep:
                 tape.watch(weights)
                 features = self._model.features(source_ids, target_inputs, training=True)
                 features = tf.gather(tf.reshape(features, [-1, features.shape[-1]]), batch.positions)
-                table, bias = weights["embedding/table"], weights["embedding/bias"]
-                loss = projected_loss(features, table, bias, batch.labels, self._training.label_smoothing)
+                loss = self._loss(features, weights, batch.labels, noise_seed)
             gradients = tape.gradient(loss, weights, loss_scale, unconnected_gradients="zero")
         dense = {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
         return Sums(dense, loss, tf.math.count_nonzero(batch.labels, dtype=tf.float32))
+
+    def _loss(
+        self, features: tf.Tensor, weights: dict[str, Any], labels: tf.Tensor, seed: tf.Tensor
+    ) -> tf.Tensor:
+        table, bias = weights["embedding/table"], weights["embedding/bias"]
+        smoothing, negatives = self._training.label_smoothing, self._training.negatives
+        if not negatives:
+            return projected_loss(features, table, bias, labels, smoothing)
+        ids, multiples, labels = draw_candidates(labels, self._target_counts, negatives, seed)
+        return projected_loss(
+            features, tf.gather(table, ids), tf.gather(bias, ids), labels, smoothing, multiples
+        )
 
     def _noisy_inputs(
         self, batch: Batch, seed: tf.Tensor, progress: tf.Tensor

@@ -79,6 +79,15 @@ def test_a_small_budget_of_time_gets_a_narrower_model(settings, hardware, width)
     assert chosen(30_000, *settings, hardware=hardware).model.width == width
 
 
+@pytest.mark.parametrize(
+    ("vocab_size", "hardware", "negatives"),
+    [(8000, CPU, 512), (1000, CPU, 0), (8000, Hardware(cores=8, bfloat16=True, gpu=True), 0)],
+)
+def test_the_softmax_is_sampled_only_where_that_saves_work(vocab_size, hardware, negatives):
+    settings = f"tokenizer.vocab_size={vocab_size}", "training.batch_tokens=500"
+    assert chosen(30_000, *settings, hardware=hardware).training.negatives == negatives
+
+
 def test_a_setting_that_is_given_is_never_replaced():
     config = chosen(30_000, "model.dropout=0", "training.precision=float32", "training.batch_tokens=77")
     assert (config.model.dropout, config.training.precision, config.training.batch_tokens) == (

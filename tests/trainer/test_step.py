@@ -52,8 +52,18 @@ def test_accumulated_batches_give_the_gradient_of_one_large_batch(jit, dtype, to
     assert norm == pytest.approx(np.linalg.norm(flat(sums.gradients)), rel=1e-4)
 
 
+@pytest.mark.parametrize(("jit", "negatives", "tolerance"), [("off", 50, 1e-5), ("on", 4, 0.1)])
+def test_sampled_gradients_average_out_near_the_full_one(jit, negatives, tolerance):
+    model, batches = model_of(), [batch_of([0, 1, 2])]
+    full = flat(step_of(model)(batches, 0, 0.0)[0].gradients)
+    step = step_of(model, negatives=negatives, jit=jit)
+    sampled = np.array([flat(step(batches, number, 0.0)[0].gradients) for number in range(200)])
+    assert np.linalg.norm(sampled.mean(0) - full) < tolerance * np.linalg.norm(full)
+
+
 @pytest.mark.parametrize(
-    ("dropout", "settings"), [(0.3, {}), (0.3, {"jit": "on"}), (0.0, {"word_dropout": 0.5})]
+    ("dropout", "settings"),
+    [(0.3, {}), (0.3, {"jit": "on"}), (0.0, {"word_dropout": 0.5}), (0.0, {"negatives": 4})],
 )
 def test_noise_is_new_at_each_step_and_the_same_when_a_step_is_repeated(dropout, settings):
     step = step_of(model_of(dropout), **settings)

@@ -51,6 +51,13 @@ def test_the_folder_holds_the_model_two_checkpoints_the_history_and_the_curves(t
     np.testing.assert_array_equal(run.load_weights()["embedding/table"], average)
 
 
+def test_a_new_model_starts_out_favouring_the_pieces_of_the_targets(word_corpus, tmp_path):
+    run = RunFolder(train(tmp_path, train=word_corpus, set=TINY, max_steps=1).output)
+    bias = run.load_weights()["embedding/bias"]
+    (french,), (english,) = run.load_tokenizer().encode(["chien", "dog"])
+    assert bias[french] > bias[english] + 3
+
+
 def test_a_finished_run_is_left_as_it_is(word_corpus, trained, copy, caplog):
     result = train(copy, train=word_corpus, set=[*TINY, "model.max_tokens=8"], max_steps=STEPS)
     assert (copy / "run.json").read_bytes() == (trained.output / "run.json").read_bytes()

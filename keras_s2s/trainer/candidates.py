@@ -1,0 +1,39 @@
+"""The pieces that a batch's softmax is taken over: its own labels, and a weighted sample of the rest.
+
+Scoring the whole vocabulary is the largest cost of a step, and most of it goes on pieces of next to no
+probability. Priority sampling (Duffield, Lund and Thorup, 2007) draws a fixed number of distinct pieces, as
+XLA needs, with weights that make a sum over them an unbiased estimate of the sum over all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_s2s.tokens import PAD
+
+# Between drawing evenly (0) and by frequency (1), which would leave rare pieces with huge weights.
+_FREQUENCY_POWER = 0.5
+_LEAST_DRAW = 1e-7
+
+
+class Candidates(NamedTuple):
+    ids: tf.Tensor  # [K], rising, so PAD is still at 0
+    multiples: tf.Tensor  # [K], how many pieces of the vocabulary each stands for
+    labels: tf.Tensor  # [N], as indices into `ids`
+
+
+def draw_candidates(labels: tf.Tensor, counts: np.ndarray, negatives: int, seed: tf.Tensor) -> Candidates:
+    """`negatives` more pieces than there are labels [N], given each piece's count [V] in the targets."""
+    vocab_size = len(counts)
+    sizes = tf.constant((counts + 1.0) ** _FREQUENCY_POWER, tf.float32)
+    wanted = tf.concat([[PAD], labels], 0)
+    certain = tf.math.unsorted_segment_sum(tf.ones_like(wanted), wanted, vocab_size) > 0
+    draws = tf.random.stateless_uniform([vocab_size], seed, _LEAST_DRAW, 1.0)
+    # The added 0 is the threshold when every piece is taken.
+    priorities = tf.pad(tf.where(certain, np.inf, sizes / draws), [[0, 1]])
+    highest, ids = tf.math.top_k(priorities, tf.minimum(tf.size(labels) + negatives, vocab_size) + 1)
+    ids = tf.sort(ids[:-1])
+    multiples = tf.where(certain, 1.0, tf.maximum(1.0, highest[-1] / sizes))
+    places = tf.math.unsorted_segment_sum(tf.range(tf.size(ids)), ids, vocab_size)
+    return Candidates(ids, tf.gather(multiples, ids), tf.gather(places, labels))
