@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import sacrebleu
 
+from training.benchmarks.figures import spread
 from training.benchmarks.own_model import EXPORTS, benchmark_parser, ensure_export, ensure_run
 from training.benchmarks.peers import ensure_trained, worker_command
 from training.benchmarks.peers.corpus import read_multi30k
@@ -25,10 +26,6 @@ RIVALS = {
     "onnx": "ctranslate2-float32",
     "savedmodel": "opennmt-gru",
 }
-
-
-def spread(values: list[float], digits: int) -> str:
-    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
 def main() -> None:

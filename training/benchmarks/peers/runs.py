@@ -5,6 +5,7 @@ import math
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +41,8 @@ WORKERS = {
 def ensure_trained(name: str, data: Path | str, cache: Path | str, minutes: float) -> dict[str, Any]:
     """Install, train and score a peer, and return its result.json.
 
-    The keys are name, minutes, weights, seconds, steps, target_tokens_per_second, bleu and bleu_signature.
+    The keys are name, minutes, weights, seconds, steps, target_tokens_per_second, bleu, bleu_signature,
+    and curve, a list of [minutes, bleu] from the same run.
     """
     if name not in PEERS:
         raise ValueError(f"unknown peer {name}; choose from {', '.join(PEERS)}")
@@ -50,19 +52,31 @@ def ensure_trained(name: str, data: Path | str, cache: Path | str, minutes: floa
     run = _run_folder(name, cache, minutes)
     if not (run / "result.json").exists():
         if not (run / "training.json").exists():
-            _train(name, ensure_corpus(data, cache), cache, minutes)
+            _train(name, ensure_corpus(data, cache), cache, run, minutes)
         figures = json.loads((run / "training.json").read_text())
-        scores = _score(worker_command(PEERS[name].scoring_worker, cache, minutes), data)
-        result = {"name": name, "minutes": minutes, **figures, **scores}
+        worker, curve = PEERS[name].scoring_worker, []
+        for folder, spent in figures.pop("snapshots").items():
+            shutil.copyfile(run / "bpe.model", run / folder / "bpe.model")
+            curve.append([spent, _score(_serving_command(worker, cache, run / folder), data)["bleu"]])
+        scores = _score(_serving_command(worker, cache, run), data)
+        curve.append([minutes, scores["bleu"]])
+        result = {"name": name, "minutes": minutes, **figures, **scores, "curve": curve}
         (run / "result.json").write_text(json.dumps(result, indent=2) + "\n")
     return json.loads((run / "result.json").read_text())
+
+
+def training_speed(name: str, data: Path, cache: Path, minutes: float) -> dict[str, Any]:
+    """Train a peer afresh and keep only its figures, among them weights and target_tokens_per_second."""
+    with tempfile.TemporaryDirectory() as run:
+        _train(name, ensure_corpus(data, cache), cache, Path(run), minutes, "--speed-only")
+        return json.loads(Path(run, "training.json").read_text())
 
 
 def worker_command(name: str, cache: Path | str, minutes: float) -> list[str]:
     """The command, for `Worker`, that translates raw English with a peer trained for `minutes`."""
     if name not in WORKERS:
         raise ValueError(f"unknown worker {name}; choose from {', '.join(WORKERS)}")
-    toolkit, peer, arguments = WORKERS[name]
+    peer = WORKERS[name].peer
     cache = Path(cache).resolve()
     run = _run_folder(peer, cache, minutes)
     if not (run / "training.json").exists():
@@ -70,6 +84,11 @@ def worker_command(name: str, cache: Path | str, minutes: float) -> list[str]:
             f"{run} holds no trained model; run "
             f"python -m {__package__} --data DIR --minutes {minutes:g} --cache {cache} {peer}"
         )
+    return _serving_command(name, cache, run)
+
+
+def _serving_command(worker: str, cache: Path, run: Path) -> list[str]:
+    toolkit, _, arguments = WORKERS[worker]
     return program_command(toolkit, f"{toolkit}_serve", cache, run, *arguments)
 
 
@@ -77,14 +96,13 @@ def _run_folder(name: str, cache: Path, minutes: float) -> Path:
     return cache / "peers" / f"{name}-{minutes:g}min"
 
 
-def _train(name: str, corpus: Path, cache: Path, minutes: float) -> None:
+def _train(name: str, corpus: Path, cache: Path, run: Path, minutes: float, *options: str) -> None:
     toolkit = PEERS[name].toolkit
-    run = _run_folder(name, cache, minutes)
-    command = program_command(toolkit, f"{toolkit}_train", cache, name, corpus, run, minutes)
+    command = program_command(toolkit, f"{toolkit}_train", cache, name, corpus, run, minutes, *options)
     run.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(corpus / "bpe.model", run / "bpe.model")
     print(f"training {name} for {minutes:g} minutes", file=sys.stderr)
-    subprocess.run(command, check=True)
+    subprocess.run(command, check=True, stdout=sys.stderr)
 
 
 def _score(command: list[str], data: Path) -> dict[str, Any]:

@@ -3,16 +3,24 @@
 import json
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _WARM_UP_STEPS = 300
 _REPORT_SECONDS = 30
+_CURVE_POINTS = 4
 
 
 class TrainingClock:
-    """Counts from the end of the first step, so a peer pays nothing for loading data or tracing graphs."""
+    """Counts from the end of the first step, so a peer pays nothing for loading data or tracing graphs.
 
-    def __init__(self, minutes: float) -> None:
+    For the learning curve it stops now and then, and has `save_weights` fill a folder of `snapshots`.
+    """
+
+    def __init__(self, minutes: float, run: Path, save_weights: Callable[[Path], object]) -> None:
+        self.snapshots: dict[Path, float] = {}  # with the minutes trained
+        self._run = run
+        self._save_weights = save_weights
         self._budget = 60 * minutes
         self._start = 0.0
         self._seconds = 0.0
@@ -47,13 +55,23 @@ class TrainingClock:
             print(
                 f"{self._seconds:.0f} s, step {self._steps}, loss {loss:.3f}, {rate:.0f} tokens/s", flush=True
             )
+        if not self.expired and _CURVE_POINTS * self._seconds / self._budget >= len(self.snapshots) + 1:
+            self._take_snapshot()
 
-    def save(self, run: Path, weights: int) -> None:
+    def _take_snapshot(self) -> None:
+        folder = self._run / f"snapshot-{len(self.snapshots) + 1}"
+        folder.mkdir(exist_ok=True)
+        self._save_weights(folder)
+        self.snapshots[folder] = round(self._seconds / 60, 2)
+        self._start = time.perf_counter() - self._seconds
+
+    def save(self, weights: int) -> None:
         """Write the figures of the run. Call it last: the file marks the training as complete."""
         figures = {
             "weights": weights,
             "seconds": round(self._seconds, 1),
             "steps": self._steps,
             "target_tokens_per_second": round(self._tokens / self._seconds),
+            "snapshots": {folder.name: minutes for folder, minutes in self.snapshots.items()},
         }
-        (run / "training.json").write_text(json.dumps(figures, indent=2) + "\n")
+        (self._run / "training.json").write_text(json.dumps(figures, indent=2) + "\n")

@@ -55,12 +55,16 @@ def main(corpus: Path, run: Path, minutes: float) -> None:
     torch.set_num_threads(settings.THREADS)
     # Denormal numbers in a recurrent network's gradients slow a CPU down severely.
     torch.set_flush_denormal(True)
-    shutil.copyfile(corpus / "pieces.txt", run / "pieces.txt")
-    model = build_model(run / "pieces.txt")
-    clock = TrainingClock(minutes)
+    model = build_model(corpus / "pieces.txt")
+
+    def save_weights(folder: Path) -> None:
+        shutil.copyfile(corpus / "pieces.txt", folder / "pieces.txt")
+        torch.save(model.state_dict(), folder / "weights.pt")
+
+    clock = TrainingClock(minutes, run, save_weights)
     train(model, corpus, clock)
-    torch.save(model.state_dict(), run / "weights.pt")
-    clock.save(run, weights=sum(parameter.numel() for parameter in model.parameters()))
+    save_weights(run)
+    clock.save(weights=sum(parameter.numel() for parameter in model.parameters()))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Train an OpenNMT-tf model against the clock and export it. Arguments: NAME CORPUS RUN MINUTES."""
+"""Train an OpenNMT-tf model against the clock and export it.
+
+Arguments: NAME CORPUS RUN MINUTES [--speed-only]. The flag skips the exports.
+"""
 
 import sys
 from pathlib import Path
@@ -48,15 +51,15 @@ def train(model: Model, corpus: Path, clock: TrainingClock) -> None:
             return
 
 
-def export(name: str, run: Path) -> None:
+def export(name: str, vocabulary: Path, run: Path) -> None:
     # A fresh model, because the attention layer keeps tensors of the training graph.
-    model = build_model(name, run / "vocabulary.txt")
+    model = build_model(name, vocabulary)
     model.create_variables()
     tf.train.Checkpoint(model=model).read(str(run / "checkpoint")).assert_existing_objects_matched()
     model.export(str(run / "export"), exporter=make_exporter(_EXPORT_FORMATS[name]))
 
 
-def main(name: str, corpus: Path, run: Path, minutes: float) -> None:
+def main(name: str, corpus: Path, run: Path, minutes: float, speed_only: bool) -> None:
     tf.keras.utils.set_random_seed(settings.SEED)
     vocabulary = opennmt.data.Vocab(special_tokens=["<blank>", "<s>", "</s>"])
     for piece in (corpus / "pieces.txt").read_text(encoding="utf-8").splitlines():
@@ -64,12 +67,18 @@ def main(name: str, corpus: Path, run: Path, minutes: float) -> None:
     vocabulary.serialize(str(run / "vocabulary.txt"))
 
     model = build_model(name, run / "vocabulary.txt")
-    clock = TrainingClock(minutes)
+
+    def save_weights(folder: Path) -> None:
+        tf.train.Checkpoint(model=model).write(str(folder / "checkpoint"))
+
+    clock = TrainingClock(minutes, run, save_weights)
     train(model, corpus, clock)
-    tf.train.Checkpoint(model=model).write(str(run / "checkpoint"))
-    export(name, run)
-    clock.save(run, weights=model.count_params())
+    save_weights(run)
+    if not speed_only:
+        for folder in (*clock.snapshots, run):
+            export(name, run / "vocabulary.txt", folder)
+    clock.save(weights=model.count_params())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]))
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]), "--speed-only" in sys.argv)
