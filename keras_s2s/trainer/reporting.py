@@ -3,8 +3,10 @@
 import contextlib
 import datetime
 import logging
+import statistics
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +20,24 @@ logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_POINTS = 2.0
 _SECONDS_BETWEEN_LINES = 30.0
+_FEWEST_PACES, _MOST_PACES = 12, 60
+
+
+class TimeLeft:
+    """From the median of the recent pace, which the pauses to compile do not move."""
+
+    def __init__(self, progress: float) -> None:
+        self._progress = progress
+        self._paces: deque[float] = deque(maxlen=_MOST_PACES)
+
+    def after(self, seconds: float, progress: float) -> datetime.timedelta | None:
+        """Count the `seconds` it took to reach `progress`. None while it is too early to tell."""
+        if progress > self._progress:
+            self._paces.append(seconds / (progress - self._progress))
+        self._progress = progress
+        if len(self._paces) < _FEWEST_PACES:
+            return None
+        return datetime.timedelta(seconds=round(statistics.median(self._paces) * (1 - progress)))
 
 
 class Reporter:
@@ -41,8 +61,8 @@ class Reporter:
             redirect_stderr=False,
         )
         self._task = self._bar.add_task("starting", total=1.0)
-        self._began = self._last_point = self._last_line = time.monotonic()
-        self._first_progress = state.progress
+        self._last_point = self._last_line = time.monotonic()
+        self._time_left = TimeLeft(state.progress)
         self._loss = self._tokens = self._seconds = 0.0  # sums since the last point
 
     def __enter__(self) -> "Reporter":
@@ -66,14 +86,14 @@ class Reporter:
         if not self._shown or (now - self._last_point < _SECONDS_BETWEEN_POINTS and state.progress < 1):
             return
         loss, speed = self._loss / self._tokens, self._tokens / self._seconds
+        left = self._time_left.after(now - self._last_point, state.progress)
         self._last_point, self._loss, self._tokens, self._seconds = now, 0.0, 0.0, 0.0
         self._plot(
             "train", loss=loss, tokens_per_second=speed, learning_rate=learning_rate, gradient_norm=norm
         )
-        pace = (now - self._began) / max(state.progress - self._first_progress, 1e-6)
-        left = datetime.timedelta(seconds=round(pace * (1 - state.progress)))
         epoch = state.tokens / self._corpus_tokens
-        text = f"step {state.step}, epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s, {left} left"
+        text = f"step {state.step}, epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s"
+        text += f", {left} left" if left else ""
         self._bar.update(self._task, completed=state.progress, description=text)
         if not self._terminal and (now - self._last_line >= _SECONDS_BETWEEN_LINES or state.progress >= 1):
             self._last_line = now
