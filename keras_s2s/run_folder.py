@@ -23,7 +23,7 @@ from keras_s2s.errors import RunError, UserError
 if TYPE_CHECKING:
     from keras_s2s.model import Seq2Seq
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 TOKENIZER = "tokenizer.model"
 WEIGHTS = "weights.npz"
@@ -120,6 +120,8 @@ class RunFolder:
             file.write(tokenizer.model_bytes)
 
     def save_manifest(self, manifest: Manifest) -> None:
+        # An older run's manifest is written back with today's settings, so it takes today's version.
+        manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
         with replacing(self.path / MANIFEST) as file:
             file.write(f"{manifest.model_dump_json(indent=2)}\n".encode())
         self.manifest = manifest

@@ -75,7 +75,7 @@ def flip_a_byte(file):
         (lambda path: (path / "weights.npz").write_bytes(b""), "weights.npz is damaged"),
         (lambda path: flip_a_byte(path / "weights.npz"), "weights.npz is damaged"),
         (lambda path: flip_a_byte(path / "tokenizer.model"), "tokenizer.model is damaged"),
-        (lambda path: edit_manifest(path, lambda m: m.update(format_version=2)), "upgrade keras-s2s"),
+        (lambda path: edit_manifest(path, lambda m: m.update(format_version=9)), "upgrade keras-s2s"),
         (lambda path: edit_manifest(path, lambda m: m["config"]["model"].update(width=16)), "does not fit"),
     ],
 )

@@ -1,4 +1,7 @@
-"""Freeze a tiny run and its two exports, once for each new format version: python -m tests.formats.freeze"""
+"""Freeze a tiny run, once for each new format version: python -m tests.formats.freeze
+
+Its two exports are frozen with it if they have that version too.
+"""
 
 import json
 import shutil
@@ -6,6 +9,7 @@ from pathlib import Path
 
 from keras_s2s import Translator, export, train
 from keras_s2s.run_folder import FORMAT_VERSION, LOGS
+from keras_s2s.runtime import manifest
 from keras_s2s.trainer.checkpoints import saved_checkpoints
 from tests.conftest import toy_pairs
 
@@ -30,8 +34,9 @@ def answers(model):
     }
 
 
-def train_example(folder, steps):
-    settings = {"model.width": 16, "model.max_tokens": 32, "data.valid_pairs": 20, "training.validations": 1}
+def train_example(folder, steps, *more_settings):
+    settings = ["model.width=16", "model.max_tokens=32", "data.valid_pairs=20", "training.validations=1"]
+    settings += more_settings
     return train(folder / "run", train=folder / "corpus.tsv", set=settings, max_steps=steps)
 
 
@@ -40,11 +45,12 @@ def main():
     folder.mkdir()  # A version that exists is never frozen again.
     rows = "".join(f"{source}\t{target}\n" for source, target in toy_pairs(600, seed=1))
     (folder / "corpus.tsv").write_text(f"en\tfr\n{rows}", encoding="utf-8")
-    run = train_example(folder, STEPS).output
+    run = train_example(folder, STEPS, "training.negatives=16").output
     shutil.rmtree(run / LOGS)
     min(saved_checkpoints(run), key=lambda path: int(path.stem.removeprefix("step-"))).unlink()
-    for kind in ("savedmodel", "onnx"):
-        export(run, format=kind, output=folder / kind)
+    if manifest.FORMAT_VERSION == FORMAT_VERSION:
+        for kind in ("savedmodel", "onnx"):
+            export(run, format=kind, output=folder / kind)
     expected = json.dumps(answers(run), ensure_ascii=False, indent=1)
     (folder / "expected.json").write_text(f"{expected}\n", encoding="utf-8")
 

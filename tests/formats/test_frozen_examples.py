@@ -11,12 +11,12 @@ from keras_s2s import Translator, export, run_folder
 from keras_s2s.runtime import manifest
 from tests.formats.freeze import STEPS, TEXTS, answers, train_example
 
-FROZEN = sorted(Path(__file__).parent.glob("v*"))
+MODELS = [("v1", "run"), ("v1", "savedmodel"), ("v1", "onnx"), ("v2", "run")]
 
 
-@pytest.fixture(params=FROZEN, ids=lambda folder: folder.name)
+@pytest.fixture(params=[version for version, kind in MODELS if kind == "run"])
 def frozen(request):
-    return request.param
+    return Path(__file__).parent / request.param
 
 
 @pytest.fixture
@@ -25,14 +25,16 @@ def expected(frozen):
 
 
 def test_the_current_versions_have_an_example():
-    assert {f"v{run_folder.FORMAT_VERSION}", f"v{manifest.FORMAT_VERSION}"} <= {one.name for one in FROZEN}
+    assert (f"v{run_folder.FORMAT_VERSION}", "run") in MODELS
+    assert {(f"v{manifest.FORMAT_VERSION}", kind) for kind in ("savedmodel", "onnx")} <= set(MODELS)
 
 
-@pytest.mark.parametrize("kind", ["run", "savedmodel", "onnx"])
+@pytest.mark.parametrize(("frozen", "kind"), MODELS, indirect=["frozen"])
 def test_each_gives_the_answers_that_it_gave(frozen, expected, kind):
     assert answers(frozen / kind) == expected | {"log_probs": pytest.approx(expected["log_probs"], abs=1e-3)}
 
 
+@pytest.mark.parametrize("frozen", [name for name, kind in MODELS if kind == "savedmodel"], indirect=True)
 def test_the_saved_model_answers_through_its_signature(frozen, expected):
     signatures = Translator.load(frozen / "savedmodel").backend.loaded.signatures
     found = signatures["serving_default"](text=tf.constant(TEXTS))["translation"]
@@ -50,4 +52,5 @@ def test_the_run_resumes_from_its_checkpoint(frozen, expected, tmp_path, caplog)
         result = train_example(copy, STEPS + 2)
     assert f"resuming from step {STEPS}" in caplog.text
     assert result.steps == STEPS + 2
+    assert run_folder.RunFolder(result.output).manifest.format_version == run_folder.FORMAT_VERSION
     assert Translator.load(result.output).translate(TEXTS[:4]) == expected["plain"][:4]
