@@ -45,6 +45,9 @@ def choose_training(
     config: Config, corpus_tokens: float, vocab_size: int, hardware: Hardware, fine_tuning: bool = False
 ) -> Config:
     """`corpus_tokens` is the number of target tokens in an epoch."""
+    if fine_tuning:
+        # It must unlearn pieces that its own targets lack, and those are the ones seldom drawn.
+        config = _filled(config, {"training.negatives": 0})
     training, width = config.training, config.model.width or _USUAL_WIDTH
     speed = _tokens_per_second(config, vocab_size, hardware)
     tokens = _tokens_in_budget(config, speed, hardware)
@@ -107,6 +110,8 @@ def _width_for_budget(config: Config, hardware: Hardware) -> int:
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
     model, width = config.model, config.model.width or _USUAL_WIDTH
     recurrent_layers = model.encoder_layers * (1 + model.bidirectional) + model.decoder_layers
+    if not hardware.gpu and config.training.negatives != 0:
+        vocab_size = min(vocab_size, _USUAL_VOCABULARY)  # With a sampled softmax, more pieces cost little.
     weights = width * (vocab_size + width * (6 * recurrent_layers + 6))
     # A weight costs two operations a token forwards, and four backwards.
     return hardware.operations_per_second(config.training.precision) / (6 * weights + _OVERHEAD_OPERATIONS)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from itertools import compress
 
 import numpy as np
 
@@ -25,8 +26,6 @@ class Lengths:
         sides = zip(*sample, *data.longest(_LONGEST_PAIRS), strict=True)
         sources, targets = map(tokenizer.encode, sides)
         lengths = np.array([[*map(len, side)] for side in (sources, targets)]).T  # [pairs, 2]
-        pieces = [piece for target in targets for piece in (*target, END)]
-        self.target_counts = np.bincount(pieces, minlength=tokenizer.size)
         fits = lengths.max(1) <= max_tokens
         self._sources, self._targets = lengths[fits].T
         self._max_tokens = max_tokens
@@ -38,6 +37,8 @@ class Lengths:
             )
         mean_target = ((lengths[:, 1] + 1) * fits)[: len(sample)].mean()
         self.corpus_tokens = float(mean_target * len(data.indices))
+        pieces = [piece for target in compress(targets[: len(sample)], fits) for piece in (*target, END)]
+        self.target_counts = np.bincount(pieces, minlength=tokenizer.size)
 
     def report_pairs_left_out(self) -> None:
         if self._share_too_long:

@@ -3,15 +3,16 @@ import pytest
 from keras_s2s.config import TrainingConfig, load_config
 from keras_s2s.trainer.defaults import choose_budget_and_vocabulary, choose_training
 from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.reporting import TimeLeft
 from keras_s2s.trainer.schedule import budget_spent, learning_rate
 from keras_s2s.trainer.state import RunState, Validation
 
 CPU = Hardware(cores=2, bfloat16=True, avx512=True)
 
 
-def chosen(pairs, *settings, hardware=CPU):
+def chosen(pairs, *settings, hardware=CPU, fine_tuning=False):
     config = choose_budget_and_vocabulary(load_config(None, settings), 130 * pairs, hardware)
-    return choose_training(config, 15 * pairs, config.tokenizer.vocab_size, hardware)
+    return choose_training(config, 15 * pairs, config.tokenizer.vocab_size, hardware, fine_tuning)
 
 
 def test_the_learning_rate_rises_holds_and_falls_to_zero():
@@ -25,6 +26,14 @@ def test_the_clock_leaves_out_the_setup_and_keeps_time_for_the_last_validation()
     assert budget_spent(TrainingConfig(max_minutes=1), state) == pytest.approx(20 / 40)
     assert budget_spent(TrainingConfig(max_minutes=1, max_steps=16), state) == pytest.approx(10 / 16)
     assert budget_spent(TrainingConfig(max_minutes=0.1), state) == 1
+
+
+def test_the_time_left_is_not_thrown_off_by_compiling_at_the_start():
+    time_left = TimeLeft(0.0)
+    compiling = [time_left.after(5, step / 10_000) for step in range(1, 6)]
+    steady = [time_left.after(2, percent / 100) for percent in range(1, 11)]
+    assert compiling == [None] * 5
+    assert steady[-1].total_seconds() == 180
 
 
 def test_later_weights_are_kept_unless_worse_by_both_measures():
@@ -86,6 +95,7 @@ def test_a_small_budget_of_time_gets_a_narrower_model(settings, hardware, width)
 def test_the_softmax_is_sampled_only_where_that_saves_work(vocab_size, hardware, negatives):
     settings = f"tokenizer.vocab_size={vocab_size}", "training.batch_tokens=500"
     assert chosen(30_000, *settings, hardware=hardware).training.negatives == negatives
+    assert chosen(30_000, *settings, hardware=hardware, fine_tuning=True).training.negatives == 0
 
 
 def test_a_setting_that_is_given_is_never_replaced():

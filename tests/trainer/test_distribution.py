@@ -21,6 +21,7 @@ SETTINGS = {
     "training.clip_norm": 0.2,
     "training.subword_sampling": 0.1,
     "training.word_dropout": 0.1,
+    "training.negatives": 8,
     "training.weight_decay": 0.1,
     "training.checkpoint_seconds": 0,
 }

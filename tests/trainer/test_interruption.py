@@ -14,6 +14,7 @@ SETTINGS = [
     "training.subword_sampling=0.1",
     "training.word_dropout=0.1",
     "training.scheduled_sampling=0.3",
+    "training.negatives=8",
 ]
 
 

@@ -4,6 +4,7 @@ from keras_s2s.config import DataConfig
 from keras_s2s.data.corpus import open_corpus
 from keras_s2s.data.tokenizer_training import learn_tokenizer
 from keras_s2s.errors import UserError
+from keras_s2s.tokens import END
 from keras_s2s.trainer.lengths import Lengths
 from keras_s2s.trainer.training_data import read_training_data
 
@@ -42,7 +43,10 @@ def test_validation_sentences_that_are_also_in_training_are_counted(read, caplog
 def test_pairs_over_the_token_limit_are_reported_and_stop_the_run_when_none_remain(read, caplog):
     data = read([("abc", "abc"), ("abcabcabc", "abcabcabc")])
     tokenizer = learn_tokenizer(["abc"], "char")
-    Lengths(data, tokenizer, max_tokens=5).report_pairs_left_out()
+    lengths = Lengths(data, tokenizer, max_tokens=5)
+    lengths.report_pairs_left_out()
+    assert lengths.target_counts.nonzero()[0].tolist() == sorted([END, *tokenizer.encode(["abc"])[0]])
+    assert lengths.target_counts.max() == 1
     assert "about 50% of the pairs are longer than model.max_tokens (5)" in caplog.text
     with pytest.raises(UserError, match=r"no training pair fits in model\.max_tokens"):
         Lengths(data, tokenizer, max_tokens=3)
