@@ -10,6 +10,7 @@ from pathlib import Path
 
 from keras_s2s.run_folder import HISTORY, LOGS, RunFolder
 from keras_s2s.trainer.checkpoints import load_checkpoint
+from keras_s2s.trainer.preparation import locked
 
 COMMAND = [sys.executable, "-m", "keras_s2s"]
 EXPORTS = {
@@ -41,7 +42,9 @@ def ensure_run(data: Path, cache: Path, minutes: float) -> Path:
     finished = run.with_name("finished")
     if not finished.exists():
         # A resumed run would pay for its start twice.
-        shutil.rmtree(run.parent, ignore_errors=True)
+        with locked(run):
+            for path in [*run.iterdir(), *run.parent.glob("snapshot-*")]:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
         with subprocess.Popen(train_command(data, run, minutes), stdout=sys.stderr) as trainer:
             while trainer.poll() is None:
                 keep_snapshot(run)
@@ -62,9 +65,9 @@ def keep_snapshot(run: Path) -> None:
 
 def snapshots(run: Path) -> dict[Path, float]:
     """The copies made before the last validation, with the minutes that each had had."""
+    copies = sorted(run.parent.glob("snapshot-*"), key=lambda copy: len(_history(copy)))
     return {
-        run.with_name(f"snapshot-{number}"): round(validation["minutes"], 2)
-        for number, validation in enumerate(_history(run)[:-1], 1)
+        copy: round(_history(copy)[-1]["minutes"], 2) for copy in copies if _history(copy) != _history(run)
     }
 
 

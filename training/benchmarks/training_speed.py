@@ -4,6 +4,7 @@ The systems take turns, each training afresh for `--minutes`, and each ratio is 
 drift in the machine cancels. bfloat16 is measured only where the processor has it.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,11 @@ from keras_s2s.trainer.hardware import Hardware
 from training.benchmarks.figures import spread
 from training.benchmarks.own_model import benchmark_parser, train_command, training_figures
 from training.benchmarks.peers import training_speed
+from training.benchmarks.peers.programs.settings import VOCABULARY_SIZE
 
 PEER = "opennmt-gru"
-MODEL = ["model.width=256", "tokenizer.vocab_size=5120"]
+# As many pieces as the peer has, so that a token is as much text.
+MODEL = ["model.width=256", f"tokenizer.vocab_size={VOCABULARY_SIZE}"]
 
 
 def own_speed(data: Path, minutes: float, precision: str) -> dict[str, int]:
@@ -32,6 +35,7 @@ def main() -> None:
     parser = benchmark_parser(__doc__, minutes=3)
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # as for the peer
     precisions = ["float32", "bfloat16"] if Hardware.detect(1).bfloat16 else ["float32"]
     speeds, weights = defaultdict(list), {}
     for _ in range(given.rounds):

@@ -55,14 +55,15 @@ def ensure_trained(name: str, data: Path | str, cache: Path | str, minutes: floa
             _train(name, ensure_corpus(data, cache), cache, run, minutes)
         figures = json.loads((run / "training.json").read_text())
         worker, curve = PEERS[name].scoring_worker, []
-        for folder, spent in figures.pop("snapshots").items():
+        for folder, spent in figures.pop("snapshots", {}).items():
             shutil.copyfile(run / "bpe.model", run / folder / "bpe.model")
             curve.append([spent, _score(_serving_command(worker, cache, run / folder), data)["bleu"]])
         scores = _score(_serving_command(worker, cache, run), data)
         curve.append([minutes, scores["bleu"]])
         result = {"name": name, "minutes": minutes, **figures, **scores, "curve": curve}
         (run / "result.json").write_text(json.dumps(result, indent=2) + "\n")
-    return json.loads((run / "result.json").read_text())
+    result = json.loads((run / "result.json").read_text())
+    return {"curve": [[minutes, result["bleu"]]], **result}
 
 
 def training_speed(name: str, data: Path, cache: Path, minutes: float) -> dict[str, Any]:
