@@ -34,9 +34,13 @@ class Sample(NamedTuple):
         )
         # The nucleus is the fewest tokens that hold top_p between them (Holtzman et al., 2020).
         shares = tf.where(tf.cumsum(shares, 2, exclusive=True) < self.top_p, shares, 0.0)
-        cumulative = tf.cumsum(shares, 2)
-        draws = tf.gather(self.uniform[:, :, live.length], live.sentences)[..., None] * cumulative[..., -1:]
-        picked = tf.reduce_sum(tf.cast(cumulative < draws, tf.int32), 2)
+        # In order of id: rounding, which differs with the batch's shape, reorders the ranks of near ties.
+        by_id = tf.argsort(ids, 2)
+        cumulative = tf.cumsum(tf.gather(shares, by_id, batch_dims=2), 2)
+        total = cumulative[..., -1:]
+        draws = tf.gather(self.uniform[:, :, live.length], live.sentences)[..., None] * total
+        passed = tf.reduce_sum(tf.cast((cumulative <= draws) & (cumulative < total), tf.int32), 2)
+        picked = tf.gather(by_id, passed, batch_dims=2)
         tokens = tf.gather(ids, picked, batch_dims=2)
         sums = take(live.log_probs, parents) + tf.gather(ranked, picked, batch_dims=2)
         ended = tf.equal(tokens, END)

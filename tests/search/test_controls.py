@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from keras_s2s.runtime.backend import padded, padded_terms
 from keras_s2s.search import Best, Glossary, Sample, search
+from keras_s2s.search.parts import IMPOSSIBLE, Live
 from keras_s2s.search.penalties import length_normalised
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import shortlist
@@ -96,6 +97,14 @@ def draw(count, limit, samples=1, **settings):
     return search(
         tiny.problem([MODEL] * count, [limit] * count), Sample(tf.constant(uniform), **settings), SCORER
     )
+
+
+@pytest.mark.parametrize("rounding", [1e-6, -1e-6])
+def test_rounding_between_tied_tokens_does_not_change_a_draw(rounding):
+    log_probs = tf.constant([[[IMPOSSIBLE] * 4 + [-0.7 + rounding, -0.7, IMPOSSIBLE]]])
+    live = Live(tf.constant([0]), tf.constant([[[START]]]), tf.zeros([1, 1]), tf.constant(0))
+    uniform = tf.constant([[[0.0], [0.3], [0.7], [1 - 2**-24]]])
+    assert Sample(uniform).select(live, log_probs, ()).tokens.numpy().tolist() == [[4, 4, 5, 5]]
 
 
 def test_whole_samples_follow_the_model():
