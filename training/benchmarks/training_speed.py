@@ -20,6 +20,8 @@ from training.benchmarks.peers.programs.settings import VOCABULARY_SIZE
 PEER = "opennmt-gru"
 # As many pieces as the peer has, so that a token is as much text.
 MODEL = ["model.width=256", f"tokenizer.vocab_size={VOCABULARY_SIZE}"]
+# What a ten-minute run at this width is given on two cores. A round's short budget would pick far less.
+MODEL += ["training.batch_tokens=800", "training.accumulate=2"]
 
 
 def own_speed(data: Path, minutes: float, precision: str) -> dict[str, int]:
