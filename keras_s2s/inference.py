@@ -15,7 +15,7 @@ from keras_s2s.search.glossary import without_repeats
 from keras_s2s.search.parts import IMPOSSIBLE, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
 from keras_s2s.search.rules import block_repeats, force_prefix
-from keras_s2s.search.shortlist import shortlist
+from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
 from keras_s2s.tokens import END, PAD, START
 
@@ -161,7 +161,8 @@ class Inference:
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
         table = tf.transpose(tf.gather(self.model.embedding.table, ids))
-        bias = tf.where(allowed, tf.gather(self.model.embedding.bias + self._bans, ids), IMPOSSIBLE)[:, None]
+        penalties = tf.where(allowed, 0.0, OFF_LIST)[:, None]  # [B,1,U]
+        bias = tf.gather(self.model.embedding.bias + self._bans, ids) + penalties
         memory, state = self.model.encode(source_ids, self._runner)
 
         def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:

@@ -9,6 +9,8 @@ from keras_s2s.tokens import END, PAD
 ENTRIES = 256
 # A shortlist takes this many of the commonest pieces, and this many others for each source piece.
 _ALWAYS, _PER_PIECE = 128, 64
+# And this many that continue a word: rare words are spelled with pieces that their source never met.
+_WORD_PARTS = 512
 # Source-target combinations counted at a time, which bounds memory.
 _CHUNK = 2_000_000
 # Counts for larger vocabularies would not fit in memory as a square, so they are taken in bands of rows.
@@ -54,9 +56,15 @@ def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.nda
     return keys % vocab_size, keys // vocab_size
 
 
-def shortlist_tables(lexicon: np.ndarray) -> dict[str, np.ndarray]:
-    """What each source piece allows, and the pieces that are allowed in every sentence."""
-    always = np.union1d(lexicon[PAD, :_ALWAYS], np.arange(END + 1)).astype(np.int32)
+def shortlist_tables(lexicon: np.ndarray, joining_ids: Sequence[int] = ()) -> dict[str, np.ndarray]:
+    """What each source piece allows, and the pieces that are allowed in every sentence.
+
+    `joining_ids` continue a word. Where too few do, others make up the number, so a beam is always full.
+    """
+    listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
+    is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
+    word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
+    always = np.unique([*range(END + 1), *lexicon[PAD, :_ALWAYS], *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
     rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[:, :_PER_PIECE]
     rest[PAD] = PAD

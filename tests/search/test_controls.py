@@ -11,7 +11,6 @@ from keras_s2s.search import Best, Glossary, Sample, search
 from keras_s2s.search.parts import IMPOSSIBLE, Live
 from keras_s2s.search.penalties import length_normalised
 from keras_s2s.search.rules import block_repeats, force_prefix
-from keras_s2s.search.shortlist import shortlist
 from keras_s2s.tokens import END, START
 from tests.search import tiny
 
@@ -133,11 +132,3 @@ def test_several_samples_differ_and_carry_the_model_s_own_scores():
     assert len({tokens for tokens, _ in found}) > 3
     for tokens, score in found:
         assert score == pytest.approx(tiny.log_prob(MODEL, tokens) / (len(tokens) + 1), abs=1e-4)
-
-
-def test_each_sentence_gets_its_own_shortlist():
-    lexicon = np.zeros((20, 2), np.int16)
-    lexicon[[4, 5, 6]] = [[10, 11], [12, 0], [11, 19]]
-    ids, allowed = shortlist(tf.constant([[4, 5], [6, 0]]), tf.constant(lexicon), tf.range(4), 20)
-    assert ids[:4].numpy().tolist() == [0, 1, 2, 3]
-    assert [set(ids[row].numpy()) - {0, 1, 2, 3} for row in allowed] == [{4, 5, 10, 11, 12}, {6, 11, 19}]

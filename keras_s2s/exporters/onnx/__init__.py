@@ -9,6 +9,7 @@ import onnx_ir as ir
 import tensorflow as tf
 
 from keras_s2s.data.lexicon import shortlist_tables
+from keras_s2s.data.terms import joining_ids
 from keras_s2s.exporters.description import ExportOptions, describe_onnx, write_description
 from keras_s2s.exporters.onnx.calibration import measure_input_peaks
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
@@ -40,7 +41,9 @@ _AXES = {
 
 def write_onnx(run: RunFolder, folder: Path, options: ExportOptions) -> None:
     inference = Inference.from_run(run, runner=run_natively)
-    tables = shortlist_tables(run.load_lexicon()) if options.shortlist else {}
+    tables = {}
+    if options.shortlist:
+        tables = shortlist_tables(run.load_lexicon(), joining_ids(run.load_tokenizer()))
 
     def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search
