@@ -65,10 +65,10 @@ def keep_snapshot(run: Path) -> None:
 
 def snapshots(run: Path) -> dict[Path, float]:
     """The copies made before the last validation, with the minutes that each had had."""
-    copies = sorted(run.parent.glob("snapshot-*"), key=lambda copy: len(_history(copy)))
-    return {
-        copy: round(_history(copy)[-1]["minutes"], 2) for copy in copies if _history(copy) != _history(run)
-    }
+    final = _history(run)
+    histories = {copy: _history(copy) for copy in run.parent.glob("snapshot-*")}
+    minutes = {copy: round(seen[-1]["minutes"], 2) for copy, seen in histories.items() if seen != final}
+    return dict(sorted(minutes.items(), key=lambda item: item[1]))
 
 
 def _history(run: Path) -> list[dict[str, float]]:
