@@ -9,7 +9,8 @@ from keras_s2s.tokens import END, PAD
 ENTRIES = 256
 # A shortlist takes this many of the commonest pieces, and this many others for each source piece.
 _ALWAYS, _PER_PIECE = 128, 64
-# And this many that continue a word: rare words are spelled with pieces that their source never met.
+# And this many that continue a word, the most often listed first: rare words need pieces that their source
+# never met.
 _WORD_PARTS = 512
 # Source-target combinations counted at a time, which bounds memory.
 _CHUNK = 2_000_000
@@ -59,7 +60,7 @@ def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.nda
 def shortlist_tables(lexicon: np.ndarray, joining_ids: Sequence[int] = ()) -> dict[str, np.ndarray]:
     """What each source piece allows, and the pieces that are allowed in every sentence.
 
-    `joining_ids` continue a word. Where too few do, others make up the number, so a beam is always full.
+    `joining_ids` continue a word. Where too few do, others make up the number, which fills a wide beam.
     """
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)

@@ -6,7 +6,7 @@ from keras_s2s.search.beam import BLOCK
 from keras_s2s.tokens import PAD
 
 # Added to the logits of tokens off a sentence's list. e**-40 vanishes in a float32 sum, whereas IMPOSSIBLE
-# underflows in the softmax, which makes onnxruntime's five times slower on Intel processors.
+# underflows in the softmax, which then takes onnxruntime five times as long on Intel processors.
 OFF_LIST = -40.0
 
 

@@ -5,7 +5,8 @@ import tensorflow as tf
 
 from keras_s2s.inference import Inference
 from keras_s2s.model import Seq2Seq
-from keras_s2s.search.shortlist import OFF_LIST, shortlist
+from keras_s2s.search import search
+from keras_s2s.search.shortlist import shortlist
 from keras_s2s.tokens import END, PAD, START, UNK
 
 
@@ -21,7 +22,7 @@ def test_the_search_scores_as_if_tokens_off_the_list_did_not_exist():
     keras.utils.set_random_seed(0)
     model = Seq2Seq(100, width=16)
     # Each sentence's list has tokens that the other would much prefer to its own.
-    model.embedding.bias.assign(10.0 * np.isin(np.arange(100), [50, 60]))
+    model.embedding.bias.assign(20.0 * np.isin(np.arange(100), [50, 60]))
     lexicon = np.zeros((100, 3), np.int16)
     lexicon[[10, 11, 12]] = [[50, 51, 52], [60, 61, 62], [70, 71, 72]]
     sources = [10, 11, 12]
@@ -38,5 +39,16 @@ def test_the_search_scores_as_if_tokens_off_the_list_did_not_exist():
             assert float(log_prob) == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_token_off_the_list_does_not_underflow_even_where_it_is_unlikely():
-    assert np.exp(OFF_LIST - 30) > np.finfo(np.float32).smallest_normal
+def test_no_token_off_a_list_underflows_in_the_softmax(monkeypatch):
+    seen = []
+
+    def watched_search(problem, *arguments, **keywords):
+        seen.append(problem.step(tf.fill([2, 1], START), problem.state, problem.memory)[0].numpy())
+        return search(problem, *arguments, **keywords)
+
+    monkeypatch.setattr("keras_s2s.inference.search", watched_search)
+    keras.utils.set_random_seed(0)
+    Inference(Seq2Seq(100, width=16), [], max_tokens=2).shortlisted_search(
+        tf.constant([[10], [11]]), 2, 1.0, tf.zeros([100, 1], tf.int16), tf.range(6)
+    )
+    assert np.finfo(np.float32).smallest_normal < np.exp(seen[0].min()) < 1e-12
