@@ -8,12 +8,15 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from keras_s2s import released_paths
+from keras_s2s.version import __version__ as __version__
 
 # The layers are written in TensorFlow ops, whatever backend the user's keras.json names.
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 # Recent onnxruntime builds report usage over the network unless told not to.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+released_paths.install()
 
 _HOMES = {
     "errors": ["RunError", "UserError"],

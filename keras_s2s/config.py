@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from keras_s2s.errors import UserError
+from keras_s2s.limits import MAX_LINE_BYTES
 
 T = TypeVar("T")
 Auto = Annotated[T | None, BeforeValidator(lambda value: None if value == "auto" else value)]
@@ -31,7 +32,7 @@ class Section(BaseModel):
 
 
 class DataConfig(Section):
-    max_line_bytes: Count = 1_000_000
+    max_line_bytes: Count = MAX_LINE_BYTES
     max_characters: Count = 2000
     max_length_ratio: Annotated[float, Field(ge=1)] = 9.0
     valid_pairs: Count = 500

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_s2s.data.tfds_source import open_tfds
+from keras_s2s.corpora.tfds import open_tfds
 from keras_s2s.errors import RunError
 from keras_s2s.evaluation import plot_attention
 from keras_s2s.exporters import export

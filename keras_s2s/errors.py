@@ -1,4 +1,11 @@
-"""The errors that are shown as one line, without a traceback."""
+"""The errors that are shown as one line, without a traceback, and how they name a parameter."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+
+# Not a context variable, as the threads of a command must see it too.
+_flags: Mapping[str, str] = {}
 
 
 class UserError(ValueError):
@@ -7,3 +14,27 @@ class UserError(ValueError):
 
 class RunError(RuntimeError):
     """Work that was rightly asked for could not be finished: a full disk, a diverged loss, a wrong export."""
+
+
+def named(parameter: str, value: object = None) -> str:
+    """A parameter, and perhaps its value, as the caller writes it: a keyword, or a flag in a command."""
+    if flag := _flags.get(parameter):
+        return flag if value is None else f"{flag} {value}"
+    return f"`{parameter}`" if value is None else f"`{parameter}={value}`"
+
+
+@contextlib.contextmanager
+def naming_flags(flags: Mapping[str, str]) -> Iterator[None]:
+    """Within this, `named` spells each of these parameters as its flag."""
+    global _flags
+    before, _flags = _flags, flags
+    try:
+        yield
+    finally:
+        _flags = before
+
+
+def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise UserError(f"{named(name)} must be {allowed}, not {value}")

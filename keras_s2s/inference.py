@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.data.terms import joining_ids
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.model import Seq2Seq
+from keras_s2s.model.embedding import Projection
 from keras_s2s.model.encoder import Runner, run_layer
-from keras_s2s.run_folder import RunFolder
-from keras_s2s.search import Best, Glossary, Hypotheses, Problem, Sample, search
-from keras_s2s.search.glossary import without_repeats
+from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
 from keras_s2s.search.parts import IMPOSSIBLE, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
+from keras_s2s.search.terms import without_repeats
+from keras_s2s.text.terms import joining_ids
 from keras_s2s.tokens import END, PAD, START
 
 IDS = tf.TensorSpec([None, None], tf.int32)
@@ -122,17 +123,15 @@ class Inference:
             term_ids = without_repeats(controls.term_ids) * wanted[:, :, None]
             terms = tf.reshape(term_ids, [tf.shape(term_ids)[0], tf.reduce_prod(tf.shape(term_ids)[1:])])
             limits += _lengths(terms)
-            strategy = Glossary(beam_size, term_ids, tf.constant(self._joins), limits)
+            strategy = RequireTerms(beam_size, term_ids, tf.constant(self._joins), limits)
         if controls.no_repeat_ngram:
             rules.append(block_repeats(controls.no_repeat_ngram, prefixes, terms))
         scorer = length_normalised(length_penalty)
         memory, state = self.model.encode(source_ids, self._runner)
-        bias = self.model.embedding.bias + self._bans
+        head = self.model.projection().plus(self._bans)
 
         def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
-            return self.model.step(
-                tokens, state, memory, lambda features: self.model.embedding.logits(features, bias)
-            )
+            return self.model.step(tokens, state, memory, head)
 
         def step_with_coverage(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
             log_probs, advanced, attention = step(tokens, state[0], memory)
@@ -160,16 +159,13 @@ class Inference:
         """The plain search, with each sentence's output drawn from its own shortlist."""
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
-        table = tf.transpose(tf.gather(self.model.embedding.table, ids))
-        penalties = tf.where(allowed, 0.0, OFF_LIST)[:, None]  # [B,1,U]
-        bias = tf.gather(self.model.embedding.bias + self._bans, ids) + penalties
+        table, bias = self.model.projection().plus(self._bans).only(ids)
+        bias += tf.where(allowed, 0.0, OFF_LIST)[:, None]  # [B,1,U]
         memory, state = self.model.encode(source_ids, self._runner)
 
         def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:
             memory, bias = memories
-            return self.model.step(
-                tf.gather(ids, tokens), state, memory, lambda features: tf.matmul(features, table) + bias
-            )[:2]
+            return self.model.step(tf.gather(ids, tokens), state, memory, Projection(table, bias))[:2]
 
         problem = Problem(step, state, (memory, bias), self._limits(source_ids))
         found = search(problem, Best(beam_size), length_normalised(length_penalty), stop=self._stop)
@@ -178,7 +174,7 @@ class Inference:
     def teacher_forced(self, source_ids: tf.Tensor, target_ids: tf.Tensor) -> Scored:
         inputs = tf.pad(target_ids, [[0, 0], [1, 0]], constant_values=START)
         features, attention = self.model.force(_widened(source_ids), inputs, self._runner)
-        logits = self.model.embedding.logits(features, self.model.embedding.bias + self._bans)
+        logits = self.model.projection().plus(self._bans)(features)
         is_end = tf.equal(tf.range(tf.shape(inputs)[1]), _lengths(target_ids)[:, None])
         gold = tf.where(is_end, END, tf.pad(target_ids, [[0, 0], [0, 1]]))
         rows = tf.reshape(tf.nn.log_softmax(logits), [-1, self.model.vocab_size])

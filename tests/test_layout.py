@@ -1,23 +1,9 @@
-"""Which parts of the package may know of which."""
+"""What importing the package costs and offers. `make lint` checks the order of its parts."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
-
-import pytest
 
 import keras_s2s
-
-
-def parts_imported_by(part):
-    sources = (path.read_text() for path in (Path(keras_s2s.__file__).parent / part).rglob("*.py"))
-    return {name for source in sources for name in re.findall(r"(?:from|import) keras_s2s\.(\w+)", source)}
-
-
-@pytest.mark.parametrize("part", ["model", "search"])
-def test_the_model_and_the_search_know_only_the_reserved_ids(part):
-    assert parts_imported_by(part) == {part, "tokens"}
 
 
 def test_translating_with_onnx_imports_no_tensorflow(onnx_model):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import matplotlib.pyplot as plt
 
 from keras_s2s import Translator, UserError, train
-from keras_s2s.data.corpus import open_corpus
+from keras_s2s.corpora import open_corpus
 from keras_s2s.evaluation import evaluate, quality_by_length
 
 ATTENTIONS = {"none": "none", "dot": "dot", "scaled": "scaled, 4 heads (default)"}

@@ -10,9 +10,9 @@ from pathlib import Path
 import keras
 
 from keras_s2s import Decoder, Encoder
-from keras_s2s.data.batching import make_dataset
-from keras_s2s.data.tfds_source import open_tfds
-from keras_s2s.data.tokenizer_training import learn_tokenizer
+from keras_s2s.corpora.tfds import open_tfds
+from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.trainer.batching import make_dataset
 from keras_s2s.trainer.loss import TranslationLoss
 
 

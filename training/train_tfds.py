@@ -8,7 +8,7 @@ import logging
 from pathlib import Path
 
 from keras_s2s import Translator, export, train
-from keras_s2s.data.tfds_source import open_tfds
+from keras_s2s.corpora.tfds import open_tfds
 from keras_s2s.evaluation import evaluate
 
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import click
 
-from keras_s2s import __version__
 from keras_s2s.cli.building import corpus, demo, export, train
 from keras_s2s.cli.evaluating import evaluate, plot
 from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
 from keras_s2s.errors import RunError, UserError
+from keras_s2s.version import __version__
 
 
 @click.group(commands=[demo, corpus, train, translate, score, evaluate, plot, export, serve])

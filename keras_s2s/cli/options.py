@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from keras_s2s.cli.console import messages
+from keras_s2s.errors import naming_flags
+from keras_s2s.limits import MAX_LINE_BYTES
 
 if TYPE_CHECKING:
     from keras_s2s.runtime import Translator
@@ -45,7 +47,10 @@ class Command(click.Command):
         return super().parse_args(ctx, spread)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with messages(ctx.params.pop("verbose")):
+        flags = {
+            flag[2:].replace("-", "_"): flag for param in self.params for flag in param.opts if "--" in flag
+        }
+        with messages(ctx.params.pop("verbose")), naming_flags(flags):
             return super().invoke(ctx)
 
 
@@ -65,7 +70,7 @@ encoding = click.option("--encoding", help="The files' encoding, if not UTF-8 or
 max_line_bytes = click.option(
     "--max-line-bytes",
     type=click.IntRange(1),
-    default=1_000_000,
+    default=MAX_LINE_BYTES,
     show_default=True,
     help="Longer lines are refused.",
 )
@@ -114,7 +119,7 @@ def load_translator(arguments: dict[str, Any]) -> "Translator":
 
 def read_options(arguments: dict[str, Any]) -> Any:
     """Takes the values of the `reading` options out of `arguments`."""
-    from keras_s2s.data.corpus import ReadOptions
+    from keras_s2s.corpora import ReadOptions
 
     chosen = {name: arguments.pop(name) for name in ("source_lang", "target_lang", "encoding", "columns")}
     return ReadOptions(**chosen, max_line_bytes=arguments["max_line_bytes"])

@@ -2,15 +2,14 @@
 
 import contextlib
 import json
-import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from keras_s2s.errors import RunError, UserError
+from keras_s2s.artifacts.files import replacing
+from keras_s2s.errors import UserError
 
 # Valid inside a JSON string, but taken for line ends by many readers.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -48,22 +47,9 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    in_place = _is_stream(path)
-    final = path.resolve()  # so that a link keeps pointing at its file
-    partial = path if in_place else final.with_name(f".{final.name}.{os.getpid()}.partial")
-    try:
-        file = partial.open("ab" if in_place else "wb")
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        with file:
+    if not _is_stream(path):
+        with replacing(path, UserError) as file:
             yield file
-        if not in_place:
-            if final.exists():
-                shutil.copymode(final, partial)
-            partial.replace(final)
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        if not in_place:
-            partial.unlink(missing_ok=True)
+        return
+    with path.open("ab") as file:
+        yield file

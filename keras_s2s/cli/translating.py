@@ -46,7 +46,7 @@ def translate(
     **arguments: Any,
 ) -> None:
     """Translate lines of text: one line out for each line in."""
-    from keras_s2s.data.lines import read_lines, unless_unicode
+    from keras_s2s.corpora.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary
 
     needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None

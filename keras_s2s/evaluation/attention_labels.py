@@ -14,7 +14,7 @@ _WORD_START = "\u2581"
 _LONGEST_CHARACTER = 4
 
 
-class Label(NamedTuple):
+class AxisLabel(NamedTuple):
     text: str
     starts_word: bool
 
@@ -25,8 +25,8 @@ class Label(NamedTuple):
 
 
 class LabelledMap(NamedTuple):
-    sources: list[Label]
-    targets: list[Label]
+    sources: list[AxisLabel]
+    targets: list[AxisLabel]
     weights: np.ndarray  # [targets, sources]
 
     @property
@@ -44,14 +44,14 @@ def labelled(attention: AttentionMap) -> LabelledMap:
     return LabelledMap(sources, targets, weights / np.bincount(rows)[:, None])
 
 
-def _labels(pieces: list[str]) -> tuple[list[Label], np.ndarray]:
+def _labels(pieces: list[str]) -> tuple[list[AxisLabel], np.ndarray]:
     """The labels, and for each piece the index of its own."""
-    labels: list[Label] = []
+    labels: list[AxisLabel] = []
     owners: list[int] = []
     while len(owners) < len(pieces):
         text, count = _spelling(pieces[len(owners) :][:_LONGEST_CHARACTER])
         owners += [len(labels)] * count
-        labels.append(Label(_visible(text.removeprefix(_WORD_START)), text.startswith(_WORD_START)))
+        labels.append(AxisLabel(_visible(text.removeprefix(_WORD_START)), text.startswith(_WORD_START)))
     return labels, np.array(owners, int)
 
 

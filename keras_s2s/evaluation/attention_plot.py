@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_s2s.errors import UserError
-from keras_s2s.evaluation.attention_labels import Label, LabelledMap, labelled
+from keras_s2s.evaluation.attention_labels import AxisLabel, LabelledMap, labelled
 from keras_s2s.evaluation.fonts import families_for, fonts_to_install
 from keras_s2s.runtime import AttentionMap
 
@@ -24,7 +24,7 @@ _LONGEST_SIDE_INCHES = 30
 
 def plot_attention(attention_map: AttentionMap, path: str | os.PathLike[str]) -> None:
     """Draw a hypothesis's `attention` to a PNG, SVG or PDF file: source across, translation down."""
-    from keras_s2s.run_folder import replacing
+    from keras_s2s.artifacts.files import replacing
 
     picture = render_attention(attention_map, format_of(path))
     with replacing(Path(path)) as file:
@@ -110,5 +110,5 @@ def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: 
     bar.ax.spines[:].set_color("0.75")
 
 
-def _stacked(label: Label) -> str:
+def _stacked(label: AxisLabel) -> str:
     return "\n".join(label.text) if label.stays_upright else label.text

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 
 if TYPE_CHECKING:
     from sacrebleu.metrics import BLEU
@@ -33,11 +33,11 @@ def bleu_with(tokenize: str) -> "BLEU":
     from sacrebleu.metrics import BLEU
 
     if tokenize not in TOKENIZERS:
-        raise UserError(f"--tokenize cannot be {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
+        raise UserError(f"{named('tokenize')} cannot be {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
     try:
         return BLEU(tokenize=tokenize, force=True)
     except RuntimeError as error:
         raise UserError(
-            f"--tokenize {tokenize} needs MeCab: pip install 'sacrebleu[{tokenize[:2]}]', "
-            "or use --tokenize char"
+            f"{named('tokenize', tokenize)} needs MeCab: pip install 'sacrebleu[{tokenize[:2]}]', "
+            f"or use {named('tokenize', 'char')}"
         ) from error

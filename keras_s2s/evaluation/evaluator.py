@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from keras_s2s.data.text import normalise
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.metrics import Measure
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
+from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -142,6 +142,6 @@ def _check_bleu_applies(references: list[str], tokenize: str) -> None:
     if all(len(words(reference).split()) < _BLEU_ORDER for reference in references):
         logger.warning(
             "no reference has %d words, so BLEU is 0 even for perfect output; "
-            "read the other metrics, or use --tokenize char",
+            f"read the other metrics, or use {named('tokenize', 'char')}",
             _BLEU_ORDER,
         )

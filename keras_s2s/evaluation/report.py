@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_s2s import __version__
 from keras_s2s.evaluation import summary
 from keras_s2s.evaluation.attention_labels import LabelledMap
 from keras_s2s.evaluation.evaluator import Evaluation
@@ -18,6 +17,7 @@ from keras_s2s.evaluation.metrics import RESAMPLES, SEED
 from keras_s2s.evaluation.searches import Comparison, compare_searches, has_fixed_beam
 from keras_s2s.evaluation.worst import Example, worst_examples
 from keras_s2s.runtime import Translation, Translator
+from keras_s2s.version import __version__
 
 WORST_EXAMPLES = 10
 # Fainter cells cannot be seen, and leaving them out keeps a long sentence's map small.
@@ -28,7 +28,7 @@ _FIRST_UNCOMMON_LETTER = "\u0530"
 
 def write_report(translator: Translator, evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     """`evaluation` must be this translator's, which is run again for greedy output and attention."""
-    from keras_s2s.run_folder import replacing
+    from keras_s2s.artifacts.files import replacing
 
     with replacing(Path(path)) as file:
         file.write(render_report(translator, evaluation))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from keras_s2s.evaluation.attention_labels import LabelledMap, labelled
 from keras_s2s.evaluation.evaluator import Evaluation
 from keras_s2s.runtime import AttentionMap, Translation, Translator
-from keras_s2s.runtime.backend import padded
+from keras_s2s.text.padding import padded
 
 
 class Example(NamedTuple):

@@ -4,13 +4,13 @@ import logging
 import os
 from pathlib import Path
 
-from keras_s2s.errors import RunError, UserError
-from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.publishing import check_destination, publish_in_place, publish_version, staging
+from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.exporters.parity import check_parity
-from keras_s2s.exporters.publishing import check_destination, publish_in_place, publish_version, staging
-from keras_s2s.run_folder import RunFolder
 from keras_s2s.runtime import Limits, SearchOptions
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, flag
+from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +35,11 @@ def export(
     `n_best` defaults to the whole beam.
     """
     if format not in FORMATS:
-        raise UserError(f"--format must be savedmodel or onnx, not {format!r}")
+        raise UserError(f"{named('format')} must be savedmodel or onnx, not {format!r}")
     if format != "onnx" and (int8 or shortlist):
         raise UserError(
-            f"a SavedModel cannot honour {flag('int8' if int8 else 'shortlist')}; use --format onnx"
+            f"a SavedModel cannot honour {named('int8' if int8 else 'shortlist')}; use "
+            f"{named('format', 'onnx')}"
         )
     asked = SearchOptions(beam_size, 1 if n_best is None else n_best, length_penalty)
     search = asked.completed(DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, Limits(max_beam=max_beam))

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
+from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError
-from keras_s2s.exporters.description import ExportOptions
-from keras_s2s.run_folder import RunFolder
 from keras_s2s.runtime import SearchOptions
-from keras_s2s.runtime.backend import Batch, open_backend, padded, padded_terms
-from keras_s2s.runtime.segments import EMPTY_SLOT_BELOW
+from keras_s2s.runtime.backends import open_backend
+from keras_s2s.runtime.backends.base import SearchInputs
+from keras_s2s.text.padding import padded, padded_terms
 from keras_s2s.tokens import END
 
 # For each token. A wrong weight or operator is off by whole units.
@@ -63,16 +65,16 @@ def check_parity(run: RunFolder, export: Path, options: ExportOptions) -> None:
         _check_signatures(other, search)
 
 
-def _batches(known_ids: np.ndarray) -> Iterator[Batch]:
+def _batches(known_ids: np.ndarray) -> Iterator[SearchInputs]:
     random = np.random.default_rng(0)
 
     def row(length: int) -> list[int]:
         return random.choice(known_ids, length).tolist()
 
     for lengths in _SHAPES:
-        yield Batch(padded([row(length) for length in lengths]))
+        yield SearchInputs(padded([row(length) for length in lengths]))
     terms = padded_terms([[row(2)], [], [row(1)]])
-    yield Batch(padded([row(5), row(3), row(2)]), padded([[], row(2), row(1)]), terms)
+    yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2), row(1)]), terms)
 
 
 def _check_signatures(backend: Any, search: SearchOptions) -> None:
@@ -80,7 +82,7 @@ def _check_signatures(backend: Any, search: SearchOptions) -> None:
     import tensorflow as tf
 
     sources = [ids[: backend.info.max_tokens] for ids in backend.tokenizer.encode(_TEXTS)]
-    expected = backend.tokenizer.decode(backend.search(Batch(padded(sources)), search)[0][:, 0])
+    expected = backend.tokenizer.decode(backend.search(SearchInputs(padded(sources)), search)[0][:, 0])
     text, signatures = tf.constant(_TEXTS), backend.loaded.signatures
     for answer in (
         signatures["serving_default"](text=text)["translation"],

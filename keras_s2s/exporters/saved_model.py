@@ -4,12 +4,12 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_s2s.exporters.description import ExportOptions, describe, write_description
+from keras_s2s.artifacts.export_folder import EXTRA_ASSETS
+from keras_s2s.artifacts.export_manifest import ExportOptions, describe, write_description
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.serving_ops import check_ops
 from keras_s2s.exporters.signatures import serving_module
 from keras_s2s.inference import Inference
-from keras_s2s.run_folder import RunFolder
-from keras_s2s.runtime.manifest import EXTRA_ASSETS
 
 WARMUP = "tf_serving_warmup_requests"
 _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]

@@ -5,13 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_s2s.data.terms import GLUE, UNSPACED
-from keras_s2s.data.tf_tokenizer import TfTokenizer
-from keras_s2s.data.tokenizer import DROP_PATTERN, SPACE_PATTERN, Tokenizer
-from keras_s2s.exporters.description import ExportOptions
+from keras_s2s.artifacts.export_manifest import ExportOptions
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.runtime.options import Limits
 from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
+from keras_s2s.text.terms import GLUE, UNSPACED
+from keras_s2s.text.tf_tokenizer import TfTokenizer
+from keras_s2s.text.tokenizer import DROP_PATTERN, SPACE_PATTERN, Tokenizer
 
 
 def _function(*specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:

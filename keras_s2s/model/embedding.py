@@ -1,11 +1,33 @@
 """One table that embeds the source and the target, and scores the output."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
 from keras_s2s.model.basics import affine
+
+
+class Projection(NamedTuple):
+    """The one way from features to logits. Training and the search narrow it or add to its bias."""
+
+    table: tf.Tensor  # [V,W]
+    bias: tf.Tensor  # [V], or [B,1,V] where sentences differ
+
+    def __call__(self, features: tf.Tensor) -> tf.Tensor:
+        """[...,W] to float32 [...,V]."""
+        table = tf.cast(self.table, features.dtype)
+        if table.shape[0] is None:
+            products = tf.matmul(features, tf.transpose(table))
+        else:
+            products = affine(features, table, None, transposed=True)
+        return tf.cast(products, tf.float32) + self.bias
+
+    def only(self, ids: tf.Tensor) -> "Projection":
+        return Projection(tf.gather(self.table, ids), tf.gather(self.bias, ids))
+
+    def plus(self, offsets: Any) -> "Projection":
+        return Projection(self.table, self.bias + offsets)
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
@@ -26,8 +48,7 @@ class TiedEmbedding(keras.layers.Layer):
 
     def logits(self, features: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
         """[..., W] to float32 [..., vocabulary], with `bias` in place of the layer's own."""
-        products = affine(features, tf.cast(self.table, features.dtype), None, transposed=True)
-        return tf.cast(products, tf.float32) + (self.bias if bias is None else bias)
+        return Projection(self.table, self.bias if bias is None else bias)(features)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "vocab_size": self.vocab_size, "width": self.width}

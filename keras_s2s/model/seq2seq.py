@@ -1,6 +1,5 @@
 """The whole model."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -8,13 +7,10 @@ import tensorflow as tf
 
 from keras_s2s.model.attention import Memory
 from keras_s2s.model.decoder import Decoder, State
-from keras_s2s.model.embedding import TiedEmbedding
+from keras_s2s.model.embedding import Projection, TiedEmbedding
 from keras_s2s.model.encoder import Encoder, Runner, run_layer
 from keras_s2s.model.training_ops import Dropout
 from keras_s2s.tokens import PAD
-
-# Features to logits. A search passes its own, to ban some tokens or to score only a shortlist.
-Head = Callable[[tf.Tensor], tf.Tensor]
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
@@ -58,7 +54,11 @@ class Seq2Seq(keras.Model):
             self.decoder.build(sequence, sequence, (None, self.encoder.context_width))
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
-        return self.embedding.logits(self.features(*inputs, training=training))
+        return self.projection()(self.features(*inputs, training=training))
+
+    def projection(self) -> Projection:
+        """The output layer."""
+        return Projection(*map(tf.convert_to_tensor, (self.embedding.table, self.embedding.bias)))
 
     def features(self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         """What the output projection reads, [B,T,W]."""
@@ -83,11 +83,11 @@ class Seq2Seq(keras.Model):
         return memory, tuple(tf.expand_dims(layer, 1) for layer in state)
 
     def step(
-        self, tokens: tf.Tensor, state: State, memory: Memory, head: Head | None = None
+        self, tokens: tf.Tensor, state: State, memory: Memory, head: Projection | None = None
     ) -> tuple[tf.Tensor, State, tf.Tensor]:
         """From the last tokens [B,K]: log-probabilities [B,K,V], the next state, and attention [B,K,S]."""
         features, state, weights = self.decoder.step(self.embedding(tokens), state, memory)
-        return tf.nn.log_softmax((head or self.embedding.logits)(features)), state, weights
+        return tf.nn.log_softmax((self.projection() if head is None else head)(features)), state, weights
 
     def _embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
         return self.dropout(self.embedding(tf.cast(ids, tf.int32)), training=training)

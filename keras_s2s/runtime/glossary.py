@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from keras_s2s.data.lines import read_lines, unless_unicode
-from keras_s2s.data.terms import is_word_character
-from keras_s2s.data.text import normalise
-from keras_s2s.errors import UserError
+from keras_s2s.corpora.lines import read_lines, unless_unicode
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.terms import is_word_character
 
 
 class Glossary:
@@ -40,7 +40,7 @@ class Glossary:
 
         The languages pick columns where a table has a header. `encoding` is for a file that is not Unicode.
         """
-        from keras_s2s.data.corpus import ReadOptions, open_corpus
+        from keras_s2s.corpora import ReadOptions, open_corpus
 
         name = os.fspath(path)
         encoding = unless_unicode(name, encoding)
@@ -50,7 +50,7 @@ class Glossary:
             pairs = list(open_corpus(name, ReadOptions(source_lang, target_lang, encoding)))
         except UserError as error:
             cause, *advice = str(error).split("; ")
-            if any("--columns" in part or "-lang" in part for part in advice):
+            if any(named("columns") in part or named("source_lang") in part for part in advice):
                 raise UserError(f"{cause}; give the glossary two columns, source then target") from error
             raise
         return cls(pairs, name)

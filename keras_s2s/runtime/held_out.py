@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from keras_s2s.data.corpus import Corpus, ReadOptions, open_corpus
-from keras_s2s.data.corpus.languages import same_language
+from keras_s2s.artifacts.export_folder import ModelInfo
+from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
+from keras_s2s.corpora.languages import same_language
 from keras_s2s.errors import UserError
-from keras_s2s.runtime.backend import ModelInfo
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def from_tfds(
     data_dir: Path | None = None,
     manual_dir: Path | None = None,
 ) -> Corpus:
-    from keras_s2s.data.tfds_source import open_tfds
+    from keras_s2s.corpora.tfds import open_tfds
 
     options = _with_languages_of(model, options)
     source = open_tfds(

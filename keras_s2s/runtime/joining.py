@@ -4,7 +4,7 @@ import numpy as np
 
 from keras_s2s.errors import UserError
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
-from keras_s2s.runtime.sentences import join_sentences
+from keras_s2s.text.sentences import join_sentences
 
 MAX_ATTENTION_CELLS = 4_000_000
 

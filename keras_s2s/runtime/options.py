@@ -1,9 +1,9 @@
 """What a caller can ask of a search, and how much."""
 
-import math
 from dataclasses import dataclass, fields, replace
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.limits import MAX_LINE_BYTES
 
 DEFAULT_BEAM_SIZE = 5
 DEFAULT_LENGTH_PENALTY = 1.0
@@ -11,20 +11,10 @@ DEFAULT_LENGTH_PENALTY = 1.0
 MAX_LENGTH_PENALTY = 10
 
 
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and math.isfinite(value)):
-        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise UserError(f"{flag(name)} must be {allowed}, not {value}")
-
-
 @dataclass(frozen=True)
 class Limits:
     max_tokens: int | None = None  # in one source segment; None for the model's own limit
-    max_line_bytes: int = 1_000_000
+    max_line_bytes: int = MAX_LINE_BYTES
     max_beam: int = 64
     max_terms: int = 32  # required phrases in one segment
 
@@ -59,12 +49,16 @@ class SearchOptions:
         require_range("top_p", self.top_p, 1e-9, 1)
         require_range("seed", self.seed, 0)
         if not self.sample and (unused := self.changed("temperature", "top_k", "top_p", "seed")):
-            raise UserError(f"{flag(unused[0])} has no effect without --sample")
+            raise UserError(f"{named(unused[0])} has no effect without {named('sample')}")
         if self.sample and self.beam_size not in (None, 1):
-            raise UserError("--sample uses no beam; drop --beam-size, and ask for more samples with --n-best")
+            raise UserError(
+                f"{named('sample')} uses no beam; drop {named('beam_size')}, and ask for more "
+                f"samples with {named('n_best')}"
+            )
         if not self.sample and self.beam_size is not None and self.n_best > self.beam_size:
             raise UserError(
-                f"--n-best {self.n_best} needs a --beam-size of at least that, not {self.beam_size}"
+                f"{named('n_best', self.n_best)} needs a {named('beam_size')} of at least that, not "
+                f"{self.beam_size}"
             )
 
     def changed(self, *names: str) -> list[str]:
@@ -75,7 +69,9 @@ class SearchOptions:
         """With a model's defaults filled in. A default beam widens to hold `n_best`."""
         for name in ("beam_size", "n_best"):
             if (getattr(self, name) or 0) > limits.max_beam:
-                raise UserError(f"{flag(name)} is past the limit of {limits.max_beam}; --max-beam raises it")
+                raise UserError(
+                    f"{named(name)} is past the limit of {limits.max_beam}; {named('max_beam')} raises it"
+                )
         return replace(
             self,
             beam_size=None if self.sample else self.beam_size or max(beam_size, self.n_best),

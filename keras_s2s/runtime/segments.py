@@ -7,9 +7,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from keras_s2s.runtime.backend import Backend, Batch, padded, padded_terms
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
+from keras_s2s.runtime.backends.base import Backend, SearchInputs
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
+from keras_s2s.text.padding import padded, padded_terms
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,8 +19,6 @@ Ids = list[int]
 
 # A batch holds fewer segments when they average more tokens than this, which bounds its memory.
 _TOKENS_PER_SEGMENT = 64
-# Scores below this mark the empty slots of a search's result.
-EMPTY_SLOT_BELOW = -1e8
 
 
 class Segment(NamedTuple):
@@ -81,7 +81,7 @@ class SegmentRunner:
         ]
 
     def _search_batch(self, segments: list[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
-        batch = Batch(padded([segment.source for segment in segments]))
+        batch = SearchInputs(padded([segment.source for segment in segments]))
         if segments[0].prefix:
             batch = batch._replace(prefix_ids=padded([segment.prefix for segment in segments]))
         if segments[0].terms:

@@ -8,17 +8,19 @@ from dataclasses import replace
 from itertools import islice, repeat, zip_longest
 from typing import Any, NamedTuple
 
-from keras_s2s.data.terms import encode_terms
-from keras_s2s.data.text import normalise
-from keras_s2s.errors import UserError
-from keras_s2s.runtime.backend import Backend, open_backend
+from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.limits import is_longer
+from keras_s2s.runtime.backends import open_backend
+from keras_s2s.runtime.backends.base import Backend
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.joining import joined
-from keras_s2s.runtime.options import Limits, SearchOptions, require_range
+from keras_s2s.runtime.options import Limits, SearchOptions
 from keras_s2s.runtime.results import Score, Translation
 from keras_s2s.runtime.segments import Segment, SegmentRunner
-from keras_s2s.runtime.sentences import split_sentences, split_to_fit
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.sentences import split_sentences, split_to_fit
+from keras_s2s.text.terms import encode_terms
 from keras_s2s.tokens import END
 
 logger = logging.getLogger(__name__)
@@ -132,7 +134,7 @@ class Translator:
         )
         self.backend.check(options)
         if options.sample and (has_terms or glossary is not None):
-            raise UserError("--glossary needs beam search, so it cannot go with --sample")
+            raise UserError(f"{named('glossary')} needs beam search, so it cannot go with {named('sample')}")
         if options.sample and options.seed is None:
             options = replace(options, seed=secrets.randbits(63))
         if isinstance(glossary, str | os.PathLike):
@@ -188,15 +190,17 @@ class Translator:
         if not isinstance(text, str):
             raise UserError(f"text {number} is {type(text).__name__}, not str")
         limit = self.limits.max_line_bytes
-        if 4 * len(text) > limit and len(text.encode("utf-8", "ignore")) > limit:
-            raise UserError(f"line {number} is past the limit of {limit} bytes; --max-line-bytes raises it")
+        if is_longer(text, limit):
+            raise UserError(
+                f"line {number} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
+            )
 
     def _encode(self, text: str, number: int) -> tuple[list[int], bool]:
         self._check(text, number)
         [ids] = self.tokenizer.encode([text])
         if cut := len(ids) > self.max_tokens:
             logger.warning(
-                "line %d: a segment of %d tokens was cut to the first %d (--max-tokens)",
+                f"line %d: a segment of %d tokens was cut to the first %d ({named('max_tokens')})",
                 *(number, len(ids), self.max_tokens),
             )
         return ids[: self.max_tokens], cut
@@ -206,7 +210,7 @@ class Translator:
         if len(phrases) > self.limits.max_terms:
             raise UserError(
                 f"line {number} requires {len(phrases)} phrases, past the limit of {self.limits.max_terms}; "
-                "--max-terms raises it"
+                f"{named('max_terms')} raises it"
             )
         terms = encode_terms(self.tokenizer, phrases)
         if sum(map(len, terms)) > self.max_tokens:

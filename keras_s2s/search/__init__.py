@@ -4,9 +4,11 @@ Shapes in comments: B sentences still being searched, K hypotheses of each, V vo
 """
 
 from keras_s2s.search.beam import Best
-from keras_s2s.search.glossary import Glossary
 from keras_s2s.search.loop import search
 from keras_s2s.search.parts import Hypotheses, Problem
 from keras_s2s.search.sampling import Sample
+from keras_s2s.search.terms import RequireTerms
 
-__all__ = ["Best", "Glossary", "Hypotheses", "Problem", "Sample", "search"]
+Glossary = RequireTerms  # its released name
+
+__all__ = ["Best", "Glossary", "Hypotheses", "Problem", "RequireTerms", "Sample", "search"]

@@ -43,7 +43,7 @@ class _Beam(NamedTuple):
 _FREE_AXES = tuple({"tokens": 3, "pool": 3}.get(name, 2) for name in _Beam._fields)
 
 
-class _Batch(NamedTuple):
+class _Sentences(NamedTuple):
     """All that changes only when sentences leave."""
 
     sentences: tf.Tensor
@@ -62,7 +62,7 @@ def search(
     count = tf.size(problem.limits)
     width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
 
-    def advance(length: tf.Tensor, beam: _Beam, batch: _Batch) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
+    def advance(length: tf.Tensor, beam: _Beam, batch: _Sentences) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
         longer = length + 1
         live = Live(batch.sentences, beam.tokens, beam.log_probs, length)
         log_probs, state = problem.step(beam.last, beam.state, batch.memory)
@@ -85,7 +85,9 @@ def search(
         done = at_limit | settled
         return longer, _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
 
-    def run_until_some_leave(length: tf.Tensor, beam: _Beam, batch: _Batch, results: Any) -> tuple[Any, ...]:
+    def run_until_some_leave(
+        length: tf.Tensor, beam: _Beam, batch: _Sentences, results: Any
+    ) -> tuple[Any, ...]:
         # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
         length, beam, done = _loop(
             lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
@@ -114,7 +116,7 @@ def search(
         (
             tf.constant(0),
             beam,
-            _Batch(tf.range(count), problem.limits, problem.memory),
+            _Sentences(tf.range(count), problem.limits, problem.memory),
             (tf.zeros([0], tf.int32), _empty_pool(0, strategy.size, width)),
         ),
         (0, _FREE_AXES, 1, 3),

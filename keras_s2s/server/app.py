@@ -12,7 +12,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
+from keras_s2s.limits import is_longer
 from keras_s2s.runtime import Translator
 from keras_s2s.server import protocol
 from keras_s2s.server.batcher import Batcher, Overloaded, Run
@@ -104,8 +105,10 @@ class _Api:
     async def _run(self, run: Run, rows: Sequence[Row]) -> list[Answer]:
         limit = self._model.limits.max_line_bytes
         for index, row in enumerate(rows):
-            if any(len(text.encode("utf-8", "ignore")) > limit for text in row):
-                raise UserError(f"row {index} is past the limit of {limit} bytes; --max-line-bytes raises it")
+            if any(is_longer(text, limit) for text in row):
+                raise UserError(
+                    f"row {index} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
+                )
         try:
             return await self._batcher.submit(run, rows)
         except Overloaded as error:

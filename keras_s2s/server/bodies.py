@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from keras_s2s.errors import named
 from keras_s2s.server.settings import ServerSettings
 
 
@@ -42,7 +43,10 @@ class BodyReader:
                         self._held += len(chunk)
                         self._check(len(body), len(body), unread)
             except TimeoutError as error:
-                late = f"the body took more than {settings.body_timeout:g} s; --body-timeout raises that"
+                late = (
+                    f"the body took more than {settings.body_timeout:g} s; "
+                    f"{named('body_timeout')} raises that"
+                )
                 raise BodyRefused(408, late, False) from error
             yield bytes(body)
         finally:
@@ -50,7 +54,9 @@ class BodyReader:
 
     def _check(self, size: int, own: int, unread: bool) -> None:
         if size > (limit := self._settings.max_body_bytes):
-            message = f"the body is past the limit of {limit} bytes; send less, or raise --max-body-bytes"
+            message = (
+                f"the body is past the limit of {limit} bytes; send less, or raise {named('max_body_bytes')}"
+            )
             raise BodyRefused(413, message, unread)
         others = self._held - own
         if others and others + size > (limit := self._settings.max_queue_bytes):

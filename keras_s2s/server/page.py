@@ -8,12 +8,12 @@ from importlib import resources
 
 from starlette.responses import HTMLResponse
 
-from keras_s2s.data.text import normalise
-from keras_s2s.errors import UserError
-from keras_s2s.runtime.backend import ModelInfo
-from keras_s2s.runtime.sentences import split_sentences
+from keras_s2s.artifacts.export_folder import ModelInfo
+from keras_s2s.errors import UserError, named
 from keras_s2s.server.protocol import parse_object
 from keras_s2s.server.signatures import Row
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.sentences import split_sentences
 
 # Attention maps grow with the square of a text's length.
 MAX_CHARACTERS = 2000
@@ -43,7 +43,9 @@ def sentences_to_explain(body: bytes, language: str | None, max_texts: int) -> l
         raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")
     sentences = split_sentences(normalise(text), language)
     if len(sentences) > max_texts:
-        raise UserError(f"the text has more than {max_texts} sentences; send fewer, or raise --max-texts")
+        raise UserError(
+            f"the text has more than {max_texts} sentences; send fewer, or raise {named('max_texts')}"
+        )
     return [(sentence,) for sentence in sentences]
 
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 from keras_s2s.server.signatures import DEFAULT_SIGNATURE, Answer, Output, Row, Signature
 
 _QUOTED_CHARACTERS = 60
@@ -116,7 +116,7 @@ def _checked_list(values: Any, place: str, max_texts: int) -> list[Any]:
         raise UserError(f"{place} must be a list, not {_shown(values)}")
     if len(values) > max_texts:
         raise UserError(
-            f"{place} has {len(values)} texts, past the limit of {max_texts}; --max-texts raises it"
+            f"{place} has {len(values)} texts, past the limit of {max_texts}; {named('max_texts')} raises it"
         )
     return values
 

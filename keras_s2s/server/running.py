@@ -8,7 +8,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,9 @@ def bind(host: str, port: int) -> socket.socket:
             on_failure.pop_all()
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "strerror", error)
-        raise UserError(f"cannot listen on {host}:{port}: {reason}; give another --host or --port") from error
+        raise UserError(
+            f"cannot listen on {host}:{port}: {reason}; give another {named('host')} or {named('port')}"
+        ) from error
     return listener
 
 

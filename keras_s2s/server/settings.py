@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from keras_s2s.errors import UserError
-from keras_s2s.runtime.options import require_range
+from keras_s2s.errors import UserError, named, require_range
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class ServerSettings:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
-            raise UserError(f"--name must be letters, digits, '_', '.' or '-', not {self.name!r}")
+            raise UserError(f"{named('name')} must be letters, digits, '_', '.' or '-', not {self.name!r}")
         for name in ("batch_size", "max_body_bytes", "max_texts", "max_queue", "max_queue_bytes"):
             require_range(name, getattr(self, name), 1)
         require_range("batch_wait_ms", self.batch_wait_ms, 0, 10_000)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
-from keras_s2s.data.terms import encode_terms
-from keras_s2s.data.text import normalise
 from keras_s2s.runtime import Translation, Translator
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.terms import encode_terms
 
 DEFAULT_SIGNATURE = "serving_default"
 # What a SavedModel gives as the score of an empty slot. JSON has no infinity.

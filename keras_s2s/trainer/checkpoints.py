@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
-from keras_s2s.errors import RunError, UserError
-from keras_s2s.run_folder import CHECKPOINTS, PARTIAL_SUFFIX, Arrays, read_arrays, write_arrays
+from keras_s2s.artifacts.files import PARTIAL_SUFFIX
+from keras_s2s.artifacts.run_folder import CHECKPOINTS
+from keras_s2s.artifacts.weights import Arrays, read_arrays, write_arrays
+from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.trainer.state import RunState
 
 logger = logging.getLogger(__name__)
@@ -56,5 +58,5 @@ def load_checkpoint(run: Path) -> Checkpoint:
             logger.warning("the checkpoint %s is damaged, and is skipped", path)
     raise UserError(
         f"every checkpoint in {run / CHECKPOINTS} is damaged; "
-        f"to go on from the saved weights, train with --init-from {run} and another --output"
+        f"to go on from the saved weights, train with {named('init_from', run)} and another {named('output')}"
     )

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_s2s.limits import available_cores
+
 # Operations a second that training sustains, roughly. The GPU's figure is a guess.
 _CORE_WITHOUT_AVX512 = 30e9
 _CORE_FLOAT32 = 90e9
@@ -34,7 +36,7 @@ class Hardware:
     def detect(cls, replicas: int) -> "Hardware":
         import tensorflow as tf
 
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = available_cores()
         gpus = [
             tf.config.experimental.get_device_details(gpu) for gpu in tf.config.get_visible_devices("GPU")
         ]

@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from keras_s2s.config import Config
-from keras_s2s.data.buckets import Bucket, choose_buckets
-from keras_s2s.data.tokenizer import Tokenizer
 from keras_s2s.errors import UserError
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
+from keras_s2s.trainer.buckets import Bucket, choose_buckets
 from keras_s2s.trainer.training_data import TrainingData
 
 logger = logging.getLogger(__name__)

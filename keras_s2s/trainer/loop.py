@@ -11,17 +11,11 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_s2s.data.batching import Batch, BatchStream
+from keras_s2s.artifacts.files import replacing
+from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
+from keras_s2s.artifacts.weights import assign_weights, named_variables
 from keras_s2s.errors import RunError
-from keras_s2s.run_folder import (
-    HISTORY,
-    LOGS,
-    RunFolder,
-    assign_weights,
-    build_model,
-    named_variables,
-    replacing,
-)
+from keras_s2s.trainer.batching import Batch, BatchStream
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.hardware import Hardware

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from keras_s2s.artifacts.weights import Arrays
 from keras_s2s.config import TrainingConfig
-from keras_s2s.run_folder import Arrays
 
 _MUON_MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from keras_s2s.artifacts.files import PARTIAL_SUFFIX
+from keras_s2s.artifacts.lexicon import learn_lexicon
+from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
 from keras_s2s.config import Config
-from keras_s2s.data.lexicon import learn_lexicon
-from keras_s2s.data.tokenizer import Tokenizer
-from keras_s2s.data.tokenizer_training import learn_tokenizer
-from keras_s2s.errors import UserError
-from keras_s2s.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.text.tokenizer_training import learn_tokenizer
 from keras_s2s.trainer import defaults
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.hardware import Hardware
@@ -50,10 +51,14 @@ def locked(path: Path) -> Iterator[None]:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        raise UserError(f"another trainer is using {path}; stop it, or choose another --output") from None
+        raise UserError(
+            f"another trainer is using {path}; stop it, or choose another {named('output')}"
+        ) from None
     except OSError:
         logger.warning("this file system cannot lock %s; make sure that no other trainer uses it", path)
     try:
+        for unfinished in path.glob(f".*{PARTIAL_SUFFIX}"):  # of a trainer that was killed
+            unfinished.unlink()
         yield
     finally:
         if not was_there and not any(path.iterdir()):
@@ -68,7 +73,7 @@ def inherited(config: Config, parent: RunFolder) -> Config:
     for name, value in config.settings(only_given=True).items():
         if name in fixed and value not in (None, fixed[name]):
             raise UserError(
-                f"{name} is {fixed[name]} in {parent.path}, and --init-from cannot make it {value}"
+                f"{name} is {fixed[name]} in {parent.path}, and {named('init_from')} cannot make it {value}"
             )
     given = config.settings(only_given=True)
     return config.updated({"model.max_tokens": parent.config.model.max_tokens, **given, **fixed})
@@ -81,21 +86,21 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
         if (run.path / WEIGHTS).exists():
             raise UserError(
                 f"{run.path} has weights but no checkpoints to resume from; to train it further, "
-                f"use --init-from {run.path} and another --output"
+                f"use {named('init_from', run.path)} and another {named('output')}"
             )
         return False
     if parent and not (
         run.manifest.fine_tuned and run.manifest.tokenizer_crc32 == parent.manifest.tokenizer_crc32
     ):
         raise UserError(
-            f"{run.path} holds a run that did not start from {parent.path}; choose another --output"
+            f"{run.path} holds a run that did not start from {parent.path}; choose another {named('output')}"
         )
     stored = run.config.settings()
     for name, value in config.settings().items():
         if (_shapes_the_model(name) or name == "training.optimizer") and value not in (None, stored[name]):
             raise UserError(
                 f"{run.path} was made with another model: {name} is {stored[name]} there, not {value}; "
-                "give the same settings to resume it, or choose another --output"
+                f"give the same settings to resume it, or choose another {named('output')}"
             )
     return True
 
@@ -107,7 +112,8 @@ def _refuse_foreign_files(run: RunFolder) -> None:
     for name in (TOKENIZER, WEIGHTS, LEXICON, HISTORY):
         if (run.path / name).exists():
             raise UserError(
-                f"{run.path} is not a run folder, and its {name} would be lost; choose another --output"
+                f"{run.path} is not a run folder, and its {name} would be lost; choose another "
+                f"{named('output')}"
             )
 
 
@@ -119,7 +125,7 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
     if run.manifest.data_fingerprint != data.fingerprint:
         raise UserError(
             f"{run.path} was made with other data; give the same corpora to resume it, or choose another "
-            f"--output (with --init-from {run.path} to carry its model over)"
+            f"{named('output')} (with {named('init_from', run.path)} to carry its model over)"
         )
     state, arrays = load_checkpoint(run.path)
     stored = run.config.settings()
@@ -148,7 +154,8 @@ def begin(
     if not had_budget:
         minutes = config.training.max_minutes
         logger.info(
-            "no budget was given, so this corpus gets %g minutes; --max-minutes changes that", minutes
+            f"no budget was given, so this corpus gets %g minutes; {named('max_minutes')} changes that",
+            minutes,
         )
     tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data)
     lengths = Lengths(data, tokenizer, config.model.max_tokens)

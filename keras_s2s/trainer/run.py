@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.config import ConfigSource, Overrides, load_config
-from keras_s2s.data.corpus import Corpus, ReadOptions, open_corpus
-from keras_s2s.data.tokenizer import Tokenizer
-from keras_s2s.errors import UserError
-from keras_s2s.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
+from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer import preparation
 from keras_s2s.trainer.checkpoints import Checkpoint
 from keras_s2s.trainer.cluster import Cluster
@@ -58,9 +58,9 @@ def train(
     flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
     settings = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
     if bool(train) == bool(tfds):
-        raise UserError("give the training data as either --train or --tfds")
+        raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
-        raise UserError("--data-dir and --manual-dir are only for --tfds")
+        raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
     train_corpus, valid_corpus = _open_files(train, options), _open_files(valid, options)
 
@@ -69,7 +69,7 @@ def train(
     parent = RunFolder(init_from) if init_from and cluster.is_chief else None
     if parent:
         if parent.path.resolve() == run.path.resolve():
-            raise UserError("--init-from must name another folder than --output")
+            raise UserError(f"{named('init_from')} must name another folder than {named('output')}")
         settings = preparation.inherited(settings, parent)
 
     with contextlib.ExitStack() as stack:
@@ -112,7 +112,7 @@ def _open_files(files: CorpusFiles | None, options: ReadOptions) -> Corpus | Non
 def _open_tfds(
     name: str, data_dir: Location | None, manual_dir: Location | None, options: ReadOptions
 ) -> tuple[Corpus, Corpus | None]:
-    from keras_s2s.data.tfds_source import open_tfds
+    from keras_s2s.corpora.tfds import open_tfds
 
     source = open_tfds(
         name,

@@ -7,11 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.config import TrainingConfig
-from keras_s2s.data.batching import BATCH_SPEC, Batch
 from keras_s2s.model import Seq2Seq
-from keras_s2s.run_folder import named_variables
 from keras_s2s.tokens import END, UNK
+from keras_s2s.trainer.batching import BATCH_SPEC, Batch
 from keras_s2s.trainer.candidates import draw_candidates
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.loss import projected_loss
@@ -121,22 +121,17 @@ class GradientStep:
                 tape.watch(weights)
                 features = self._model.features(source_ids, target_inputs, training=True)
                 features = tf.gather(tf.reshape(features, [-1, features.shape[-1]]), batch.positions)
-                loss = self._loss(features, weights, batch.labels, noise_seed)
+                loss = self._loss(features, batch.labels, noise_seed)
             gradients = tape.gradient(loss, weights, loss_scale, unconnected_gradients="zero")
         dense = {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
         return Sums(dense, loss, tf.math.count_nonzero(batch.labels, dtype=tf.float32))
 
-    def _loss(
-        self, features: tf.Tensor, weights: dict[str, Any], labels: tf.Tensor, seed: tf.Tensor
-    ) -> tf.Tensor:
-        table, bias = weights["embedding/table"], weights["embedding/bias"]
-        smoothing, negatives = self._training.label_smoothing, self._training.negatives
-        if not negatives:
-            return projected_loss(features, table, bias, labels, smoothing)
-        ids, multiples, labels = draw_candidates(labels, self._target_counts, negatives, seed)
-        return projected_loss(
-            features, tf.gather(table, ids), tf.gather(bias, ids), labels, smoothing, multiples
-        )
+    def _loss(self, features: tf.Tensor, labels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        projection, multiples = self._model.projection(), None
+        if negatives := self._training.negatives:
+            ids, multiples, labels = draw_candidates(labels, self._target_counts, negatives, seed)
+            projection = projection.only(ids)
+        return projected_loss(features, *projection, labels, self._training.label_smoothing, multiples)
 
     def _noisy_inputs(
         self, batch: Batch, seed: tf.Tensor, progress: tf.Tensor

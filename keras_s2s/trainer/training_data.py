@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from keras_s2s.config import DataConfig
-from keras_s2s.data.cleaning import Cleaner
-from keras_s2s.data.corpus import Corpus, Pair
-from keras_s2s.data.pair_store import PairStore
+from keras_s2s.corpora import Corpus, Pair
+from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
+from keras_s2s.trainer.pair_store import PairStore
 
 logger = logging.getLogger(__name__)
 

@@ -2,15 +2,16 @@
 
 import math
 
-import numpy as np
 import tensorflow as tf
 from sacrebleu.metrics import BLEU
 
-from keras_s2s.data.corpus import Pair
-from keras_s2s.data.tokenizer import Tokenizer
+from keras_s2s.artifacts.run_folder import Manifest, build_model
+from keras_s2s.artifacts.weights import Arrays, named_variables
+from keras_s2s.corpora import Pair
 from keras_s2s.errors import UserError
 from keras_s2s.inference import Inference
-from keras_s2s.run_folder import Arrays, Manifest, build_model, named_variables
+from keras_s2s.text.padding import padded
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END, START
 from keras_s2s.trainer.loss import token_losses
 
@@ -40,9 +41,9 @@ class Validator:
         size = max(1, _BATCH_TOKENS * len(rows) // self._tokens)
         self._batches = [
             (
-                _padded([source for source, _, _ in batch]),
-                _padded([[START, *target] for _, target, _ in batch]),
-                _padded([[*target, END] for _, target, _ in batch]),
+                padded([source for source, _, _ in batch]),
+                padded([[START, *target] for _, target, _ in batch]),
+                padded([[*target, END] for _, target, _ in batch]),
             )
             for batch in (rows[start : start + size] for start in range(0, len(rows), size))
         ]
@@ -69,10 +70,3 @@ def _bleu_against(references: list[str]) -> BLEU:
     long_words = sum(map(len, references)) > _LONGEST_MEAN_WORD * words
     by_character = long_words or words < _FEWEST_MEAN_WORDS * len(references)
     return BLEU(tokenize="char" if by_character else "13a", force=True, references=[references])
-
-
-def _padded(rows: list[list[int]]) -> np.ndarray:
-    padded = np.zeros((len(rows), max(map(len, rows))), np.int32)
-    for row, ids in zip(padded, rows, strict=True):
-        row[: len(ids)] = ids
-    return padded

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.cli.main import run
-from keras_s2s.data.tokenizer import Tokenizer
 from keras_s2s.runtime import Translator
-from keras_s2s.runtime.backend import ModelInfo
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
 
 

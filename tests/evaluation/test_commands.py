@@ -49,7 +49,7 @@ def test_a_table_is_read_in_the_models_direction_or_with_a_warning(
 
 
 def test_a_tfds_split_is_read_in_the_models_direction(command, echo, tmp_path, monkeypatch):
-    from keras_s2s.data.builders import number_words
+    from keras_s2s.corpora.tfds.builders import number_words
 
     monkeypatch.setattr(number_words.NumberWords, "_split_generators", _two_small_splits)
     echo.info = echo.info._replace(source_lang="fr", target_lang="en")

@@ -7,9 +7,10 @@ import pytest
 
 import keras_s2s.exporters.onnx
 from keras_s2s import RunError, Translator, UserError, export
-from keras_s2s.data.tokenizer_training import learn_tokenizer
-from keras_s2s.exporters.publishing import publish_in_place, publish_version, staging
-from keras_s2s.run_folder import RunFolder, build_model, named_variables
+from keras_s2s.artifacts.publishing import publish_in_place, publish_version, staging
+from keras_s2s.artifacts.run_folder import RunFolder, build_model
+from keras_s2s.artifacts.weights import named_variables
+from keras_s2s.text.tokenizer_training import learn_tokenizer
 
 
 def test_an_export_that_differs_fails_and_leaves_nothing(run_folder, onnx_model, tmp_path, monkeypatch):

@@ -8,8 +8,8 @@ import onnxruntime
 import pytest
 
 from keras_s2s import Translator, UserError, export
-from keras_s2s.run_folder import RunFolder
-from keras_s2s.runtime.backend import padded
+from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.text.padding import padded
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import pytest
 import tensorflow as tf
 
 from keras_s2s import RunError
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.serving_ops import check_ops
-from keras_s2s.run_folder import RunFolder
 
 TEXTS = ["the cat sees a dog.", "", " a\tsummer  😀 e\u0301 e\x00\u0301", "red " * 100]
 

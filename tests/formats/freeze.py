@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from keras_s2s import Translator, export, train
-from keras_s2s.run_folder import FORMAT_VERSION, LOGS
+from keras_s2s.artifacts.run_folder import FORMAT_VERSION, LOGS
 from keras_s2s.runtime import manifest
 from keras_s2s.trainer.checkpoints import saved_checkpoints
 from tests.conftest import toy_pairs

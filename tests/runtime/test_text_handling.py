@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_s2s import Glossary, UserError
-from keras_s2s.data.terms import encode_terms
-from keras_s2s.data.text import normalise
 from keras_s2s.runtime import AttentionMap, streaming
-from keras_s2s.runtime.sentences import join_sentences, split_sentences, split_to_fit
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.sentences import join_sentences, split_sentences, split_to_fit
+from keras_s2s.text.terms import encode_terms
 
 
 @pytest.mark.parametrize(

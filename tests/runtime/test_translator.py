@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from keras_s2s import Limits, Translator, UserError
-from keras_s2s.runtime.backend import padded
+from keras_s2s.text.padding import padded
 
 STRANGE = [
     "<b>the</b> cat 😀",
@@ -166,7 +166,8 @@ def test_attention_aligns_the_words(translator, keras_translator):
     assert attention.weights.shape == (len(attention.target_pieces), len(attention.source_pieces))
     np.testing.assert_allclose(attention.weights.sum(1), 1, atol=1e-4)
     np.testing.assert_allclose(attention.weights, expected.hypotheses[0].attention.weights, atol=1e-4)
-    assert [target for _, target in attention.word_alignment()] == [0, 1, 2, 3, 4]
+    # The toy language translates word by word.
+    assert attention.word_alignment() == [(word, word) for word in range(5)]
 
 
 @pytest.mark.parametrize("name", ["keras_translator", "onnx_translator"])
@@ -229,18 +230,18 @@ def test_new_shapes_and_settings_do_not_retrace(keras_translator):
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
-        ("onnx_translator", {"sample": True}, "cannot honour --sample"),
-        ("onnx_translator", {"coverage_penalty": 0.2}, "--coverage-penalty"),
-        ("saved_model_translator", {"no_repeat_ngram": 3}, "--no-repeat-ngram"),
-        ("saved_model_translator", {"beam_size": 2}, "--beam-size 5"),
-        ("saved_model_translator", {"n_best": 6}, "--n-best 5"),
-        ("saved_model_translator", {"length_penalty": 0.5}, "--length-penalty 1"),
+        ("onnx_translator", {"sample": True}, "cannot honour `sample`"),
+        ("onnx_translator", {"coverage_penalty": 0.2}, "`coverage_penalty`"),
+        ("saved_model_translator", {"no_repeat_ngram": 3}, "`no_repeat_ngram`"),
+        ("saved_model_translator", {"beam_size": 2}, "`beam_size` 5"),
+        ("saved_model_translator", {"n_best": 6}, "`n_best` 5"),
+        ("saved_model_translator", {"length_penalty": 0.5}, "`length_penalty` 1"),
         ("keras_translator", {"beam_size": 65}, "limit of 64"),
         ("keras_translator", {"beam_size": 0}, "at least 1"),
-        ("keras_translator", {"beam_size": 2, "n_best": 3}, "--n-best 3 needs"),
-        ("keras_translator", {"length_penalty": float("nan")}, "--length-penalty"),
-        ("keras_translator", {"top_k": 3}, "without --sample"),
-        ("keras_translator", {"sample": True, "glossary": {"a": "b"}}, "--glossary"),
+        ("keras_translator", {"beam_size": 2, "n_best": 3}, "`n_best=3` needs"),
+        ("keras_translator", {"length_penalty": float("nan")}, "`length_penalty`"),
+        ("keras_translator", {"top_k": 3}, "without `sample`"),
+        ("keras_translator", {"sample": True, "glossary": {"a": "b"}}, "`glossary`"),
         ("keras_translator", {"prefixes": []}, "prefixes ended after 0 lines"),
     ],
 )
@@ -265,5 +266,5 @@ def test_a_missing_gpu_is_a_clear_error(request, name):
 
     if tf.config.list_physical_devices("GPU"):
         pytest.skip("this machine has a GPU")
-    with pytest.raises(UserError, match="--device gpu"):
+    with pytest.raises(UserError, match="`device=gpu`"):
         Translator.load(request.getfixturevalue(name), device="gpu")

@@ -6,11 +6,11 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_s2s.runtime.backend import padded, padded_terms
-from keras_s2s.search import Best, Glossary, Sample, search
+from keras_s2s.search import Best, RequireTerms, Sample, search
 from keras_s2s.search.parts import IMPOSSIBLE, Live
 from keras_s2s.search.penalties import length_normalised
 from keras_s2s.search.rules import block_repeats, force_prefix
+from keras_s2s.text.padding import padded, padded_terms
 from keras_s2s.tokens import END, START
 from tests.search import tiny
 
@@ -32,7 +32,9 @@ def holds(tokens, term):
 def with_glossary(tables, terms, limits, size):
     joins = tf.one_hot(JOINING, tiny.VOCABULARY, dtype=tf.int32)
     problem = tiny.problem(tables, limits)
-    return search(problem, Glossary(size, tf.constant(padded_terms(terms)), joins, problem.limits), SCORER)
+    return search(
+        problem, RequireTerms(size, tf.constant(padded_terms(terms)), joins, problem.limits), SCORER
+    )
 
 
 def test_a_prefix_equals_exhaustive_enumeration():

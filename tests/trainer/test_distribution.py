@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import UserError
-from keras_s2s.run_folder import RunFolder
 from keras_s2s.trainer import train
 from keras_s2s.trainer.checkpoints import load_checkpoint
 from keras_s2s.trainer.cluster import Cluster

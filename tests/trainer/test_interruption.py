@@ -2,7 +2,7 @@ import signal
 
 import numpy as np
 
-from keras_s2s.run_folder import RunFolder
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.trainer import train
 from keras_s2s.trainer.checkpoints import load_checkpoint
 

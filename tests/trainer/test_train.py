@@ -9,8 +9,8 @@ import time
 import numpy as np
 import pytest
 
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError, UserError
-from keras_s2s.run_folder import RunFolder
 from keras_s2s.trainer import loop, train
 from keras_s2s.trainer.checkpoints import load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.preparation import locked

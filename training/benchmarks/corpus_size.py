@@ -15,7 +15,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from keras_s2s.data.corpus import Pair, open_corpus
+from keras_s2s.corpora import Pair, open_corpus
 from keras_s2s.trainer import train
 from keras_s2s.trainer.checkpoints import load_checkpoint
 

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from keras_s2s.run_folder import HISTORY, LOGS, RunFolder
+from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder
 from keras_s2s.trainer.checkpoints import load_checkpoint
 from keras_s2s.trainer.preparation import locked
 

@@ -8,10 +8,10 @@ import numpy as np
 import sacrebleu
 
 from keras_s2s import Glossary, Translator
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.inference import Inference
-from keras_s2s.run_folder import RunFolder
-from keras_s2s.runtime.backend import padded
 from keras_s2s.search.stopping import pool_cannot_improve
+from keras_s2s.text.padding import padded
 from training.benchmarks.own_model import EXPORTS, benchmark_parser, ensure_export, ensure_run
 from training.benchmarks.peers.corpus import read_multi30k
 

@@ -25,7 +25,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keras_s2s.data.lines import read_lines
+from keras_s2s.corpora.lines import read_lines
 
 COMMAND = [sys.executable, "-m", "keras_s2s"]
 MALFORMED = [b'{"instances": ["a"', b'{"instances": [7]}', b'{"inputs": ["a"], "signature_name": "none"}']

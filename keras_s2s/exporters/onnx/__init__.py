@@ -8,9 +8,16 @@ import numpy as np
 import onnx_ir as ir
 import tensorflow as tf
 
-from keras_s2s.data.lexicon import shortlist_tables
-from keras_s2s.data.terms import joining_ids
-from keras_s2s.exporters.description import ExportOptions, describe_onnx, write_description
+from keras_s2s.artifacts.export_folder import (
+    CONSTRAINED_GRAPH,
+    SCORE_GRAPH,
+    SCORE_OUTPUTS,
+    SEARCH_GRAPH,
+    SEARCH_OUTPUTS,
+)
+from keras_s2s.artifacts.export_manifest import ExportOptions, describe_onnx, write_description
+from keras_s2s.artifacts.lexicon import shortlist_tables
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.onnx.calibration import measure_input_peaks
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import save_graphs
@@ -18,15 +25,8 @@ from keras_s2s.exporters.onnx.int8 import quantise
 from keras_s2s.exporters.onnx.rewrites import simplify
 from keras_s2s.exporters.parity import known_source_ids
 from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
-from keras_s2s.run_folder import RunFolder
-from keras_s2s.runtime.onnx_backend import (
-    CONSTRAINED_GRAPH,
-    SCORE_GRAPH,
-    SCORE_OUTPUTS,
-    SEARCH_GRAPH,
-    SEARCH_OUTPUTS,
-)
 from keras_s2s.search import Hypotheses
+from keras_s2s.text.terms import joining_ids
 
 _SETTINGS = {"beam_size": WHOLE, "n_best": WHOLE, "length_penalty": REAL}
 _AXES = {

@@ -10,7 +10,7 @@ import onnxruntime
 from keras_s2s.exporters.onnx.editing import operands
 from keras_s2s.exporters.onnx.files import to_proto
 from keras_s2s.exporters.onnx.int8 import is_matrix
-from keras_s2s.runtime.backend import padded
+from keras_s2s.text.padding import padded
 
 _SENTENCES, _LONGEST = 96, 24
 

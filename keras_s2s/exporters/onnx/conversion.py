@@ -11,8 +11,8 @@ import onnx_ir as ir
 import tensorflow as tf
 import tf2onnx
 
+from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.model import Recurrent, Seq2Seq
-from keras_s2s.run_folder import named_variables
 
 OPSET = 18
 WEIGHT_PREFIX = "weights/"

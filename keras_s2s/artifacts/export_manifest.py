@@ -1,0 +1,108 @@
+"""An export's settings, and the manifest that tells a client in any language how to use it."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from keras_s2s.artifacts.export_folder import (
+    CONSTRAINED_GRAPH,
+    EMPTY_SLOT_BELOW,
+    FORMAT_VERSION,
+    MANIFEST,
+    SCORE_GRAPH,
+    SEARCH_GRAPH,
+    TOKENIZER,
+)
+from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.text import terms, tokenizer
+from keras_s2s.tokens import END, PAD, START, UNK
+from keras_s2s.version import __version__
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    beam_size: int
+    n_best: int
+    length_penalty: float
+    int8: bool = False
+    shortlist: bool = False
+
+
+def describe(run: RunFolder, options: ExportOptions, kind: str) -> dict[str, Any]:
+    return {
+        "format": f"keras-s2s-{kind}",
+        "format_version": FORMAT_VERSION,
+        "written_by": f"keras-s2s {__version__}",
+        "source_lang": run.source_lang,
+        "target_lang": run.target_lang,
+        "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
+        "max_source_tokens": run.config.model.max_tokens,
+        "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
+    }
+
+
+def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> dict[str, Any]:
+    source = {
+        "source_ids": "int32 [batch, length]: the tokenizer's ids with nothing added, right-padded with 0"
+    }
+    settings = {
+        "beam_size": "optional int32 scalar, at least 1",
+        "n_best": "optional int32 scalar; no more than beam_size come back",
+        "length_penalty": "optional float32 scalar, from 0 to 10",
+    }
+    hypotheses = {
+        "target_ids": "int32 [batch, n_best, length]: best first, right-padded with 0, without END",
+        "scores": f"float32 [batch, n_best]; below {EMPTY_SLOT_BELOW:g} the slot is empty",
+        "log_probs": "float32 [batch, n_best]: the plain sum, END included",
+        "truncated": "bool [batch, n_best]: the output reached its length limit",
+    }
+    constraints = {
+        "prefix_ids": "int32 [batch, length]: how each output starts; all 0 for none",
+        "term_ids": "int32 [batch, terms, length]: phrases that each output must hold; all 0 for none",
+    }
+    return describe(run, options, "onnx") | {
+        "exact": not (options.int8 or options.shortlist),
+        "int8": options.int8,
+        "shortlist": options.shortlist,
+        "standard_operators_only": not options.int8,
+        "model": SEARCH_GRAPH,
+        "model_bytes": model_bytes,
+        "tokenizer": TOKENIZER,
+        "ids": {"pad": PAD, "unk": UNK, "start": START, "end": END},
+        "encoding": "Encode with SentencePiece, which also normalises; keep the first max_source_tokens ids.",
+        "decoding": {
+            "steps": "Drop the 0s, decode with SentencePiece, delete `drop`, turn `space` into ' ', trim.",
+            "drop": tokenizer.DROP_PATTERN,
+            "space": tokenizer.SPACE_PATTERN,
+        },
+        "terms": {
+            "steps": "If a term starts with `unspaced`, encode `glue` + term, then remove the ids of `glue`.",
+            "unspaced": f"[{terms.UNSPACED}]",
+            "glue": terms.GLUE,
+        },
+        "graphs": {
+            SEARCH_GRAPH: {"inputs": source | settings, "outputs": hypotheses},
+            CONSTRAINED_GRAPH: {
+                "inputs": source | constraints | settings,
+                "outputs": hypotheses,
+                "external_data": SEARCH_GRAPH,
+            },
+            SCORE_GRAPH: {
+                "inputs": source | {"target_ids": "int32 [batch, length], like source_ids"},
+                "outputs": {
+                    "token_log_probs": "float32 [batch, length + 1]: each token's, then END's, then 0",
+                    "predicted_ids": "int32 [batch, length + 1]: the likeliest token at each position",
+                    "attention": "float32 [batch, length + 1, source length]",
+                },
+                "external_data": SEARCH_GRAPH,
+            },
+        },
+    }
+
+
+def write_description(folder: Path, run: RunFolder, manifest: dict[str, Any]) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / TOKENIZER).write_bytes(run.load_tokenizer().model_bytes)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,144 @@
+"""The folder that training writes, and that translating and exporting read. docs/run-folder.md describes it.
+
+Everything in it is JSON, a SentencePiece model or NumPy arrays without pickle, so loading runs no code.
+"""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing
+from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
+from keras_s2s.config import Config
+from keras_s2s.errors import UserError
+from keras_s2s.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from keras_s2s.model import Seq2Seq
+
+FORMAT_VERSION = 2
+MANIFEST = RUN_MANIFEST
+TOKENIZER = "tokenizer.model"
+WEIGHTS = "weights.npz"
+LEXICON = "lexicon.npz"
+HISTORY = "history.json"
+CHECKPOINTS = "checkpoints"
+LOGS = "logs"
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    source_lang: str | None = None
+    target_lang: str | None = None
+    length_ratio: int = 3
+    train_pairs: int = 0
+    data_fingerprint: str = ""
+    tokenizer_crc32: int | None = None
+    fine_tuned: bool = False
+    config: Config
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+
+    @staticmethod
+    def is_run(path: str | os.PathLike[str]) -> bool:
+        return Path(path, MANIFEST).is_file()
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        path = self.path / MANIFEST
+        if not self.path.exists():
+            raise UserError(f"the run folder {self.path} does not exist")
+        if not self.is_run(self.path):
+            raise UserError(f"{self.path} is not a run folder: it has no {MANIFEST}; `train` makes one")
+        try:
+            stored = read_versioned(path, FORMAT_VERSION)
+        except UserError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged or unreadable: {error}") from error
+        try:
+            return Manifest.model_validate(stored)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"]))
+            raise UserError(f"{path} is damaged: {where}: {problem['msg']}") from error
+
+    @property
+    def config(self) -> Config:
+        return self.manifest.config
+
+    @property
+    def source_lang(self) -> str | None:
+        return self.manifest.source_lang
+
+    @property
+    def target_lang(self) -> str | None:
+        return self.manifest.target_lang
+
+    @property
+    def length_ratio(self) -> int:
+        """Nearly every training target has at most this many tokens a source token, plus 10."""
+        return self.manifest.length_ratio
+
+    def load_tokenizer(self) -> Tokenizer:
+        return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
+
+    def load_weights(self) -> Arrays:
+        if self.manifest and not (self.path / WEIGHTS).exists():
+            raise UserError(f"{self.path} has no checkpoint yet ({WEIGHTS} is missing); run `train` on it")
+        return read_arrays(self.path / WEIGHTS)
+
+    def load_model(self) -> "Seq2Seq":
+        """The model to translate with, in float32."""
+        weights = self.load_weights()
+        model = build_model(self.config, self.load_tokenizer().size)
+        assign_weights(model, weights, self.path / WEIGHTS)
+        return model
+
+    def load_lexicon(self) -> np.ndarray:
+        return read_arrays(self.path / LEXICON)["lexicon"]
+
+    def save_tokenizer(self, tokenizer: Tokenizer) -> None:
+        with replacing(self.path / TOKENIZER) as file:
+            file.write(tokenizer.model_bytes)
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        # An older run's manifest is written back with today's settings, so it takes today's version.
+        manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
+        with replacing(self.path / MANIFEST) as file:
+            file.write(f"{manifest.model_dump_json(indent=2)}\n".encode())
+        self.manifest = manifest
+
+    def save_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        write_arrays(self.path / WEIGHTS, weights)
+
+    def save_lexicon(self, lexicon: np.ndarray) -> None:
+        with replacing(self.path / LEXICON) as file:
+            np.savez_compressed(file, lexicon=lexicon)
+
+    def copy_for_sharing(self, destination: str | os.PathLike[str]) -> "RunFolder":
+        """Copy what translating, exporting and fine-tuning need, with the weights halved to float16."""
+        copy = RunFolder(destination)
+        weights = self.load_weights()
+        copy.path.mkdir(parents=True, exist_ok=True)
+        copy.save_weights({name: values.astype(np.float16) for name, values in weights.items()})
+        for name in (TOKENIZER, LEXICON, HISTORY, MANIFEST):
+            if (self.path / name).exists():
+                with replacing(copy.path / name) as file:
+                    file.write((self.path / name).read_bytes())
+        return copy
+
+
+def build_model(config: Config, vocab_size: int, dtype: str = "float32") -> "Seq2Seq":
+    from keras_s2s.model import Seq2Seq
+
+    dropout = config.model.dropout or 0.0
+    return Seq2Seq(vocab_size, **config.model.architecture(), dropout=dropout, dtype=dtype, name="seq2seq")

@@ -1,0 +1,72 @@
+"""Two files in which line N of one translates line N of the other."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+
+from keras_s2s.corpora.base import Corpus, Pair
+from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.languages import language_of_file, same_language
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.normalisation import normalise
+
+logger = logging.getLogger(__name__)
+
+
+class AlignedCorpus(Corpus):
+    def __init__(self, source: CorpusFile, target: CorpusFile) -> None:
+        self._source, self._target = source, target
+        self.name = f"{source.name} and {target.name}"
+        if source.options.columns:
+            raise UserError(
+                f"{named('columns')} is for a corpus in one file, but {self.name} are two aligned files"
+            )
+        if _holds_pairs(source) and _holds_pairs(target):
+            raise UserError(
+                f"{self.name} each hold a table or records, but two files must be the source text and its "
+                "translation; give one of them, or join them into one file"
+            )
+        self.source_lang, self.target_lang = self._languages()
+        # Counted now, so that no caller acts on pairs that later prove to be shifted.
+        self._length = self._common_length()
+
+    def __iter__(self) -> Iterator[Pair]:
+        sources, targets = (map(normalise, file.lines()) for file in (self._source, self._target))
+        return islice(map(Pair, sources, targets), self._length)
+
+    def _languages(self) -> tuple[str | None, str | None]:
+        first, second = (language_of_file(file.base_name) for file in (self._source, self._target))
+        if first == second:
+            first = second = None
+        source_lang, target_lang = self._source.options.source_lang, self._source.options.target_lang
+        reversed_source = same_language(source_lang, second) and not same_language(source_lang, first)
+        reversed_target = same_language(target_lang, first) and not same_language(target_lang, second)
+        if reversed_source or reversed_target:
+            flag = named("source_lang", source_lang) if reversed_source else named("target_lang", target_lang)
+            raise UserError(f"the order of {self.name} contradicts {flag}; give the source file first")
+        return source_lang or first, target_lang or second
+
+    def _common_length(self) -> int:
+        source_count, target_count = (sum(1 for _ in file.lines()) for file in (self._source, self._target))
+        if not (source_count or target_count):
+            raise UserError(f"{self.name} are empty")
+        length = min(source_count, target_count)
+        if source_count != target_count:
+            longer = self._source if source_count > target_count else self._target
+            if not length or any(map(normalise, islice(longer.lines(), length, None))):
+                raise UserError(
+                    f"{self._source.name} has {source_count} lines but {self._target.name} has "
+                    f"{target_count}; the two files must match line for line"
+                )
+            logger.info("%s: ignoring the blank lines after line %d", longer.name, length)
+        return length
+
+
+def _holds_pairs(file: CorpusFile) -> bool:
+    if file.suffix in (".tmx", ".jsonl", ".ndjson"):
+        return True
+    separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix)
+    if not separators:
+        return False
+    lines = list(filter(None, islice(file.lines(), 100)))
+    return bool(lines) and any(all(separator in line for line in lines) for separator in separators)

@@ -1,0 +1,92 @@
+"""Drop the pairs that would harm training, and say which and why."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from keras_s2s.corpora import Pair
+from keras_s2s.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+BLANK = "blank side"
+TOO_LONG = "too long"
+LENGTH_RATIO = "length ratio"
+
+# A ratio says little about a word or an abbreviation, so shorter sides count as this long.
+_SHORTEST_LENGTH = 8
+# About how many letters it takes to spell out a digit, or a Chinese, Japanese or Korean character.
+_LETTERS_PER_DIGIT = 5
+_LETTERS_PER_WIDE_CHARACTER = 3
+
+
+class Cleaner:
+    """A filter of pairs. `read`, `kept` and `dropped` count the latest pass."""
+
+    def __init__(self, max_characters: int = 2000, max_length_ratio: float = 9.0) -> None:
+        self.max_characters = max_characters
+        self.max_length_ratio = max_length_ratio
+        self.read = 0
+        self.kept = 0
+        self.dropped: Counter[str] = Counter()
+        self._last_report = ""
+
+    def clean(self, pairs: Iterable[Pair], name: str) -> Iterator[Pair]:
+        """Yield the pairs fit for training, and report the rest after the last one."""
+        self.read, self.kept, self.dropped = 0, 0, Counter()
+        for pair in pairs:
+            self.read += 1
+            if reason := self._reason_to_drop(*pair):
+                self.dropped[reason] += 1
+            else:
+                self.kept += 1
+                yield pair
+        self._report(name)
+
+    def explain(self, reason: str) -> str:
+        """A key of `dropped`, with the setting behind it."""
+        return {
+            TOO_LONG: f"{TOO_LONG} (max_characters is {self.max_characters})",
+            LENGTH_RATIO: f"{LENGTH_RATIO} (max_length_ratio is {self.max_length_ratio:g})",
+        }.get(reason, reason)
+
+    def _reason_to_drop(self, source: str, target: str) -> str | None:
+        shorter, longer = (source, target) if len(source) <= len(target) else (target, source)
+        if not shorter:
+            return BLANK
+        if len(longer) > self.max_characters:
+            return TOO_LONG
+        least = len(longer) / self.max_length_ratio
+        if len(shorter) < least and _length_in_letters(shorter) < least:
+            return LENGTH_RATIO
+        return None
+
+    def _report(self, name: str) -> None:
+        if not self.read:
+            raise UserError(f"{name} has no pairs")
+        reasons = ", ".join(f"{count} {self.explain(reason)}" for reason, count in self.dropped.most_common())
+        if not self.kept:
+            raise UserError(f"{name} has no usable pairs: all {self.read} were dropped: {reasons}")
+        report = f"{name}: dropped {self.read - self.kept} of {self.read} pairs: {reasons}"
+        if not self.dropped or report == self._last_report:
+            return
+        self._last_report = report
+        if 2 * self.kept < self.read:
+            logger.warning(
+                "%s. MOST OF THE CORPUS IS LOST: only %d remain; check the alignment and the limits",
+                report,
+                self.kept,
+            )
+        else:
+            logger.info("%s", report)
+
+
+def _length_in_letters(text: str) -> int:
+    return max(_SHORTEST_LENGTH, sum(map(_letters_in, text)))
+
+
+def _letters_in(character: str) -> int:
+    if character.isdigit():
+        return _LETTERS_PER_DIGIT
+    return _LETTERS_PER_WIDE_CHARACTER if unicodedata.east_asian_width(character) == "W" else 1

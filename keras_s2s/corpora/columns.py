@@ -1,0 +1,172 @@
+"""Choose the source and target among a table's columns or a JSON record's keys."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from keras_s2s.corpora.base import ReadOptions
+from keras_s2s.corpora.labels import Label, is_general_word, is_header, names_row_numbers, read_label
+from keras_s2s.corpora.languages import fold, language_of_code, matching
+from keras_s2s.errors import UserError, named
+
+# One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, or a flag.
+_NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE")
+SENTENCE_END = tuple('.!?。！？"”»')
+
+
+class Columns(NamedTuple):
+    """Indices count from 0."""
+
+    source: int
+    target: int
+    source_lang: str | None
+    target_lang: str | None
+
+
+def requested_columns(options: ReadOptions) -> list[str]:
+    if options.columns is None:
+        return []
+    requested = [part.strip() for part in options.columns.split(",")]
+    if len(requested) != 2 or not all(requested):
+        raise UserError(
+            f"{named('columns')} takes the source and target columns, as names or as numbers counted from 1 "
+            f"(en,fr or 2,3), not {options.columns!r}"
+        )
+    return requested
+
+
+def choose_columns(
+    name: str, titles: Sequence[str] | None, rows: Sequence[Sequence[str]], width: int, options: ReadOptions
+) -> Columns:
+    """`rows` is a sample of the data, and `titles` its header if it has one."""
+    values = [[row[index] for row in rows if index < len(row) and row[index]] for index in range(width)]
+    labels = _labels(titles, values, options) if titles else [Label()] * width
+    if requested := requested_columns(options):
+        source, target = (_find_requested(name, column, titles, labels) for column in requested)
+        if source == target:
+            raise UserError(f"{named('columns', options.columns)} names the same column of {name} twice")
+    elif titles and is_header(titles, options):
+        source, target = _choose_by_label(name, titles, labels, options)
+    else:
+        source, target = _choose_by_position(name, titles, values)
+    return Columns(
+        source,
+        target,
+        options.source_lang or labels[source].language,
+        options.target_lang or labels[target].language,
+    )
+
+
+def holds_no_text(values: Sequence[str]) -> bool:
+    return bool(values) and sum(bool(_NOT_TEXT.fullmatch(value)) for value in values) >= 0.8 * len(values)
+
+
+def _labels(titles: Sequence[str], values: list[list[str]], options: ReadOptions) -> list[Label]:
+    """Read the titles. "id" and "no" are Indonesian and Norwegian only if they stand over text."""
+    labels = [read_label(title, options) for title in titles]
+    numbering = [index for index, title in enumerate(titles) if names_row_numbers(title)]
+    others = sum(label != Label() for index, label in enumerate(labels) if index not in numbering)
+    for index in numbering:
+        is_wanted = labels[index].language and not labels[index].could_be_a_word
+        if holds_no_text(values[index]) or (others >= 2 and not is_wanted):
+            labels[index] = Label()
+    return labels
+
+
+def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels: list[Label]) -> int:
+    if column.isdecimal():
+        if not 1 <= int(column) <= len(labels):
+            raise UserError(
+                f"{name} has no column {column}; {named('columns')} counts from 1 to {len(labels)} here"
+            )
+        return int(column) - 1
+    if not titles:
+        raise UserError(
+            f"{name} has no header row with a column {column!r}; give {named('columns')} numbers, like 1,2"
+        )
+    found = [index for index, title in enumerate(titles) if fold(title) == fold(column)]
+    found = found or matching(column, [label.language for label in labels])
+    if len(found) != 1:
+        raise UserError(
+            f"{name} has {len(found) or 'no'} columns called {column!r}, as {named('columns')} asks; "
+            f"it has {_list(titles)}"
+        )
+    return found[0]
+
+
+def _choose_by_label(
+    name: str, titles: Sequence[str], labels: list[Label], options: ReadOptions
+) -> tuple[int, int]:
+    languages = [label.language for label in labels]
+    known = [index for index, label in enumerate(labels) if label.role or label.language]
+    has_both_roles = {"source", "target"} <= {label.role for label in labels}
+    # Beside "en" and "fr", a column called "source" tells where the text came from.
+    if sum(map(bool, languages)) >= 2 and not has_both_roles:
+        known = [index for index in known if languages[index]]
+    if len(known) == 1:
+        known += [index for index, title in enumerate(titles) if is_general_word(title)]
+    may_be_any_language = any(not languages[index] for index in known)
+
+    chosen: dict[str, int] = {}
+    for role, wanted in (("source", options.source_lang), ("target", options.target_lang)):
+        found = matching(wanted, languages) if wanted else []
+        if len(found) == 1:
+            chosen[role] = found[0]
+        elif len(found) > 1 or (wanted and not may_be_any_language):
+            raise UserError(
+                f"{name} has {len(found) or 'no'} columns for --{role}-lang {wanted}; "
+                f"it has {_list(titles)}: correct the language, or choose with {named('columns')}"
+            )
+    for role in ("source", "target"):
+        found = [index for index in known if labels[index].role == role and index not in chosen.values()]
+        # "source" outranks a synonym such as "input" or "reference".
+        found = [index for index in found if fold(titles[index]) == role] or found
+        if role not in chosen and len(found) == 1:
+            chosen[role] = found[0]
+    open_roles = [role for role in ("source", "target") if role not in chosen]
+    free = [index for index in known if index not in chosen.values()]
+    if open_roles and len(free) == len(open_roles):
+        chosen.update(zip(open_roles, free, strict=True))
+    if len(set(chosen.values())) != 2:
+        raise UserError(
+            f"{name} has the columns {_list(titles)}; choose two with {named('source_lang')} and "
+            f"{named('target_lang')}, "
+            f"or with {named('columns')}"
+        )
+    return chosen["source"], chosen["target"]
+
+
+def _choose_by_position(name: str, titles: Sequence[str] | None, values: list[list[str]]) -> tuple[int, int]:
+    filled = [index for index, column in enumerate(values) if column]
+    # A table may sit anywhere on a sheet; with just two columns in use there is nothing to choose.
+    source, target = filled if len(filled) == 2 else (0, 1)
+    for index, other in ((source, target), (target, source)):
+        if not values[index] and any(values[2:]):
+            fault = "is empty"
+        elif values[index] and _is_metadata(values[index], values[other], has_spare_columns=len(filled) > 2):
+            fault = f"does not look like text (it begins {values[index][0][:40]!r})"
+        else:
+            continue
+        choices = f"two of {_list(titles)}" if titles else "2,3 for example, or 1,2 to use it as it is"
+        raise UserError(
+            f"{name}: column {index + 1} {fault}; name the source and target with "
+            f"{named('columns')}: {choices}"
+        )
+    return source, target
+
+
+def _is_metadata(column: list[str], other: list[str], *, has_spare_columns: bool) -> bool:
+    if has_spare_columns:
+        distinct = set(column)
+        is_category = all(" " not in value for value in distinct) and 3 * len(distinct) <= len(set(other))
+        is_constant = len(distinct) == 1 and len(column) > 1 and bool(language_of_code(column[0]))
+        return holds_no_text(column) or is_category or is_constant
+    # With only two columns, numbers may be the text itself: a glossary, or digits to spell out.
+    if len(column) < 3 or not holds_no_text(column):
+        return False
+    numbers_sentences = 2 * sum(value.endswith(SENTENCE_END) for value in other) > len(other)
+    return numbers_sentences or (len(column) >= 20 and all(map(str.isdecimal, column + other)))
+
+
+def _list(titles: Sequence[str]) -> str:
+    return ", ".join(repr(title[:40]) for title in titles[:30])

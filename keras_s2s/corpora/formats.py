@@ -1,0 +1,67 @@
+"""Tell a corpus's format from its content and, failing that, its name."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from keras_s2s.corpora.aligned import AlignedCorpus
+from keras_s2s.corpora.base import Corpus, ReadOptions
+from keras_s2s.corpora.decoding import CHUNK_BYTES, UndecodableError
+from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.json_lines import JsonLinesCorpus
+from keras_s2s.corpora.table import TableCorpus
+from keras_s2s.corpora.tmx import TmxCorpus
+from keras_s2s.errors import UserError
+
+_XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")
+_JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+def open_corpus(
+    paths: str | Path | Sequence[str | Path],
+    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
+) -> Corpus:
+    """Open two line-aligned files, or one TSV, CSV, JSON Lines or TMX file.
+
+    The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
+    """
+    paths = [paths] if isinstance(paths, str | Path) else list(paths)
+    if len(paths) not in (1, 2):
+        raise UserError(
+            f"a corpus is one file, or two line-aligned files, but {len(paths)} were given"
+            + (f": {', '.join(map(str, paths))}" if paths else "")
+        )
+    files = [CorpusFile(path, options) for path in paths]
+    if len(files) == 2:
+        return AlignedCorpus(*files)
+    (file,) = files
+    start = _start_of(file)
+    if file.suffix == ".tmx" or _XML_START.match(start):
+        return TmxCorpus(file)
+    if file.suffix in _JSON_SUFFIXES or _starts_with_json(start):
+        return JsonLinesCorpus(file)
+    return TableCorpus(file)
+
+
+def _start_of(file: CorpusFile) -> str:
+    start = ""
+    # The format's own reader will meet the same byte, and can name its line.
+    with suppress(UndecodableError):
+        for piece in file.text(xml=True):
+            start = (start + piece).lstrip()
+            if len(start) >= CHUNK_BYTES:
+                return start
+        if not start:
+            raise UserError(f"{file.name} is empty")
+    return start
+
+
+def _starts_with_json(start: str) -> bool:
+    first_line = re.split("[\r\n]", start, maxsplit=1)[0]
+    try:
+        return isinstance(json.loads(first_line), dict | list)
+    except (ValueError, RecursionError):
+        return "\t" not in first_line and bool(_JSON_START.match(start))

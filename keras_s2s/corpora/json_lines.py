@@ -1,0 +1,112 @@
+"""JSON Lines: flat objects, objects with a nested `translation`, or [source, target] arrays."""
+
+import json
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from keras_s2s.corpora.base import Corpus, Pair
+from keras_s2s.corpora.columns import choose_columns, requested_columns
+from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.errors import UserError
+from keras_s2s.text.normalisation import normalise
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE_RECORDS = 100
+# Numbers stay as they are written, since 1.50 may be a sentence to translate.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_ONE_A_LINE = "JSON Lines has one object a line (jq -c '.[]' converts a JSON array)"
+
+KeyPath = tuple[str | int, ...]
+
+
+class JsonLinesCorpus(Corpus):
+    def __init__(self, file: CorpusFile) -> None:
+        self._file = file
+        self.name = file.name
+        records = list(islice(self._records(), _SAMPLE_RECORDS))
+        if not records:
+            raise UserError(f"{self.name} is empty")
+        first_line, first = records[0]
+        if isinstance(first, list) and any(isinstance(item, dict | list) for item in first):
+            raise file.error(first_line, f"an array of records; {_ONE_A_LINE}")
+        sample = [dict(_leaves(record)) for _, record in records]
+        paths = self._candidates(list(dict.fromkeys(path for leaves in sample for path in leaves)))
+        if len(paths) < 2:
+            raise file.error(first_line, "fewer than two text fields, so no source and target")
+        rows = [[normalise(leaves.get(path, "")) for path in paths] for leaves in sample]
+        titles = self._titles(paths) if isinstance(first, dict) else None
+        columns = choose_columns(self.name, titles, rows, len(paths), file.options)
+        self._source, self._target = paths[columns.source], paths[columns.target]
+        self.source_lang, self.target_lang = columns.source_lang, columns.target_lang
+        logger.info("%s: source is %s, target is %s", self.name, _show(self._source), _show(self._target))
+
+    def __iter__(self) -> Iterator[Pair]:
+        for line, record in self._records():
+            yield Pair(self._text(record, self._source, line), self._text(record, self._target, line))
+
+    def _records(self) -> Iterator[tuple[int, Any]]:
+        for line_number, line in enumerate(self._file.lines(), 1):
+            # Files joined end to end may each bring a byte-order mark.
+            if not (line := line.strip().lstrip("\ufeff")):
+                continue
+            try:
+                record = _DECODER.decode(line)
+            except (json.JSONDecodeError, RecursionError) as error:
+                if not normalise(line):
+                    continue
+                cause = f"{error.msg}, column {error.colno}" if isinstance(error, ValueError) else "too deep"
+                raise self._file.error(line_number, f"not valid JSON ({cause}); {_ONE_A_LINE}") from None
+            if not isinstance(record, dict | list):
+                raise self._file.error(line_number, f"not an object; {_ONE_A_LINE}")
+            yield line_number, record
+
+    def _candidates(self, paths: list[KeyPath]) -> list[KeyPath]:
+        nested: list[KeyPath] = [
+            path for path in paths if len(path) == 2 and path[0] in ("translation", "translations")
+        ]
+        if len(nested) < 2:
+            return paths
+        return (
+            nested + [path for path in paths if path not in nested] if self._file.options.columns else nested
+        )
+
+    def _titles(self, paths: list[KeyPath]) -> list[str]:
+        """A key under `translation` goes by its own name, unless --columns spells out the path."""
+        requested = requested_columns(self._file.options)
+        titles = [".".join(map(str, path)) for path in paths]
+        return [
+            title if title in requested else title.removeprefix("translation.").removeprefix("translations.")
+            for title in titles
+        ]
+
+    def _text(self, record: Any, path: KeyPath, line: int) -> str:
+        value = record
+        for key in path:
+            try:
+                value = {} if isinstance(value, str) else value
+                value = value[key]
+            except (LookupError, TypeError):
+                raise self._file.error(line, f"{_show(path)} is missing; use null for a blank") from None
+        if isinstance(value, str):
+            return normalise(value)
+        if value is None:
+            return ""
+        raise self._file.error(line, f"{_show(path)} is not text, but {json.dumps(value)[:40]}")
+
+
+def _leaves(record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    for key, value in record.items() if isinstance(record, dict) else enumerate(record):
+        if isinstance(value, dict) and len(prefix) < 3:
+            yield from _leaves(value, (*prefix, key))
+        else:
+            yield (
+                (*prefix, key),
+                value if isinstance(value, str) else "" if value is None else json.dumps(value),
+            )
+
+
+def _show(path: KeyPath) -> str:
+    return f"item {path[0] + 1}" if isinstance(path[0], int) else f"key {'.'.join(map(str, path))!r}"

@@ -1,0 +1,184 @@
+"""TSV and CSV, with or without title rows, a header and extra columns."""
+
+import logging
+from collections.abc import Iterator
+from itertools import dropwhile, islice, repeat
+from operator import not_
+
+from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
+from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
+from keras_s2s.corpora.dialect import (
+    MAX_TITLE_ROWS,
+    SAMPLE_ROWS,
+    SEPARATOR_NAMES,
+    Row,
+    find_dialect,
+    usual_width,
+)
+from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
+from keras_s2s.corpora.languages import fold
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.normalisation import normalise
+
+logger = logging.getLogger(__name__)
+
+# The layout shows in the start of a cell, so the sample need not hold more.
+_SAMPLE_CELL_CHARACTERS = 2000
+_MAX_TITLES_LIKE_PAIRS = 3
+
+
+class TableCorpus(Corpus):
+    def __init__(self, file: CorpusFile) -> None:
+        self._file = file
+        self.name = file.name
+        self._dialect = find_dialect(file)
+        sample = self._sample()
+        header = _find_header(sample, file.options)
+        start = _count_titles(sample) if header is None else header + 1
+        self._titles = None if header is None else sample[header][1]
+        data = [cells for _, cells in sample[start:]]
+        if not data:
+            raise UserError(f"{self.name} has {'a header row but ' if self._titles else ''}no pairs")
+        self._first_line = sample[start][0]
+        self._width = len(self._titles) if self._titles else usual_width(data)
+        self._filled_width = usual_width(list(dropwhile(not_, reversed(cells))) for cells in data)
+        self._warned_of_uneven_rows = False
+        self._columns = choose_columns(self.name, self._titles, data, self._width, file.options)
+        self.source_lang, self.target_lang = self._columns.source_lang, self._columns.target_lang
+        self._report(sample[: start if header is None else header])
+
+    def __iter__(self) -> Iterator[Pair]:
+        source, target, width = self._columns.source, self._columns.target, self._width
+        header = self._titles and Pair(self._titles[source], self._titles[target])
+        blank = Pair("", "")
+        blanks_held = 0
+        for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._dialect.rows(self._file)):
+            if len(cells) != width and not self._accept_uneven(line, cells):
+                continue
+            pair = Pair(normalise(cells[source]), normalise(cells[target]))
+            if pair == blank:
+                # Spreadsheets pad a sheet with empty rows, so those count only if a pair follows.
+                blanks_held += 1
+            elif pair != header:  # Files joined end to end repeat their header.
+                if blanks_held:
+                    yield from repeat(blank, blanks_held)
+                    blanks_held = 0
+                yield pair
+
+    def _sample(self) -> list[Row]:
+        rows = (
+            (line, [normalise(cell[:_SAMPLE_CELL_CHARACTERS]) for cell in cells])
+            for line, cells in self._dialect.rows(self._file)
+        )
+        return list(islice((row for row in rows if any(row[1])), int(self._dialect.declared), SAMPLE_ROWS))
+
+    def _accept_uneven(self, line: int, cells: list[str]) -> bool:
+        """False for an empty line; an error where the text may have slipped into another column."""
+        if not any(map(normalise, cells)):
+            return False
+        separator = SEPARATOR_NAMES[self._dialect.separator]
+        if len(cells) <= max(self._columns.source, self._columns.target):
+            found = f"no {separator}" if len(cells) == 1 else f"only {len(cells)} columns"
+            raise self._file.error(
+                line,
+                f"{found}, where the table has {self._width} columns; "
+                f"a {separator} is missing, or a line break has split the row",
+            )
+        has_extra_text = any(map(normalise, cells[self._width :]))
+        mismatch = f"{len(cells)} columns, where the table has {self._width}"
+        if has_extra_text and not self._file.options.columns:
+            remedy = "quote the cell" if self._dialect.quoted else "remove it"
+            raise self._file.error(
+                line,
+                f"{mismatch}; if a {separator} is part of the text, {remedy}, or else ignore extra columns "
+                f"with {named('columns')} {self._columns.source + 1},{self._columns.target + 1}",
+            )
+        if (has_extra_text or len(cells) < self._filled_width) and not self._warned_of_uneven_rows:
+            self._warned_of_uneven_rows = True
+            logger.warning("%s, line %d: %s; check that it is not shifted", self.name, line, mismatch)
+        return True
+
+    def _report(self, title_rows: list[Row]) -> None:
+        for line, cells in title_rows:
+            level = logging.WARNING if _filled(cells) == self._width else logging.INFO
+            logger.log(level, "%s: skipping line %d as a title: %r", self.name, line, " ".join(cells)[:60])
+        source, target = (
+            f"column {index + 1}" + (f" ({self._titles[index]})" if self._titles else "")
+            for index in (self._columns.source, self._columns.target)
+        )
+        logger.info(
+            "%s: %s-separated%s, %s header; source is %s, target is %s",
+            self.name,
+            SEPARATOR_NAMES[self._dialect.separator],
+            " with quoted cells" if self._dialect.quoted and self._dialect.separator == "\t" else "",
+            "with a" if self._titles else "no",
+            source,
+            target,
+        )
+
+
+def _find_header(sample: list[Row], options: ReadOptions) -> int | None:
+    requested = {fold(column) for column in requested_columns(options) if not column.isdecimal()}
+    rows = [cells for _, cells in sample]
+    pairs_above = 0
+    for index, cells in enumerate(rows[:MAX_TITLE_ROWS]):
+        if requested and requested <= set(map(fold, cells)):
+            return index
+        if (
+            is_header(cells, options)
+            and not _labels_every_row(cells, rows[max(index - 1, 0) : index + 2], options)
+            and (not pairs_above or _ends_titles(sample, index, options))
+        ):
+            return index
+        if not pairs_above and _heads_row_numbers(cells, rows[index + 1 :]):
+            return index
+        pairs_above += _filled(cells) > 1 and not cells[0].startswith("#")
+    return None
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _labels_every_row(cells: list[str], neighbours: list[list[str]], options: ReadOptions) -> bool:
+    """Some corpora give the languages in each row ("en, fr, Hello, Bonjour"), which is no header."""
+    places = [index for index, cell in enumerate(cells) if read_label(cell, options).language]
+    return len(places) >= 2 and any(
+        row != cells
+        and len(row) == len(cells) > 3
+        and all(read_label(row[i], options).language for i in places)
+        for row in neighbours
+    )
+
+
+def _ends_titles(sample: list[Row], index: int, options: ReadOptions) -> bool:
+    """Whether a header can stand here, below rows that could be pairs as well as titles."""
+    line, cells = sample[index]
+    follows_empty_row = line > sample[index - 1][0] + 1
+    is_wider = all(_filled(above) < _filled(cells) for _, above in sample[:index])
+    is_unmistakable = not any(read_label(cell, options).could_be_a_word for cell in cells)
+    return follows_empty_row or is_wider or (is_unmistakable and index <= _MAX_TITLES_LIKE_PAIRS)
+
+
+def _heads_row_numbers(cells: list[str], below: list[list[str]]) -> bool:
+    """Titles that mean nothing here, such as "id, question, answer", still show by the "id" over numbers."""
+    return len(cells) > 2 and any(
+        (names_row_numbers(title) or (index == 0 and not title))
+        and not holds_no_text([title])
+        and holds_no_text([row[index] for row in below if index < len(row)])
+        for index, title in enumerate(cells)
+    )
+
+
+def _count_titles(sample: list[Row]) -> int:
+    """With no header, a title is a leading line with no separator, or a lone cell above an empty row."""
+    count = 0
+    for index, (line, cells) in enumerate(sample[: min(MAX_TITLE_ROWS, len(sample) - 1)]):
+        if _filled(cells) > 1:
+            break
+        # A sentence on its own is more likely half of a pair.
+        is_bare_title = len(cells) == 1 and (cells[0].startswith("#") or not cells[0].endswith(SENTENCE_END))
+        if (is_bare_title and count == index) or sample[index + 1][0] > line + 1:
+            count = index + 1
+    return count

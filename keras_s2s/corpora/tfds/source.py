@@ -1,0 +1,87 @@
+"""Any TFDS translation data set as corpora, in either direction."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+from keras_s2s.corpora import Corpus, Pair
+from keras_s2s.corpora.tfds.features import PairFeatures, find_pair_features
+from keras_s2s.corpora.tfds.preparation import find_builder, prepare
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.normalisation import normalise
+
+logger = logging.getLogger(__name__)
+
+_VALIDATION_NAMES = ("validation", "valid", "val", "dev")
+
+
+def open_tfds(
+    name: str,
+    *,
+    data_dir: str | Path | None = None,
+    manual_dir: str | Path | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+) -> "TfdsSource":
+    """Open a data set. On first use it is prepared in `data_dir`, from `manual_dir` or else by download."""
+    builder = find_builder(name, data_dir)
+    # Before preparing, so that a wrong language costs no download.
+    features = find_pair_features(builder, name, source_lang, target_lang)
+    prepare(builder, name, manual_dir)
+    if builder.info.file_format not in (None, tfds.core.FileFormat.TFRECORD):
+        raise UserError(
+            f"{name} in {builder.data_dir} is not stored as TFRecord; prepare it in another "
+            f"{named('data_dir')}"
+        )
+    logger.info("%s: %s to %s", name, features.source_lang or "source", features.target_lang or "target")
+    return TfdsSource(name, builder, features)
+
+
+class TfdsSource:
+    def __init__(self, name: str, builder: tfds.core.DatasetBuilder, features: PairFeatures) -> None:
+        self.name = name
+        self.source_lang, self.target_lang = features.source_lang, features.target_lang
+        self._builder = builder
+        self._features = features
+
+    def has_split(self, name: str) -> bool:
+        return self._own_name(name) is not None
+
+    def split(self, name: str) -> Corpus:
+        own_name = self._own_name(name)
+        if own_name is None:
+            splits = ", ".join(map(str, self._builder.info.splits))
+            raise UserError(f"{self.name} has no {name} split; it has {splits}")
+        return _Split(f"{self.name} ({name})", self._builder, own_name, self._features)
+
+    def _own_name(self, name: str) -> str | None:
+        aliases = (name, *_VALIDATION_NAMES) if name in _VALIDATION_NAMES else (name,)
+        return next((alias for alias in aliases if alias in self._builder.info.splits), None)
+
+
+class _Split(Corpus):
+    def __init__(
+        self, name: str, builder: tfds.core.DatasetBuilder, split: str, features: PairFeatures
+    ) -> None:
+        self.name = name
+        self.source_lang, self.target_lang = features.source_lang, features.target_lang
+        self._builder, self._split, self._features = builder, split, features
+
+    def __iter__(self) -> Iterator[Pair]:
+        # One shard after another gives the stored order.
+        shards = [str(path) for path in self._builder.info.splits[self._split].filepaths]
+        try:
+            for source, target in self._features.read(tf.data.TFRecordDataset(shards)) if shards else ():
+                yield Pair(_as_text(source), _as_text(target))
+        except (tf.errors.DataLossError, tf.errors.NotFoundError):
+            raise UserError(
+                f"the files of {self.name} are damaged; delete {self._builder.data_dir} to prepare them again"
+            ) from None
+
+
+def _as_text(raw: bytes) -> str:
+    # Web crawls hold the odd broken byte, and a user cannot mend a prepared data set.
+    return normalise(raw.decode(errors="ignore"))

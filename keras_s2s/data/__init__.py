@@ -1,1 +1,0 @@
-"""From corpus files to batches of ids."""

@@ -1,6 +1,0 @@
-"""One reader for every corpus file: two aligned files, TSV, CSV, JSON Lines or TMX."""
-
-from keras_s2s.data.corpus.base import Corpus, Pair, ReadOptions
-from keras_s2s.data.corpus.formats import open_corpus
-
-__all__ = ["Corpus", "Pair", "ReadOptions", "open_corpus"]

@@ -1,0 +1,61 @@
+"""A run folder, run by Keras. It honours every option."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_s2s.artifacts.export_folder import ModelInfo
+from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.runtime.backends.base import SearchInputs
+from keras_s2s.runtime.backends.tensorflow_device import claim
+from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, SearchOptions
+
+
+class KerasBackend:
+    def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
+        run = RunFolder(path)
+        self.tokenizer = run.load_tokenizer()
+        self.info = ModelInfo(
+            "keras",
+            path,
+            run.source_lang,
+            run.target_lang,
+            run.config.model.max_tokens,
+            DEFAULT_BEAM_SIZE,
+            DEFAULT_BEAM_SIZE,
+            DEFAULT_LENGTH_PENALTY,
+        )
+        self._device, self.workers = claim(device, threads)
+        from keras_s2s.inference import Inference
+
+        self.inference = self._on_device(Inference.from_run, run)
+        self._compiled = cache(self.inference.compile_steered_search)
+
+    def check(self, options: SearchOptions) -> None:
+        pass
+
+    def search(self, batch: SearchInputs, options: SearchOptions) -> Sequence[np.ndarray]:
+        given = {name: values for name, values in batch._asdict().items() if values is not None}
+        given |= {
+            "beam_size": np.int32(options.beam_size or 1),
+            "length_penalty": np.float32(options.length_penalty),
+        }
+        if options.coverage_penalty:
+            given["coverage_penalty"] = np.float32(options.coverage_penalty)
+        if options.sample:
+            given |= {name: np.float32(getattr(options, name)) for name in ("temperature", "top_p")}
+            given["top_k"] = np.int32(options.top_k)
+        search = self._compiled(frozenset(given), options.no_repeat_ngram)
+        return [values.numpy() for values in self._on_device(search, given)]
+
+    def score(self, source_ids: np.ndarray, target_ids: np.ndarray) -> Sequence[np.ndarray]:
+        return [values.numpy() for values in self._on_device(self.inference.score, source_ids, target_ids)]
+
+    def _on_device(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        import tensorflow as tf
+
+        with tf.device(self._device):
+            return function(*arguments)

@@ -1,0 +1,81 @@
+"""The rules of `text.normalise`, compiled into the table that a SentencePiece model carries.
+
+SentencePiece's own tables are NFKC, which would rewrite French and CJK punctuation.
+"""
+
+import itertools
+import struct
+import tempfile
+import unicodedata
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+from keras_s2s.text.normalisation import DROPPED, SPACES
+
+_LAST_DECOMPOSABLE = 0x2FA1D
+
+
+@cache
+def compiled_rules() -> bytes:
+    rules = _composition_rules() | dict.fromkeys(SPACES, " ") | dict.fromkeys(DROPPED.replace("\0", ""), "")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rules.tsv")
+        path.write_text("".join(f"{_hex(old)}\t{_hex(new)}\n" for old, new in rules.items()))
+        normaliser = sentencepiece.SentencePieceNormalizer(rule_tsv=str(path))
+    model = ModelProto.FromString(normaliser.serialized_model_proto())
+    return _with_nul_dropped(model.normalizer_spec.precompiled_charsmap)
+
+
+def _hex(text: str) -> str:
+    return " ".join(f"{ord(character):X}" for character in text)
+
+
+def _composition_rules() -> dict[str, str]:
+    """Each spelling of each decomposable character, mapped to its NFC form."""
+    rules = {}
+    for character in map(chr, range(_LAST_DECOMPOSABLE + 1)):
+        if unicodedata.is_normalized("NFD", character):
+            continue
+        base, *marks = list(unicodedata.normalize("NFD", character))
+        composed = unicodedata.normalize("NFC", character)
+        spellings = [character]
+        # Marks may come in any order, and the first few may be composed already.
+        for order in itertools.permutations(marks):
+            parts = base + "".join(order)
+            spellings += [unicodedata.normalize("NFC", parts[:n]) + parts[n:] for n in range(1, len(parts))]
+        for spelling in spellings:
+            if spelling != composed and unicodedata.normalize("NFC", spelling) == composed:
+                rules[spelling] = composed
+    return rules
+
+
+def _with_nul_dropped(table: bytes) -> bytes:
+    """Give NUL the rule of U+0001. SentencePiece can look NUL up, but its compiler stops a key there.
+
+    The table is a byte count, a double-array trie, then the replacement strings. A 32-bit node holds its byte
+    in bits 0-7, whether a key ends there in bit 8, and an offset from bit 10; the child for a byte lies at
+    position ^ offset ^ byte. The slot for the root's NUL child may be taken, so all of the root's children
+    move to a new block.
+    """
+    (size,) = struct.unpack_from("<I", table)
+    nodes = np.frombuffer(table, "<u4", size // 4, offset=4).tolist()
+
+    def offset(node: int) -> int:
+        return node >> 10 << (8 if node & 0x200 else 0)
+
+    old_block, new_block = offset(nodes[0]), len(nodes)
+    for byte in range(256):
+        model_byte = byte or 1
+        position = old_block ^ model_byte
+        node = nodes[position]
+        if node & 0x800000FF == model_byte:
+            children = position ^ offset(node)
+            nodes.append((children ^ new_block ^ byte) << 10 | node & 0x100 | byte)
+        else:
+            nodes.append(byte ^ 0xFF)  # A node that holds another byte means "no child".
+    nodes[0] = new_block << 10 | nodes[0] & 0x1FF
+    return struct.pack(f"<I{len(nodes)}I", 4 * len(nodes), *nodes) + table[4 + size :]

@@ -1,0 +1,63 @@
+"""Splitting a line into sentences, and joining their translations."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+from keras_s2s.text.terms import is_unspaced
+
+# Most lines have no stop inside them, and need not wait for the splitter.
+_INNER_STOP = re.compile(r"[.!?…。．！？｡؟۔।॥։።፧။។].")
+_QUOTE_OR_BRACKET = re.compile(r"""["“”„«»‹›「」『』《》()\[\]（）]|(?<!\w)['‘’]|['’](?!\w)""")
+_CLOSING = re.compile(r"""["“”'’«‹]| ?[»›」』》)\]）]""")
+# Where text that is too long may be broken: after any stop, and failing that after a clause.
+_BREAKS = (re.compile(r"(?<=[.!?…؟۔।॥]) |(?<=[。！？｡])"), re.compile(r"(?<=[,;:،؛–—]) |(?<=[，；：、])"))
+
+
+def split_sentences(text: str, language: str | None) -> list[str]:
+    """`text` is normalised. Blank text is one empty sentence."""
+    code = re.split("[-_]", language or "en")[0].lower()
+    return [part for sentence in _segment(text, code) for part in _split_inside_quotes(sentence, code)]
+
+
+def _segment(text: str, code: str) -> list[str]:
+    if not _INNER_STOP.search(text):
+        return [text]
+    import sentencex
+
+    return list(filter(None, map(str.strip, sentencex.segment(code, text)))) or [text]
+
+
+def _split_inside_quotes(sentence: str, code: str) -> list[str]:
+    """The library keeps a quotation whole, but a model of sentences would then translate only one of them."""
+    masked = _QUOTE_OR_BRACKET.sub(" ", sentence)
+    if masked == sentence:
+        return [sentence]
+    ends, end = [], 0
+    for part in _segment(masked, code)[:-1]:
+        end = masked.index(part, end) + len(part)
+        # The library has already judged a stop that ends a quotation.
+        if not _CLOSING.match(sentence, end):
+            ends.append(end)
+    return [sentence[start:stop].strip() for start, stop in pairwise([0, *ends, len(sentence)])]
+
+
+def split_to_fit(sentences: list[str], fits: Callable[[str], bool]) -> list[str]:
+    for breaks in _BREAKS:
+        sentences = [
+            part
+            for sentence in sentences
+            for part in (
+                [sentence] if fits(sentence) else filter(None, map(str.strip, breaks.split(sentence)))
+            )
+        ]
+    return sentences
+
+
+def join_sentences(sentences: Iterable[str]) -> str:
+    parts: list[str] = []
+    for sentence in filter(None, sentences):
+        # Full-width punctuation carries its own space.
+        after_wide_stop = bool(parts) and is_unspaced(parts[-1][-1]) and not parts[-1][-1].isalnum()
+        parts.append(sentence if not parts or after_wide_stop else f" {sentence}")
+    return "".join(parts)

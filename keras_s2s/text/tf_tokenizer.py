@@ -1,0 +1,25 @@
+"""The tokenizer as TensorFlow ops, for tf.data and the SavedModel. Stock TF Serving links all of them."""
+
+import tensorflow as tf
+import tensorflow_text
+
+from keras_s2s.text.tokenizer import DROP_PATTERN, SPACE_PATTERN
+
+
+class TfTokenizer(tf.Module):
+    def __init__(self, model_bytes: bytes) -> None:
+        super().__init__(name="tokenizer")
+        self._pieces = tensorflow_text.SentencepieceTokenizer(model_bytes, out_type=tf.int32)
+
+    def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """string [batch] -> int32 [batch, (length)]. Bytes that are not UTF-8 are ignored."""
+        return self._pieces.tokenize(tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="ignore"))
+
+    def decode(self, ids: tf.Tensor) -> tf.Tensor:
+        """int32 [batch, length], padded with PAD -> string [batch]."""
+        ids = tf.convert_to_tensor(ids, tf.int32)
+        # PAD spells nothing, so rows are passed whole.
+        row_splits = tf.range(tf.shape(ids, tf.int64)[0] + 1) * tf.shape(ids, tf.int64)[1]
+        rows = tf.RaggedTensor.from_row_splits(tf.reshape(ids, [-1]), row_splits, validate=False)
+        text = tf.strings.regex_replace(self._pieces.detokenize(rows), DROP_PATTERN, "")
+        return tf.strings.strip(tf.strings.regex_replace(text, SPACE_PATTERN, " "))

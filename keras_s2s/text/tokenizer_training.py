@@ -1,0 +1,77 @@
+"""Learn a SentencePiece model that can spell any text."""
+
+import io
+from collections.abc import Iterable
+
+import numpy as np
+import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
+
+from keras_s2s.errors import UserError
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.normalisation_rules import compiled_rules
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokens import END, PAD, START, UNK
+
+_RESERVED_PIECES = 4 + 256  # The special tokens and the bytes.
+_SMALL_ALPHABET = 500
+_LARGE_ALPHABET_COVERAGE = 0.9995
+_MAX_CHARACTERS = 4000
+_QUIET = 2
+
+
+def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6000) -> Tokenizer:
+    """Learn "bpe", "unigram" or "char" pieces from texts, which are held in memory: pass a sample.
+
+    `vocab_size` is a wish. A tiny corpus gets fewer pieces, and an alphabet that would not fit gets more.
+    """
+    sentences = [sentence for text in texts if (sentence := _learnable(text))]
+    if not sentences:
+        raise UserError("there is no text to learn a tokenizer from")
+    alphabet, coverage = _alphabet(sentences)
+    sentencepiece.set_min_log_level(_QUIET)
+    written = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(sentences),
+        model_writer=written,
+        model_type=kind,
+        # Leave room for as many longer pieces as there are letters.
+        vocab_size=max(vocab_size, _RESERVED_PIECES + 2 * alphabet),
+        hard_vocab_limit=False,
+        character_coverage=coverage,
+        byte_fallback=True,
+        split_digits=True,
+        normalization_rule_name="identity",
+        max_sentence_length=4 * _MAX_CHARACTERS,
+        pad_id=PAD,
+        unk_id=UNK,
+        bos_id=START,
+        eos_id=END,
+        num_threads=4,  # Fixed, because unigram scores depend on how their sums are divided.
+        minloglevel=_QUIET,
+    )
+    model = ModelProto.FromString(written.getvalue())
+    model.trainer_spec.unk_surface = ""
+    model.normalizer_spec.name = "user_defined"
+    model.normalizer_spec.precompiled_charsmap = compiled_rules()
+    return Tokenizer(model.SerializeToString())
+
+
+def _learnable(text: str) -> str:
+    # The trainer skips any sentence with U+2585, and blanks out the names of special tokens.
+    text = text[:_MAX_CHARACTERS].replace("\u2585", "?").replace("<", "< ")
+    return normalise(text)
+
+
+def _alphabet(sentences: list[str]) -> tuple[int, float]:
+    """How many characters get a piece, and the share of the text they cover. The rest are spelt in bytes."""
+    counts = np.zeros(0x110000, np.int64)
+    for start in range(0, len(sentences), 20_000):
+        text = " " + " ".join(sentences[start : start + 20_000])
+        found = np.bincount(np.frombuffer(text.encode("utf-32-le"), np.uint32))
+        counts[: len(found)] += found
+    counts = np.sort(counts[counts > 0])[::-1]
+    if len(counts) <= _SMALL_ALPHABET:
+        return len(counts), 1.0
+    covered = np.cumsum(counts) / counts.sum()
+    return int(np.searchsorted(covered, _LARGE_ALPHABET_COVERAGE)) + 1, _LARGE_ALPHABET_COVERAGE

@@ -1,0 +1,183 @@
+"""The tf.data pipeline: shuffle, tokenise, bucket by length, pad, and shift for teacher forcing.
+
+An epoch is one permutation of the corpus, read a window at a time. A window's batches depend only on the
+seed and the window's number, so training can start again at any batch without replaying the earlier ones.
+"""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_s2s.corpora import Pair
+from keras_s2s.errors import UserError
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.tf_tokenizer import TfTokenizer
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokens import END, START
+from keras_s2s.trainer.buckets import Bucket, choose_buckets, plan_batches
+from keras_s2s.trainer.pair_store import PairStore
+from keras_s2s.trainer.subword_sampling import halves_of_pieces, split_pieces
+
+WINDOW_PAIRS = 32_768
+_FIT_BUCKETS = 8
+
+
+class Batch(NamedTuple):
+    """int32, padded on the right with PAD."""
+
+    source_ids: tf.Tensor  # [B,S]
+    target_inputs: tf.Tensor  # [B,T], START then the target
+    target_outputs: tf.Tensor  # [B,T], the target then END
+    positions: tf.Tensor  # [N], where in the flattened [B*T] the real tokens are, so the loss skips padding
+    labels: tf.Tensor  # [N], `target_outputs` at those positions
+
+
+BATCH_SPEC = Batch(*(tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 2, 2, 1, 1)))
+
+
+class BatchStream:
+    """Endless batches of the pairs `indices` of `store`.
+
+    With `fixed_shapes` a batch is padded to its bucket's shape, as XLA needs; otherwise to its longest row.
+    """
+
+    def __init__(
+        self,
+        store: PairStore,
+        indices: np.ndarray,
+        tokenizer: Tokenizer,
+        buckets: list[Bucket],
+        *,
+        seed: int,
+        fixed_shapes: bool = False,
+        subword_sampling: float = 0.0,
+        window_pairs: int = WINDOW_PAIRS,
+    ) -> None:
+        self.windows_per_epoch = math.ceil(len(indices) / window_pairs)
+        self._store = store
+        self._tokenizer = TfTokenizer(tokenizer.model_bytes)
+        self._halves = halves_of_pieces(tokenizer)
+        self._buckets = buckets
+        self._seed = seed
+        self._fixed_shapes = fixed_shapes
+        self._subword_sampling = subword_sampling
+
+        @lru_cache(maxsize=1)
+        def windows_of(epoch: int) -> list[np.ndarray]:
+            order = np.random.default_rng([seed, epoch]).permutation(indices)
+            return np.array_split(order, self.windows_per_epoch)
+
+        self._windows_of = windows_of
+
+    def dataset(self, window: int = 0, skip: int = 0, stop_window: int = 2**62) -> tf.data.Dataset:
+        """Elements are (window, number within it, Batch), from batch `skip` of `window` on."""
+
+        def batches(number: tf.Tensor, sources: tf.RaggedTensor, targets: tf.RaggedTensor) -> tf.data.Dataset:
+            lengths = [sources.row_lengths(), targets.row_lengths() + 1]
+            shapes, members, sizes = tf.numpy_function(self._plan, [number, *lengths], [tf.int64] * 3)
+            shapes, members = tf.reshape(shapes, [-1, len(Bucket._fields)]), tf.reshape(members, [-1])
+            starts = tf.pad(tf.cumsum(tf.reshape(sizes, [-1])), [[1, 0]])
+
+            def batch(index: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, Batch]:
+                rows = members[starts[index] : starts[index + 1]]
+                bucket = Bucket(*tf.unstack(shapes[index])) if self._fixed_shapes else None
+                return number, index, _padded(sources, targets, rows, bucket)
+
+            first = skip * tf.cast(tf.equal(number, window), tf.int64)
+            return tf.data.Dataset.range(first, tf.shape(shapes, tf.int64)[0]).map(batch)
+
+        # A batch takes far less time to make than to train on, so background threads would only take cores.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        options.experimental_optimization.apply_default_optimizations = False
+        windows = tf.data.Dataset.range(window, stop_window).map(self._tokenised)
+        return windows.flat_map(batches).with_options(options)
+
+    def _tokenised(self, number: tf.Tensor) -> tuple[tf.Tensor, tf.RaggedTensor, tf.RaggedTensor]:
+        texts = tf.ensure_shape(tf.numpy_function(self._read, [number], tf.string), [None, 2])
+        sources, targets = self._tokenizer.encode(texts[:, 0]), self._tokenizer.encode(texts[:, 1])
+        if self._subword_sampling:
+            seed = tf.stack([tf.constant(self._seed, tf.int64), number])
+            # Sampled targets would spread a translation's probability over spellings, which hurts search.
+            sources = split_pieces(sources, self._halves, self._subword_sampling, seed)
+        return number, sources, targets
+
+    def _read(self, number: int) -> np.ndarray:
+        epoch, within = divmod(int(number), self.windows_per_epoch)
+        records = self._store.records(self._windows_of(epoch)[within])
+        return np.array([record.split(b"\t") for record in records], object)
+
+    def _plan(self, number: int, sources: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+        """Each batch's bucket, all the batches' pairs end to end, and each batch's number of pairs."""
+        random = np.random.default_rng([self._seed, int(number), 1])
+        plan = plan_batches(sources, targets, self._buckets, random)
+        return [
+            np.array([self._buckets[bucket] for bucket, _ in plan], np.int64),
+            np.concatenate([np.zeros(0, np.int64), *(members for _, members in plan)]),
+            np.array([len(members) for _, members in plan], np.int64),
+        ]
+
+
+def _padded(
+    sources: tf.RaggedTensor, targets: tf.RaggedTensor, rows: tf.Tensor, bucket: Bucket | None
+) -> Batch:
+    source_ids, _ = _gather_rows(sources, rows, bucket and bucket.source_length)
+    target_ids, lengths = _gather_rows(targets, rows, bucket and bucket.target_length - 1)
+    inputs = tf.pad(target_ids, [[0, 0], [1, 0]], constant_values=START)
+    at_end = tf.equal(tf.range(tf.shape(inputs, tf.int64)[1]), lengths[:, None])
+    outputs = tf.pad(target_ids, [[0, 0], [0, 1]]) + END * tf.cast(at_end, tf.int32)
+    positions = tf.cast(tf.where(tf.reshape(outputs, [-1]))[:, 0], tf.int32)
+    batch = Batch(source_ids, inputs, outputs, positions, tf.gather(tf.reshape(outputs, [-1]), positions))
+    if bucket is None:
+        return batch
+    sizes = [bucket.rows] * 3 + [bucket.tokens] * 2
+    return Batch(*map(_lengthened, batch, sizes))
+
+
+def _gather_rows(ids: tf.RaggedTensor, rows: tf.Tensor, width: tf.Tensor | None) -> tuple[tf.Tensor, ...]:
+    """The rows padded to `width` or else to the longest, and their lengths."""
+    starts = tf.gather(ids.row_splits, rows)
+    lengths = tf.gather(ids.row_splits, rows + 1) - starts
+    columns = tf.range(tf.reduce_max(lengths) if width is None else width)
+    present = tf.cast(columns < lengths[:, None], tf.int64)
+    return tf.gather(ids.values, (starts[:, None] + columns) * present) * tf.cast(present, tf.int32), lengths
+
+
+def _lengthened(tensor: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    missing = size - tf.shape(tensor, tf.int64)[0]
+    return tf.pad(tensor, [[0, missing], *[[0, 0]] * (tensor.shape.rank - 1)])
+
+
+def make_dataset(
+    pairs: Iterable[tuple[str, str]],
+    tokenizer: Tokenizer,
+    batch_tokens: int = 1000,
+    max_tokens: int = 256,
+    seed: int = 1,
+) -> tf.data.Dataset:
+    """One epoch of `((source_ids, target_inputs), target_outputs)` for `model.fit`, shuffled anew each pass.
+
+    Pairs with a blank side, or with more than `max_tokens` pieces on a side, are left out.
+    """
+    normalised = (Pair(normalise(source), normalise(target)) for source, target in pairs)
+    store = PairStore(pair for pair in normalised if all(pair))
+    indices = np.arange(len(store))
+    sample = store.pairs(np.random.default_rng(seed).permutation(indices)[:WINDOW_PAIRS])
+    lengths = np.array([[*map(len, tokenizer.encode(pair))] for pair in sample], int).reshape(-1, 2)
+    sources, targets = lengths[lengths.max(1) <= max_tokens].T
+    if not len(sources):
+        raise UserError(f"there are no pairs with 1 to {max_tokens} tokens on each side")
+    buckets = choose_buckets(sources, targets + 1, _FIT_BUCKETS, batch_tokens, max_tokens)
+    stream = BatchStream(store, indices, tokenizer, buckets, seed=seed)
+    epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
+
+    def epoch(_: tf.Tensor) -> tf.data.Dataset:
+        first = epochs_begun.assign_add(1) * stream.windows_per_epoch
+        return stream.dataset(first, stop_window=first + stream.windows_per_epoch)
+
+    batches = tf.data.Dataset.range(1).flat_map(epoch)
+    return batches.map(lambda _, __, batch: ((batch.source_ids, batch.target_inputs), batch.target_outputs))

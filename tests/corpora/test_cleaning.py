@@ -1,0 +1,70 @@
+import logging
+
+import pytest
+
+from keras_s2s.corpora import Pair, open_corpus
+from keras_s2s.corpora.cleaning import Cleaner
+from keras_s2s.corpora.report import describe
+from keras_s2s.errors import UserError
+
+GOOD = Pair("Good night.", "Bonne nuit.")
+BAD = [
+    Pair("", "Oui."),
+    Pair("No.", ""),
+    Pair("a" * 2001, "b" * 2001),
+    Pair("Yes.", "Une longue phrase. " * 8),
+]
+
+
+def test_drops_are_counted_by_reason_afresh_on_each_pass_and_reported_once(caplog):
+    caplog.set_level(logging.INFO)
+    cleaner = Cleaner()
+    for _ in range(2):
+        assert list(cleaner.clean([GOOD] * 5 + BAD, "a.tsv")) == [GOOD] * 5
+    assert (cleaner.read, cleaner.kept) == (9, 5)
+    assert cleaner.dropped == {"blank side": 2, "too long": 1, "length ratio": 1}
+    assert [record.levelno for record in caplog.records] == [logging.INFO]
+    assert "a.tsv: dropped 4 of 9 pairs: 2 blank side" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        Pair(
+            "塞翁失马，焉知非福",
+            "When the old man of the frontier lost his horse, who could tell it was no blessing?",
+        ),
+        Pair("Thank you very much for all your hard work today.", "お疲れ様"),
+        Pair("7", "seven"),
+        Pair("497497", "quatre cent quatre-vingt-dix-sept mille quatre cent quatre-vingt-dix-sept"),
+        Pair("WHO", "Organisation mondiale de la santé"),
+    ],
+)
+def test_dense_scripts_digits_and_abbreviations_are_kept(pair):
+    assert list(Cleaner().clean([pair], "a.tsv")) == [pair]
+
+
+def test_losing_most_pairs_is_a_warning(caplog):
+    list(Cleaner().clean([GOOD, *BAD], "a.tsv"))
+    assert [record.levelno for record in caplog.records] == [logging.WARNING]
+    assert "only 1 remain" in caplog.text
+
+
+def test_losing_every_pair_is_an_error_that_names_the_setting():
+    with pytest.raises(UserError, match=r"a\.tsv has no usable pairs.*max_characters is 5"):
+        list(Cleaner(max_characters=5).clean([GOOD], "a.tsv"))
+
+
+def test_the_report_gives_counts_drops_and_lengths(tmp_path):
+    path = tmp_path / "a.tsv"
+    path.write_text("en\tfr\na\tb\na bc\tb\na bc defgh\tb\nlost\t\n")
+    report = [" ".join(line.split()) for line in describe(open_corpus(path), Cleaner()).splitlines()]
+    assert report[1:6] == [
+        "languages en to fr",
+        "read 4 pairs",
+        "kept 3 (75.0%)",
+        "dropped 1",
+        "1 blank side",
+    ]
+    assert "source characters 1 4 5.0 10 10 15" in report
+    assert "source words 1 2 2.0 3 3 6" in report
