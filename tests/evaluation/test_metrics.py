@@ -104,7 +104,7 @@ def test_single_words_get_a_warning_that_bleu_cannot_measure_them(echo, caplog):
     assert evaluate(echo, [("chien", "chien")], tokenize="char").bleu == pytest.approx(100)
     assert not caplog.messages
     assert evaluate(echo, [("chien", "chien")]).bleu == 0
-    assert "--tokenize char" in caplog.text
+    assert "`tokenize=char`" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_an_export_with_another_tokenizer_is_refused(onnx_model, tmp_path):
 
 
 def test_a_saved_model_refuses_the_onnx_options(run_folder, tmp_path):
-    with pytest.raises(UserError, match="--int8"):
+    with pytest.raises(UserError, match="`int8`"):
         export(run_folder, format="savedmodel", output=tmp_path, int8=True)
 
 

@@ -87,7 +87,7 @@ def test_a_folder_with_another_tokenizer_is_not_overwritten(word_corpus, tmp_pat
 def test_a_model_whose_checkpoints_were_deleted_loads_and_is_not_overwritten(word_corpus, copy):
     shutil.rmtree(copy / "checkpoints")
     shutil.rmtree(copy / "logs")
-    with pytest.raises(UserError, match="--init-from"):
+    with pytest.raises(UserError, match="`init_from="):
         train(copy, train=word_corpus, set=TINY)
     assert RunFolder(copy).load_model().encoder.width == 32
 
