@@ -44,6 +44,21 @@ class Manifest(BaseModel):
 
 
 class RunFolder:
+    """Reads and writes the settings, tokenizer and weights of one training run.
+
+    Args:
+        path: The folder. Nothing is read until it is needed, and only `load_model` imports TensorFlow.
+
+    Example:
+        >>> run = RunFolder("runs/a")
+        >>> run.source_lang, run.target_lang
+        ('en', 'fr')
+        >>> tokenizer = run.load_tokenizer()
+        >>> tokenizer.decode(tokenizer.encode(["The cat sat."]))
+        ['The cat sat.']
+        >>> small_copy = run.copy_for_sharing("models/a")
+    """
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
 

@@ -23,7 +23,17 @@ _LONGEST_SIDE_INCHES = 30
 
 
 def plot_attention(attention_map: AttentionMap, path: str | os.PathLike[str]) -> None:
-    """Draw a hypothesis's `attention` to a PNG, SVG or PDF file: source across, translation down."""
+    """Draw a hypothesis's `attention` to a PNG, SVG or PDF file: source across, translation down.
+
+    Args:
+        attention_map: From a translation made with `attention=True`.
+        path: The file to write. Its ending chooses the format.
+
+    Example:
+        >>> from keras_s2s import Translator
+        >>> [found] = Translator.load("exports/a").translate_detailed(["the cat."], attention=True)
+        >>> plot_attention(found.hypotheses[0].attention, "attention.svg")
+    """
     from keras_s2s.artifacts.files import replacing
 
     picture = render_attention(attention_map, format_of(path))

@@ -20,13 +20,32 @@ _BLEU_ORDER = 4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """BLEU and chrF run from 0 to 100. Exact match and character error rate are fractions."""
+    """What `evaluate` returns.
+
+    BLEU and chrF run from 0 to 100. Exact match and character error rate are fractions.
+
+    Args:
+        name: The test set's, if it has one.
+        references: The correct translations, normalised.
+        translations: The model's, in the same order.
+        scores: How likely the model finds each reference.
+        search: The keywords that `translations` were made with.
+        tokenize: The name of BLEU's tokeniser.
+        measures: Each metric by name, with its `value` and its 95% `interval`.
+
+    Example:
+        >>> from keras_s2s import Translator
+        >>> result = evaluate(Translator.load("exports/a"), [("the big red cat.", "le grand rouge chat.")])
+        >>> result.sources, result.to_json()["pairs"]
+        (['the big red cat.'], 1)
+        >>> low, high = result.measures["bleu"].interval
+    """
 
     name: str | None
     references: list[str]
     translations: list[Translation]
-    scores: list[Score]  # of the references, under teacher forcing
-    search: dict[str, Any]  # the keywords that `translations` were made with
+    scores: list[Score]
+    search: dict[str, Any]
     tokenize: str
     measures: Mapping[str, Measure] = field(repr=False)
 
@@ -96,9 +115,24 @@ def evaluate(
     no_repeat_ngram: int = 0,
     tokenize: str | None = None,
 ) -> Evaluation:
-    """Score every (source, reference), blank ones too. Each source is translated whole, as one segment.
+    """Translate a test set and score the output. Each source is translated whole, as one segment.
 
-    `tokenize` names sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
+    Args:
+        translator: The model to measure.
+        pairs: (source, reference) texts, such as `open_corpus` gives. Blank ones count too.
+        beam_size: How many hypotheses the search keeps; by default the model's own setting.
+        length_penalty: Higher favours longer output; by default the model's own setting.
+        glossary: Source phrases and the target phrases that they require.
+        coverage_penalty: Higher discourages skipping source tokens. It needs a run folder.
+        no_repeat_ngram: No run of this many tokens occurs twice; 0 for no rule. It needs a run folder.
+        tokenize: sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
+
+    Example:
+        >>> from keras_s2s import Translator
+        >>> translator = Translator.load("exports/a")
+        >>> result = evaluate(translator, [("the cat sees a dog.", "le chat voit un chien.")], beam_size=2)
+        >>> print(f"BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}")
+        BLEU ..., chrF ...
     """
     name = getattr(pairs, "name", None)
     rows = [_checked(pair, number) for number, pair in enumerate(pairs, 1)]

@@ -33,9 +33,22 @@ class Band(NamedTuple):
 def quality_by_length(
     evaluation: Evaluation, lengths: Sequence[int], limits: Sequence[int] | None = None
 ) -> list[Band]:
-    """Split the pairs by their `lengths`, in any unit, and score each part as a corpus.
+    """Split the pairs into bands by length, and score each band as a corpus of its own.
 
-    A band ends at each of `limits`, and one more takes the rest. By default the bands are of like size.
+    Args:
+        evaluation: From `evaluate`.
+        lengths: One for each pair, in any unit.
+        limits: A band ends at each of these lengths, and one more takes the rest. By default the bands
+            have about equally many pairs.
+
+    Example:
+        >>> from keras_s2s import Translator
+        >>> from keras_s2s.evaluation import evaluate
+        >>> pairs = [("a cat.", "un chat."), ("the cat sees a dog.", "le chat voit un chien.")]
+        >>> result = evaluate(Translator.load("exports/a"), pairs)
+        >>> words = [len(source.split()) for source in result.sources]
+        >>> [(band.label, band.pairs) for band in quality_by_length(result, words, limits=[3])]
+        [('2', 1), ('5', 1)]
     """
     sizes = np.asarray(lengths)
     if limits is None:

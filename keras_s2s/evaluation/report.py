@@ -27,7 +27,20 @@ _FIRST_UNCOMMON_LETTER = "\u0530"
 
 
 def write_report(translator: Translator, evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
-    """`evaluation` must be this translator's, which is run again for greedy output and attention."""
+    """Write an HTML page of the metrics, their charts and the worst translations.
+
+    Args:
+        translator: The model that was evaluated. It is run again, for greedy output and attention.
+        evaluation: From `evaluate`, with that translator.
+        path: The file to write.
+
+    Example:
+        >>> from keras_s2s import Translator
+        >>> from keras_s2s.evaluation import evaluate
+        >>> translator = Translator.load("exports/a")
+        >>> result = evaluate(translator, [("the cat sees a dog.", "le chat voit un chien.")])
+        >>> write_report(translator, result, "report.html")
+    """
     from keras_s2s.artifacts.files import replacing
 
     with replacing(Path(path)) as file:

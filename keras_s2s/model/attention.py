@@ -13,19 +13,40 @@ _MASKED_SCORE = -3e4
 
 
 class Memory(NamedTuple):
-    """What attention reads. It is computed once a sentence, and broadcast over positions or the beam."""
+    """What attention reads. It is computed once a sentence, and broadcast over positions or the beam.
 
-    keys: tf.Tensor  # [B,heads,depth,S]
-    values: tf.Tensor  # [B,heads,S,depth], zero at padding
-    bias: tf.Tensor  # [B,1,1,S], zero at real positions and very negative at padding
+    Args:
+        keys: [B,heads,depth,S].
+        values: [B,heads,S,depth], zero at padding.
+        bias: [B,1,1,S], zero at real positions and very negative at padding.
+
+    Example:
+        >>> attention = Attention("dot")
+        >>> memory = attention.remember(tf.ones([1, 2, 8]), mask=tf.constant([[True, False]]))
+        >>> context, weights = attention.attend(tf.ones([1, 1, 8]), memory)
+        >>> weights.numpy().tolist()
+        [[[1.0, 0.0]]]
+    """
+
+    keys: tf.Tensor
+    values: tf.Tensor
+    bias: tf.Tensor
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
 class Attention(keras.layers.Layer):
     """Maps queries [B,T,W] and states [B,S,W] to a context [B,T,W] and its weights [B,T,S].
 
-    `dot` has no weights of its own (Luong et al., 2015); `scaled` has `heads` heads, whose mean weights it
-    returns (Vaswani et al., 2017); `additive` scores with a small network (Bahdanau et al., 2015).
+    Args:
+        kind: How a query scores a state. "dot" has no weights of its own (Luong et al., 2015), "scaled" has
+            several heads (Vaswani et al., 2017), and "additive" uses a small network (Bahdanau et al., 2015).
+        heads: How many "scaled" has; it must divide W. The weights that are returned are their mean.
+        **kwargs: Passed to `keras.layers.Layer`.
+
+    Example:
+        >>> context, weights = Attention("scaled", heads=2)(tf.ones([1, 3, 8]), tf.ones([1, 5, 8]))
+        >>> context.shape, weights.shape
+        (TensorShape([1, 3, 8]), TensorShape([1, 3, 5]))
     """
 
     def __init__(self, kind: str = "scaled", heads: int = 4, **kwargs: Any) -> None:

@@ -20,6 +20,22 @@ class Decoder(keras.layers.Layer):
     Maps target vectors [B,T,D] and the encoder's two results to features [B,T,width] and attention weights
     [B,T,S]. Nothing is fed back from a later layer, so under teacher forcing each runs over the whole
     sequence at once. With `attention="none"` the context is all it sees, and the weights are 0.
+
+    Args:
+        width: The size of each state, and of the features.
+        depth: The number of recurrent layers. Attention follows the first.
+        cell: "gru", or "rnn" for a plain tanh cell.
+        attention: A kind of `Attention`, or "none".
+        heads: The number of heads of "scaled" attention.
+        dropout: The share of each layer's output that is dropped in training.
+        **kwargs: Passed to `keras.layers.Layer`.
+
+    Example:
+        >>> from keras_s2s import Encoder
+        >>> states, context = Encoder(width=8)(tf.ones([1, 5, 8]))
+        >>> features, weights = Decoder(width=8)(tf.ones([1, 3, 8]), states, context)
+        >>> features.shape, weights.shape
+        (TensorShape([1, 3, 8]), TensorShape([1, 3, 5]))
     """
 
     def __init__(

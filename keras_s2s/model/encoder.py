@@ -14,6 +14,17 @@ Runner = Callable[[Recurrent, tf.Tensor, tf.Tensor | None], tf.Tensor]
 
 
 def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:
+    """The default `Runner`, which just calls the layer.
+
+    Args:
+        layer: The recurrent layer to run.
+        inputs: [B,T,D].
+        state: The first state [B,units], or None for zeros.
+
+    Example:
+        >>> run_layer(Recurrent(8), tf.ones([1, 5, 4]), None).shape
+        TensorShape([1, 5, 8])
+    """
     return layer(inputs, state)
 
 
@@ -22,6 +33,19 @@ class Encoder(keras.layers.Layer):
     """Maps right-padded vectors [B,S,D] to states [B,S,width] and a context [B,directions*width].
 
     The context is the last layer's final recurrent state, and zero for an empty row.
+
+    Args:
+        width: The size of each state.
+        depth: The number of recurrent layers.
+        bidirectional: Whether each layer also reads backwards, which doubles the context's size.
+        cell: "gru", or "rnn" for a plain tanh cell.
+        dropout: The share of each layer's output that is dropped in training.
+        **kwargs: Passed to `keras.layers.Layer`.
+
+    Example:
+        >>> states, context = Encoder(width=8)(tf.ones([1, 5, 8]))
+        >>> states.shape, context.shape
+        (TensorShape([1, 5, 8]), TensorShape([1, 16]))
     """
 
     def __init__(

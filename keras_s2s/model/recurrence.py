@@ -20,6 +20,15 @@ class Recurrent(keras.layers.Layer):
     The weights belong to a stock Keras layer, which trains them on a GPU through cuDNN. Everywhere else
     they are run by a scan that projects all inputs in one product, so no export holds a cuDNN operation.
     There is no mask: padding is on the right, where it cannot reach a real position.
+
+    Args:
+        units: The size of the state.
+        cell: "gru", or "rnn" for a plain tanh cell.
+        **kwargs: Passed to `keras.layers.Layer`.
+
+    Example:
+        >>> Recurrent(units=8)(tf.ones([1, 5, 4])).shape
+        TensorShape([1, 5, 8])
     """
 
     def __init__(self, units: int, cell: str = "gru", **kwargs: Any) -> None:

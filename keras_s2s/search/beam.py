@@ -12,7 +12,18 @@ BLOCK = 64
 
 
 class Best(NamedTuple):
-    """Keeps `size` hypotheses. END finishes one only if it is likely enough to have been among them."""
+    """Keeps `size` hypotheses. END finishes one only if it is likely enough to have been among them.
+
+    Args:
+        size: The beam size. With 1 the search is greedy.
+
+    Example:
+        >>> from keras_s2s.search.parts import Live
+        >>> live = Live(sentences=[0], tokens=[[[2]]], log_probs=tf.zeros([1, 1]), length=0)
+        >>> log_probs = tf.math.log([[[1e-9, 1e-9, 1e-9, 0.1, 0.3, 0.6]]])  # 3 is END
+        >>> Best(2).select(live, log_probs, ()).tokens.numpy().tolist()
+        [[5, 4]]
+    """
 
     size: tf.Tensor | int
 

@@ -58,7 +58,25 @@ def search(
     rules: Sequence[Rule] = (),
     stop: StoppingRule = best_looks_settled,
 ) -> Hypotheses:
-    """Decode a batch. No sentence's result depends on another's."""
+    """Decode a batch. No sentence's result depends on another's.
+
+    Args:
+        problem: The model's step, its first state and each sentence's length limit.
+        strategy: Chooses which hypotheses go on and which end: `Best`, `RequireTerms` or `Sample`.
+        scorer: Ranks the finished hypotheses; see `penalties`.
+        rules: Each may forbid tokens before the strategy chooses; see `rules`.
+        stop: Says when a sentence is done; see `stopping`.
+
+    Example:
+        >>> from keras_s2s.search import Best
+        >>> from keras_s2s.search.penalties import length_normalised
+        >>> odds = tf.math.log([1e-9, 1e-9, 1e-9, 0.1, 0.6, 0.3])  # 3 is END
+        >>> def step(tokens, state, memory):
+        ...     return tf.broadcast_to(odds, [*tokens.shape, 6]), state
+        >>> problem = Problem(step, state=(), memory=(), limits=tf.constant([2]))
+        >>> search(problem, Best(2), length_normalised(1.0)).target_ids[0, 0].numpy().tolist()
+        [4, 4]
+    """
     count = tf.size(problem.limits)
     width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
 

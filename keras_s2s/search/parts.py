@@ -10,13 +10,27 @@ IMPOSSIBLE = -1e9
 
 
 class Problem(NamedTuple):
-    """A batch to decode. `state` and `memory` may be any nest of tensors with the batch first."""
+    """A batch to decode. `state` and `memory` may be any nest of tensors with the batch first.
 
-    # (tokens [B,K], state, memory) -> (log_probs [B,K,V], state)
+    Args:
+        step: Maps the last tokens [B,K], the state and the memory to log-probabilities [B,K,V] and a state.
+        state: [B,1,...] at the start. Each hypothesis has its own.
+        memory: [B,...], shared by a sentence's hypotheses.
+        limits: [B], the most tokens before END.
+
+    Example:
+        >>> from keras_s2s import Seq2Seq
+        >>> model = Seq2Seq(vocab_size=10, width=8)
+        >>> memory, state = model.encode(tf.constant([[4, 5, 6]]))
+        >>> problem = Problem(lambda *given: model.step(*given)[:2], state, memory, limits=tf.constant([5]))
+        >>> problem.step(tf.constant([[2]]), problem.state, problem.memory)[0].shape
+        TensorShape([1, 1, 10])
+    """
+
     step: Callable[[tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
-    state: Any  # [B,1,...] at the start; follows its hypothesis
-    memory: Any  # [B,...]; shared by a sentence's hypotheses
-    limits: tf.Tensor  # [B], the most tokens before END
+    state: Any
+    memory: Any
+    limits: tf.Tensor
 
     def carrying(self, extra: tf.Tensor) -> "Problem":
         """The same problem, whose state is paired with `extra` [B,1] for a scorer to read."""
@@ -61,12 +75,25 @@ class Strategy(Protocol):
 
 
 class Hypotheses(NamedTuple):
-    """Finished hypotheses, best first. An empty slot has a score of IMPOSSIBLE."""
+    """Finished hypotheses, best first. An empty slot has a score of IMPOSSIBLE.
 
-    target_ids: tf.Tensor  # [B,K,T], right-padded, without END
-    scores: tf.Tensor  # [B,K]
-    log_probs: tf.Tensor  # [B,K], the plain sum, END included
-    truncated: tf.Tensor  # [B,K], true where the length limit ended it
+    Args:
+        target_ids: [B,K,T], right-padded, without END.
+        scores: [B,K], by which they are ranked.
+        log_probs: [B,K], the plain sum, END included.
+        truncated: [B,K], true where the length limit ended it.
+
+    Example:
+        >>> scores = tf.constant([[-0.5, IMPOSSIBLE]])
+        >>> found = Hypotheses(tf.constant([[[4, 5], [0, 0]]]), scores, scores, tf.zeros([1, 2], tf.bool))
+        >>> found.target_ids[is_possible(found.scores)].numpy().tolist()
+        [[4, 5]]
+    """
+
+    target_ids: tf.Tensor
+    scores: tf.Tensor
+    log_probs: tf.Tensor
+    truncated: tf.Tensor
 
 
 # (live, log_probs [B,K,V]) -> the same, with forbidden tokens IMPOSSIBLE

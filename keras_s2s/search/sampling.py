@@ -9,11 +9,26 @@ from keras_s2s.tokens import END
 
 
 class Sample(NamedTuple):
-    """Draws independent samples. The caller supplies the randomness, so batching cannot change a draw."""
+    """Draws independent samples. The caller supplies the randomness, so batching cannot change a draw.
 
-    uniform: tf.Tensor  # [B,samples,1+limit], in [0,1)
+    Args:
+        uniform: Random numbers in [0,1), one for each step of each sample: [B,samples,1+limit].
+        temperature: Below 1 favours the likely tokens more, and above 1 less.
+        top_k: Draw only from this many likeliest tokens; 0 for all.
+        top_p: Draw only from the fewest likeliest tokens that have this much probability between them.
+
+    Example:
+        >>> from keras_s2s.search.parts import Live
+        >>> live = Live(sentences=[0], tokens=[[[2]]], log_probs=tf.zeros([1, 1]), length=0)
+        >>> log_probs = tf.math.log([[[1e-9, 1e-9, 1e-9, 0.1, 0.3, 0.6]]])  # 3 is END
+        >>> two_samples = Sample(uniform=tf.constant([[[0.2], [0.9]]]))
+        >>> two_samples.select(live, log_probs, ()).tokens.numpy().tolist()
+        [[4, 5]]
+    """
+
+    uniform: tf.Tensor
     temperature: tf.Tensor | float = 1.0
-    top_k: tf.Tensor | int = 0  # 0 for all
+    top_k: tf.Tensor | int = 0
     top_p: tf.Tensor | float = 1.0
 
     @property

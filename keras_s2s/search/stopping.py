@@ -19,6 +19,19 @@ def best_looks_settled(
 
     One could still overtake by going on with very likely tokens; docs/benchmarks.md has what that costs.
     With a beam of one, it stops at the first END, which makes that search greedy.
+
+    Args:
+        finished: The scores of the pool of finished hypotheses [B,K], best first.
+        live: Gives the scores that the live hypotheses would have at a length.
+        length: The length so far, END counted.
+        limits: [B], the most tokens before END.
+
+    Example:
+        >>> finished = tf.constant([[-1.0, -3.0]])
+        >>> def live(length):
+        ...     return tf.constant([[-6.0]]) / tf.cast(length, tf.float32)
+        >>> bool(best_looks_settled(finished, live, 3, tf.constant([9])))  # -2 so far is behind the best, -1
+        True
     """
     best_live = tf.reduce_max(live(length), 1, keepdims=True)
     return is_possible(finished[:, -1:]) & (best_live <= finished[:, :1])
@@ -27,5 +40,19 @@ def best_looks_settled(
 def pool_cannot_improve(
     finished: tf.Tensor, live: LiveScores, length: tf.Tensor, limits: tf.Tensor
 ) -> tf.Tensor:
-    """Exact under length normalisation: not even free tokens up to the limit would lift one into the pool."""
+    """Exact under length normalisation: not even free tokens up to the limit would lift one into the pool.
+
+    Args:
+        finished: The scores of the pool of finished hypotheses [B,K], best first.
+        live: Gives the scores that the live hypotheses would have at a length.
+        length: The length so far, END counted.
+        limits: [B], the most tokens before END.
+
+    Example:
+        >>> finished = tf.constant([[-1.0, -3.0]])
+        >>> def live(length):
+        ...     return tf.constant([[-6.0]]) / tf.cast(length, tf.float32)
+        >>> bool(pool_cannot_improve(finished, live, 3, tf.constant([9])))  # it could reach -0.6, and pass -3
+        False
+    """
     return tf.reduce_max(live(tf.expand_dims(limits, 1) + 1), 1, keepdims=True) <= finished[:, -1:]

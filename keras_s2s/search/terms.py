@@ -23,8 +23,24 @@ class Progress(NamedTuple):
 class RequireTerms:
     """Shares the beam between hypotheses by how many term tokens they still owe, so the model places them.
 
-    `terms` is [B,C,L], padded with 0. `joins` [V] is 1 for a token that would lengthen the word before it.
-    A hypothesis that could not pay what it owes within `limits` [B] is dropped, hence the guarantee.
+    A hypothesis that could not pay what it owes within its length limit is dropped, hence the guarantee.
+
+    Args:
+        size: The beam size, before slots are added for the terms.
+        terms: The phrases that each output must hold, as ids [B,C,L], padded with 0.
+        joins: [V], 1 for a token that would lengthen the word before it.
+        limits: [B], the problem's length limits.
+
+    Example:
+        >>> from keras_s2s.search import Problem, search
+        >>> from keras_s2s.search.penalties import length_normalised
+        >>> odds = tf.math.log([1e-9, 1e-9, 1e-9, 0.1, 0.6, 0.3])  # 3 is END
+        >>> def step(tokens, state, memory):
+        ...     return tf.broadcast_to(odds, [*tokens.shape, 6]), state
+        >>> problem = Problem(step, state=(), memory=(), limits=tf.constant([2]))
+        >>> strategy = RequireTerms(2, tf.constant([[[5, 5]]]), tf.zeros([6], tf.int32), problem.limits)
+        >>> search(problem, strategy, length_normalised(1.0)).target_ids[0, 0].numpy().tolist()
+        [5, 5]
     """
 
     def __init__(self, size: tf.Tensor | int, terms: tf.Tensor, joins: tf.Tensor, limits: tf.Tensor) -> None:

@@ -21,9 +21,18 @@ _QUIET = 2
 
 
 def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6000) -> Tokenizer:
-    """Learn "bpe", "unigram" or "char" pieces from texts, which are held in memory: pass a sample.
+    """Learn the pieces, words and parts of words, that text will be cut into.
 
-    `vocab_size` is a wish. A tiny corpus gets fewer pieces, and an alphabet that would not fit gets more.
+    Args:
+        texts: Sentences of both languages. They are held in memory, so pass a sample of a large corpus.
+        kind: "bpe" or "unigram" for parts of words, or "char" for single characters.
+        vocab_size: The number of pieces to aim for. A tiny corpus gets fewer, and an alphabet that would
+            not fit gets more.
+
+    Example:
+        >>> tokenizer = learn_tokenizer(["the cat sat", "le chat s'assit"])
+        >>> tokenizer.decode(tokenizer.encode(["the 猫 sat"]))  # an unseen character is spelt in bytes
+        ['the 猫 sat']
     """
     sentences = [sentence for text in texts if (sentence := _learnable(text))]
     if not sentences:

@@ -21,7 +21,18 @@ def token_losses(logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0) -
 
 @keras.saving.register_keras_serializable("keras_s2s")
 class TranslationLoss(keras.losses.Loss):
-    """For `model.compile`: the mean loss of logits [B,T,V] over the real tokens of `target_outputs` [B,T]."""
+    """For `model.compile`: the mean loss of logits [B,T,V] over the real tokens of `target_outputs` [B,T].
+
+    Args:
+        label_smoothing: The share of each target's probability that is spread over the whole vocabulary.
+        name: The loss's name in Keras.
+        **kwargs: Passed to `keras.losses.Loss`.
+
+    Example:
+        >>> logits = tf.zeros([1, 3, 8])  # eight equally likely tokens, so each costs log 8
+        >>> round(float(TranslationLoss()(tf.constant([[5, 3, 0]]), logits)), 3)
+        2.079
+    """
 
     def __init__(self, label_smoothing: float = 0.1, name: str = "translation_loss", **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
