@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+import click
+
 
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -18,7 +20,8 @@ class _Formatter(logging.Formatter):
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, as a progress bar swaps the stream to keep messages above itself.
-        print(self.format(record), file=sys.stderr, flush=True)
+        # Unless that is a terminal, click drops colour codes, which the errors of Keras have.
+        click.echo(self.format(record), sys.stderr)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """`serve`."""
 
+import os
 from dataclasses import fields
 from typing import Any
 
@@ -17,9 +18,17 @@ from keras_s2s.cli import options
 @click.option("--batch-wait-ms", default=2.0, help="How long a batch that is not full waits for more texts.")
 @click.option("--max-body-bytes", default=4_000_000, help="A larger request gets 413.")
 @click.option("--max-texts", default=256, help="A request with more texts gets 400.")
+@click.option("--max-work", default=1_500_000, help="A request with more gets 400. A sentence is about 200.")
+@click.option("--max-segment-work", default=50_000, help="The same, for one segment with its phrases.")
 @click.option("--max-queue", default=1024, help="Past this many unanswered texts, requests get 503.")
 @click.option("--max-queue-bytes", default=64_000_000, help="The same, for the bytes of their bodies.")
 @click.option("--body-timeout", default=30.0, help="A body that takes more seconds to arrive gets 408.")
+@click.option(
+    "--idle-timeout",
+    default=75,
+    type=click.IntRange(1),
+    help="Seconds until a connection with no request is closed.",
+)
 @click.option(
     "--shutdown-timeout",
     default=30,
@@ -27,8 +36,8 @@ from keras_s2s.cli import options
     help="Seconds that requests in flight get after SIGTERM.",
 )
 @options.model
-def serve(host: str, port: int, shutdown_timeout: int, **arguments: Any) -> None:
-    """Answer TF Serving's REST API, with a page at / to try the model."""
+def serve(host: str, port: int, shutdown_timeout: int, idle_timeout: int, **arguments: Any) -> None:
+    """Answer POST /translate and TF Serving's REST API, with a page at / to try the model."""
     from keras_s2s import server
 
     settings = server.ServerSettings(
@@ -37,4 +46,7 @@ def serve(host: str, port: int, shutdown_timeout: int, **arguments: Any) -> None
     search = {name: arguments[name] for name in ("beam_size", "n_best", "length_penalty")}
     with server.bind(host, port) as listener:
         app = server.create_app(options.load_translator(arguments), settings, **search)
-        server.serve(app, listener, shutdown_timeout)
+        server.serve(app, listener, shutdown_timeout, idle_timeout)
+    if app.state.scheduler.is_searching:
+        # Python would wait for it, though nobody wants the result, and a search cannot be interrupted.
+        os._exit(0)

@@ -1,33 +1,43 @@
 """The routes, and the status that each failure gets."""
 
+import asyncio
 import json
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from keras_s2s.errors import UserError, named
-from keras_s2s.limits import is_longer
+from keras_s2s.errors import UserError
 from keras_s2s.runtime import Translator
 from keras_s2s.server import protocol
-from keras_s2s.server.batcher import Batcher, Overloaded, Run
-from keras_s2s.server.bodies import BodyReader, BodyRefused, EarlyResponse
+from keras_s2s.server.bodies import BodyReader, BodyRefused, EarlyResponse, while_connected
 from keras_s2s.server.metrics import Metrics
-from keras_s2s.server.page import render_page, sentences_to_explain
+from keras_s2s.server.page import render_page
+from keras_s2s.server.plans import Planner
+from keras_s2s.server.scheduler import Overloaded, Plan, Scheduler
 from keras_s2s.server.settings import ServerSettings
-from keras_s2s.server.signatures import Answer, Row, ServedModel
+from keras_s2s.server.signatures import ServedModel
 
 logger = logging.getLogger(__name__)
 
 
 def create_app(translator: Translator, settings: ServerSettings | None = None, **search: Any) -> Starlette:
-    """An ASGI application. `search` takes `beam_size`, `n_best` and `length_penalty`."""
+    """The server as an ASGI application, to run or to mount in your own.
+
+    Args:
+        translator: The model to serve.
+        settings: Its name, and the limits on requests.
+        **search: `beam_size`, `n_best` and `length_penalty`, which then hold for every request.
+
+    Example:
+        app = create_app(Translator.load("out/onnx"), ServerSettings(max_texts=64), beam_size=4)
+    """
     settings = settings or ServerSettings()
     model = ServedModel(translator, settings.batch_size, **search)
     model.warm_up()
@@ -45,7 +55,9 @@ def create_app(translator: Translator, settings: ServerSettings | None = None, *
         # Where serving/monitoring.config has TF Serving put them.
         Route("/monitoring/prometheus/metrics", api.metrics.report),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _http_error})
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _http_error})
+    app.state.scheduler = api.scheduler
+    return app
 
 
 class _Api:
@@ -53,29 +65,19 @@ class _Api:
         self._model, self._settings = model, settings
         self._bodies = BodyReader(settings)
         self._page = render_page(settings.name, model.info)
-        self.metrics: Metrics = Metrics(lambda: self._batcher.unanswered)
-        self._batcher: Batcher = Batcher(
-            model.workers,
-            settings.batch_size,
-            settings.max_queue,
-            settings.batch_wait_ms / 1000,
-            self.metrics.batches.observe,
-        )
+        self._planner = Planner(model, settings)
+        self.metrics: Metrics = Metrics(lambda: self.scheduler.unanswered)
+        self.scheduler: Scheduler = Scheduler(model.workers, settings, self.metrics.batches.observe)
 
     async def predict(self, request: Request) -> Response:
-        async def reply(body: bytes) -> dict[str, Any]:
+        def plan(body: bytes) -> Plan:
             self._require_served(request)
-            asked = protocol.parse_predict(body, self._model.signatures, self._settings.max_texts)
-            return protocol.predict_reply(asked, await self._run(asked.signature.run, asked.rows))
+            return self._planner.predict(body)
 
-        return await self._respond(request, reply)
+        return await self._respond(request, plan)
 
     async def explain(self, request: Request) -> Response:
-        async def reply(body: bytes) -> dict[str, Any]:
-            rows = sentences_to_explain(body, self._model.info.source_lang, self._settings.max_texts)
-            return {"sentences": await self._run(self._model.explain, rows)}
-
-        return await self._respond(request, reply)
+        return await self._respond(request, self._planner.explain)
 
     async def status(self, request: Request) -> Response:
         self._require_served(request)
@@ -102,15 +104,11 @@ class _Api:
         if version.lstrip("0") != served.lstrip("0"):
             raise HTTPException(404, f"there is no version {version} of {name}; this server has {served}")
 
-    async def _run(self, run: Run, rows: Sequence[Row]) -> list[Answer]:
-        limit = self._model.limits.max_line_bytes
-        for index, row in enumerate(rows):
-            if any(is_longer(text, limit) for text in row):
-                raise UserError(
-                    f"row {index} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
-                )
+    async def _answer(self, body: bytes, make_plan: Callable[[bytes], Plan]) -> Response:
+        plan = await self.scheduler.on_text(len(body), make_plan, body)
         try:
-            return await self._batcher.submit(run, rows)
+            answers = await self.scheduler.run(plan)
+            return JSONResponse(await self.scheduler.on_text(len(body), plan.reply, answers))
         except Overloaded as error:
             raise HTTPException(503, f"{error}; try again later") from error
         except Exception as error:
@@ -118,13 +116,19 @@ class _Api:
             logger.error("a request failed: %s", error, exc_info=not isinstance(error, UserError))
             raise HTTPException(500, "the model failed on this request; see the server's log") from error
 
-    async def _respond(self, request: Request, reply: Callable[[bytes], Awaitable[Any]]) -> Response:
+    async def _respond(self, request: Request, make_plan: Callable[[bytes], Plan]) -> Response:
         started = time.perf_counter()
         response: Response
         try:
             async with self._bodies.read(request) as body:
-                response = JSONResponse(await reply(body))
+                response = await while_connected(request, self._answer(body, make_plan))
             self.metrics.seconds.observe(time.perf_counter() - started)
+        except ClientDisconnect:
+            # Nobody reads this, but the metrics count it, under the status that nginx uses.
+            response = _error(499, "the client has gone")
+        except asyncio.CancelledError:
+            # This is how uvicorn ends a request at its shutdown timeout. It would log a traceback for each.
+            response = _error(503, "the server is stopping; try again later")
         except UserError as error:
             response = _error(400, str(error))
         except HTTPException as error:

@@ -1,7 +1,6 @@
-"""Gathering the rows of concurrent requests into batches."""
+"""Gathering the rows of concurrent requests into short batches."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,80 +9,108 @@ from typing import Any
 Run = Callable[[Sequence[Any]], list[Any]]
 
 
-class Overloaded(Exception):
-    """There is no room for a request now. There may be soon."""
-
-
 @dataclass(eq=False)
 class _Job:
     """One request. Its rows may be spread over several batches."""
 
     run: Run
     rows: Sequence[Any]
+    costs: Sequence[int]
     done: "asyncio.Future[list[Any]]"
-    taken: int = 0
     answers: dict[int, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # Taken from the end, so that rows of like cost meet in a batch.
+        self.waiting = sorted(range(len(self.rows)), key=self.costs.__getitem__)
+        self.work_left = sum(self.costs)
 
-_Batch = dict[_Job, range]
+
+_Batch = dict[_Job, list[int]]
 
 
 class Batcher:
-    """First come, first served. Only `run` leaves the event loop's thread, so nothing needs a lock."""
+    """Runs rows on threads. Batches go in turn to the request with the least work left and to the oldest.
+
+    So a small request does not wait for a large one, and a stream of small ones cannot hold up a large one.
+    Only `run` leaves the event loop's thread, so nothing needs a lock.
+
+    Args:
+        workers: How many batches run side by side.
+        batch_size: The most rows in a batch.
+        batch_work: The most work in a batch of several rows.
+        wait_seconds: How long a batch that is not full waits for more rows.
+        observe: Is told the size of each batch.
+    """
 
     def __init__(
         self,
         workers: int,
         batch_size: int,
-        capacity: int,
+        batch_work: int,
         wait_seconds: float = 0.0,
         observe: Callable[[int], None] = lambda size: None,
     ) -> None:
-        self._workers, self._batch_size, self._capacity = workers, batch_size, capacity
+        self._workers, self._batch_size, self._batch_work = workers, batch_size, batch_work
         self._wait_seconds, self._observe = wait_seconds, observe
         self._threads = ThreadPoolExecutor(workers, "keras-s2s-server")
         self._lanes: set[asyncio.Task[None]] = set()
-        self._waiting: deque[_Job] = deque()
+        self._waiting: list[_Job] = []  # oldest first
+        self._oldest_was_passed = False
         self.unanswered = 0  # rows, waiting or running
 
-    async def submit(self, run: Run, rows: Sequence[Any]) -> list[Any]:
-        """`run(rows)`, in batches shared with other callers of the same `run`."""
+    async def submit(self, run: Run, rows: Sequence[Any], costs: Sequence[int]) -> list[Any]:
+        """`run(rows)`, in batches shared with other callers of the same `run`.
+
+        If the caller is cancelled, or a batch of its rows fails, those that have not started never do.
+        """
         if not rows:
             return []
-        # An idle server takes any request, since trying again later could not help.
-        if self.unanswered and self.unanswered + len(rows) > self._capacity:
-            raise Overloaded(f"the queue of {self._capacity} texts is full")
-        job = _Job(run, rows, asyncio.get_running_loop().create_future())
+        job = _Job(run, rows, costs, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         self.unanswered += len(rows)
         for _ in range(min(len(rows), self._workers - len(self._lanes))):
             self._lanes.add(asyncio.create_task(self._work()))
-        return await job.done
+        try:
+            return await job.done
+        finally:
+            self._drop(job)
+
+    def _drop(self, job: _Job) -> None:
+        if job.waiting:
+            self._waiting.remove(job)
+            self.unanswered -= len(job.waiting)
+            job.waiting.clear()
 
     async def _work(self) -> None:
         try:
             while self._waiting:
                 if self.unanswered < self._workers * self._batch_size:
                     await asyncio.sleep(self._wait_seconds)
-                if batch := self._take():
-                    await self._answer(batch)
+                if self._waiting:
+                    await self._answer(self._take())
         finally:
             # Not a callback, which would run a moment later: a request in between would find no lane free.
             self._lanes -= {asyncio.current_task()}
 
     def _take(self) -> _Batch:
-        """Rows of the oldest request's kind, and no more than one worker's share, so that all keep busy."""
+        """Rows of the request whose turn it is, then of others of its kind that fit."""
+        oldest = self._waiting[0]
+        first = oldest if self._oldest_was_passed else min(self._waiting, key=lambda job: job.work_left)
+        self._oldest_was_passed = first is not oldest
+        # No more than one worker's share, so that all keep busy.
         room = min(self._batch_size, -(-self.unanswered // self._workers))
         batch: _Batch = {}
-        for job in self._waiting:
-            if not room:
-                break
-            if job.run == self._waiting[0].run:
-                batch[job] = part = range(job.taken, min(job.taken + room, len(job.rows)))
-                job.taken, room = part.stop, room - len(part)
-        for job in batch:
-            if job.taken == len(job.rows):
-                self._waiting.remove(job)
+        count = dearest = 0
+        for job in (first, *self._waiting):
+            while job.waiting and job.run == first.run and count < room:
+                cost = job.costs[job.waiting[-1]]
+                # Rows are padded alike, so each may cost as much as the dearest.
+                if count and (count + 1) * max(dearest, cost) > self._batch_work:
+                    break
+                batch.setdefault(job, []).append(job.waiting.pop())
+                job.work_left -= cost
+                count, dearest = count + 1, max(dearest, cost)
+        self._waiting = [job for job in self._waiting if job.waiting]
         return batch
 
     async def _answer(self, batch: _Batch) -> None:
@@ -98,6 +125,7 @@ class Batcher:
                 for job, part in batch.items():
                     await self._answer({job: part})
                 return
+            self._drop(first)
             if not first.done.done():
                 first.done.set_exception(error)
         else:

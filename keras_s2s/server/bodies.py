@@ -1,10 +1,11 @@
-"""Reading request bodies in bounded memory and time."""
+"""Reading request bodies in bounded memory and time, and noticing a client that leaves."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
+from typing import Any
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -21,6 +22,8 @@ class BodyRefused(Exception):
 
 
 class BodyReader:
+    """Holds each body, and all unanswered ones together, to the limits of `settings`."""
+
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         self._held = 0
@@ -37,7 +40,7 @@ class BodyReader:
                     while unread:
                         message = await request.receive()
                         if message["type"] == "http.disconnect":
-                            raise BodyRefused(400, "the client left before the end of the body", False)
+                            raise ClientDisconnect
                         chunk, unread = message.get("body", b""), message.get("more_body", False)
                         body += chunk
                         self._held += len(chunk)
@@ -61,6 +64,24 @@ class BodyReader:
         others = self._held - own
         if others and others + size > (limit := self._settings.max_queue_bytes):
             raise BodyRefused(503, f"the queue of {limit} bytes is full; try again later", unread)
+
+
+async def while_connected(request: Request, answer: Coroutine[Any, Any, Response]) -> Response:
+    """Await a response, but cancel it and raise `ClientDisconnect` if the client leaves first.
+
+    Args:
+        request: One whose whole body has been read, so that the only message left is the client's leaving.
+        answer: Makes the response.
+    """
+    answering, leaving = asyncio.create_task(answer), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not answering.done():
+            raise ClientDisconnect
+        return answering.result()
+    finally:
+        answering.cancel()
+        leaving.cancel()
 
 
 class EarlyResponse(Response):

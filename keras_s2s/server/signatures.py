@@ -6,6 +6,7 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from keras_s2s.runtime import Translation, Translator
+from keras_s2s.server.work import scoring_work, search_work
 from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.terms import encode_terms
 
@@ -26,10 +27,19 @@ class Signature(NamedTuple):
     inputs: tuple[str, ...]
     outputs: dict[str, Output]
     run: Callable[[Sequence[Row]], list[Answer]]
+    work: Callable[[Row], int]
 
 
 class ServedModel:
-    """Each text is one segment, as in an export. The search settings are fixed for the server's life."""
+    """Each text is one segment, as in an export. The search settings are fixed for the server's life.
+
+    Args:
+        translator: The model.
+        batch_size: The most rows that one call is given.
+        beam_size: The beam of every search. By default the model's, widened to hold `n_best`.
+        n_best: The slots of the `n_best` signature.
+        length_penalty: By default the model's.
+    """
 
     def __init__(
         self,
@@ -61,10 +71,14 @@ class ServedModel:
             "source_truncated": Output("DT_BOOL"),
         }
         self.signatures = {
-            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best),
-            "n_best": Signature(("text",), alternatives, self._alternatives),
-            "constrained": Signature(("text", "prefix", "terms"), translation, self._constrained),
-            "score": Signature(("text", "target"), {"log_prob": Output("DT_FLOAT")}, self._score),
+            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best, self._searching_work),
+            "n_best": Signature(("text",), alternatives, self._alternatives, self._searching_work),
+            "constrained": Signature(
+                ("text", "prefix", "terms"), translation, self._constrained, self._constrained_work
+            ),
+            "score": Signature(
+                ("text", "target"), {"log_prob": Output("DT_FLOAT")}, self._score, self._scoring_work
+            ),
         }
 
     def warm_up(self) -> None:
@@ -74,6 +88,25 @@ class ServedModel:
     def explain(self, rows: Sequence[Row]) -> list[Answer]:
         """For the page: hypotheses with their attention maps."""
         return [found.to_json() for found in self._translate(rows, n_best=self._n_best, attention=True)]
+
+    def explaining_work(self, row: Row) -> int:
+        # Each hypothesis is scored again for its attention.
+        length = self._length(row[0])
+        return self._searching_work(row) + self._n_best * scoring_work(length, 2 * length)
+
+    def _searching_work(self, row: Row) -> int:
+        return search_work(self._length(row[0]), self._search["beam_size"], self.info.max_tokens)
+
+    def _constrained_work(self, row: Row) -> int:
+        source, prefix = map(self._length, row[:2])
+        terms = [len(ids) for ids in self._terms_that_fit(row[2]).values()]
+        return search_work(source, self._search["beam_size"], self.info.max_tokens, prefix, terms)
+
+    def _scoring_work(self, row: Row) -> int:
+        return scoring_work(*map(self._length, row))
+
+    def _length(self, text: str) -> int:
+        return min(len(self._translator.tokenizer.encode([text])[0]), self._translator.max_tokens)
 
     def _translate(self, rows: Sequence[Row], **options: Any) -> list[Translation]:
         texts = [row[0] for row in rows]
@@ -87,7 +120,7 @@ class ServedModel:
 
     def _constrained(self, rows: Sequence[Row]) -> list[Answer]:
         prefixes = [prefix for _, prefix, _ in rows]
-        terms = [self._terms_that_fit(terms) for _, _, terms in rows]
+        terms = [list(self._terms_that_fit(terms)) for _, _, terms in rows]
         return [
             {"translation": found.text} for found in self._translate(rows, prefixes=prefixes, terms=terms)
         ]
@@ -96,12 +129,13 @@ class ServedModel:
         scores = self._translator.score((text, target) for text, target in rows)
         return [{"log_prob": score.log_prob} for score in scores]
 
-    def _terms_that_fit(self, terms: str) -> list[str]:
+    def _terms_that_fit(self, terms: str) -> dict[str, list[int]]:
         """A SavedModel leaves out the phrases that are past the limits, where the Translator would refuse."""
         phrases = list(islice(filter(None, map(normalise, terms.split("\t"))), self.limits.max_terms))
-        totals = accumulate(map(len, encode_terms(self._translator.tokenizer, phrases)))
+        encoded = encode_terms(self._translator.tokenizer, phrases)
+        totals = accumulate(map(len, encoded))
         limit = self._translator.max_tokens
-        return [phrase for phrase, total in zip(phrases, totals, strict=True) if total <= limit]
+        return {one: ids for one, ids, total in zip(phrases, encoded, totals, strict=True) if total <= limit}
 
 
 def _in_slots(found: Translation, slots: int) -> Answer:

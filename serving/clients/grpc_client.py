@@ -12,6 +12,9 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 def translate(
     texts: list[str], channel: grpc.Channel, name: str = "translator", timeout: float = 60
 ) -> list[str]:
+    if not texts:
+        # With batching on, TF Serving may never answer a request of zero rows.
+        return []
     request = predict_pb2.PredictRequest()
     request.model_spec.name = name
     request.model_spec.signature_name = "serving_default"

@@ -9,6 +9,9 @@ from itertools import islice
 
 
 def translate(texts: list[str], url: str, name: str = "translator", timeout: float = 60) -> list[str]:
+    if not texts:
+        # With batching on, TF Serving may never answer a request of zero rows.
+        return []
     request = urllib.request.Request(
         f"{url.rstrip('/')}/v1/models/{name}:predict",
         json.dumps({"inputs": {"text": texts}}).encode(),

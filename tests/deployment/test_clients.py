@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import runpy
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -46,6 +47,16 @@ def test_the_rest_client_works_with_serve_and_needs_only_python(served, texts, w
     command = sys.executable, "-S", CLIENTS / "rest_client.py", "--url", served.url
     assert translate_with(*command, texts=texts) == wanted
     assert run(*command, "--name", "other", stdin="a\n", status=1).startswith("error: 404")
+
+
+def test_the_rest_client_sends_nothing_for_no_texts(served):
+    translate = runpy.run_path(CLIENTS / "rest_client.py")["translate"]
+    # Any request for this name would get 404.
+    assert translate([], served.url, "other") == []
+
+
+def test_the_grpc_client_sends_nothing_for_no_texts(tf220_python):
+    assert run(tf220_python, "-B", "-c", "import grpc_client as c; print(c.translate([], None))") == "[]\n"
 
 
 def test_the_python_onnx_client_needs_nothing_of_the_package(light_python, onnx_model, texts, wanted):

@@ -68,6 +68,13 @@ class Client(NamedTuple):
             connection.endheaders()
             yield connection
 
+    @contextlib.contextmanager
+    def unanswered(self, body, path=PREDICT):
+        """A connection on which a whole request is sent. Leaving the block hangs up."""
+        with contextlib.closing(self._connect()) as connection:
+            connection.request("POST", path, json.dumps(body).encode())
+            yield connection
+
     def is_listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
@@ -110,6 +117,24 @@ def as_command(model, *flags, command=(sys.executable, "-m", "keras_s2s"), **pop
             yield Client(int(address[1])), process
         finally:
             process.kill()
+
+
+def with_searches_that(statement):
+    """The command, with a statement run before each ONNX search of a text of over 30 tokens."""
+    program = f"""
+import threading
+from keras_s2s.cli.main import main
+from keras_s2s.runtime.backends.onnx import OnnxBackend
+
+def search(self, batch, options, real=OnnxBackend.search):
+    if batch.source_ids.shape[1] > 30:
+        {statement}
+    return real(self, batch, options)
+
+OnnxBackend.search = search
+main()
+"""
+    return sys.executable, "-c", program
 
 
 def intercepted(translator, before_search):

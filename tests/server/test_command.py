@@ -1,6 +1,8 @@
 """`keras-s2s serve` as a process."""
 
+import contextlib
 import dataclasses
+import http.client
 import json
 import signal
 import socket
@@ -11,9 +13,10 @@ import pytest
 from keras_s2s.cli.main import run
 from keras_s2s.cli.serving import serve
 from keras_s2s.server import ServerSettings
-from tests.server.harness import PATIENCE, as_command, read_reply, wait_until
+from tests.server.harness import PATIENCE, as_command, read_reply, wait_until, with_searches_that
 
 BODY = json.dumps({"instances": ["the cat."]}).encode()
+LONG = {"instances": ["the cat " * 30]}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT], ids=lambda stop: stop.name)
@@ -28,6 +31,51 @@ def test_a_signal_closes_the_port_but_requests_in_flight_are_answered(onnx_model
         assert (process.wait(PATIENCE), process.stderr.read()) == (0, "")
 
 
+def test_the_shutdown_timeout_ends_even_a_search_that_never_would(onnx_model):
+    command = with_searches_that("threading.Event().wait()")
+    with (
+        as_command(onnx_model, "--shutdown-timeout", "1", command=command) as (server, process),
+        server.unanswered(LONG) as connection,
+    ):
+        wait_until(lambda: server.metric("keras_s2s_batch_texts_sum") == 1)
+        process.terminate()
+        status, body, _ = read_reply(connection.getresponse())
+        assert status == 503 and "stopping" in body["error"]
+        assert process.wait(PATIENCE) == 0
+        assert "Traceback" not in process.stderr.read()
+
+
+def test_a_connection_without_a_request_is_closed_but_one_that_waits_is_not(onnx_model):
+    with (
+        as_command(onnx_model, "--idle-timeout", "1") as (server, _),
+        server.unfinished(len(BODY)) as waiting,
+        contextlib.ExitStack() as stack,
+    ):
+        silent, stalled, used = (
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port), PATIENCE))
+            for _ in range(3)
+        )
+        used.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        reply = http.client.HTTPResponse(used)
+        reply.begin()
+        assert read_reply(reply).status == 200
+        for connection in (stalled, used):
+            connection.sendall(b"GET /hea")
+        assert [connection.recv(1) for connection in (silent, stalled, used)] == [b""] * 3
+        waiting.send(BODY)
+        assert read_reply(waiting.getresponse()).status == 200
+
+
+def test_a_redirected_standard_error_gets_no_colour_codes(onnx_model):
+    # Keras writes its errors in bold.
+    command = with_searches_that(r"raise RuntimeError('\x1b[1mplanted\x1b[0m')")
+    with as_command(onnx_model, command=command) as (server, process):
+        assert server.post(LONG).status == 500
+        process.terminate()
+        log = process.stderr.read()
+    assert "planted" in log and "\x1b" not in log
+
+
 def test_onnx_is_served_without_the_heavy_libraries_and_with_the_given_flags(onnx_model):
     heavy = ["tensorflow", "keras", "onnx", "pydantic", "rich", "matplotlib"]
     program = f"import sys; sys.modules |= dict.fromkeys({heavy}); import keras_s2s.cli.main as m; m.main()"
@@ -35,7 +83,7 @@ def test_onnx_is_served_without_the_heavy_libraries_and_with_the_given_flags(onn
     with as_command(onnx_model, *flags, command=(sys.executable, "-c", program)) as (server, _):
         path = "/v1/models/en-fr:predict"
         assert server.post(BODY, path).body == {"predictions": ["le chat."]}
-        assert server.post({"instances": ["a", "b"]}, path).status == 400
+        assert "--max-texts" in server.post({"instances": ["a", "b"]}, path).body["error"]
         assert server.post({"text": "the cat. A dog."}, "/explain").status == 400
         assert "en-fr" in server.get("/").body
 

@@ -28,7 +28,7 @@ def small(onnx_translator):
 def test_a_body_may_reach_the_limit_but_not_pass_it(small):
     assert small.post(padded_to(1000))[:2] == ANSWERED
     status, body, _ = small.post(padded_to(1001))
-    assert status == 413 and "--max-body-bytes" in body["error"]
+    assert status == 413 and "`max_body_bytes`" in body["error"]
 
 
 def test_a_client_that_sends_everything_before_it_reads_still_sees_413(small):
@@ -51,7 +51,7 @@ def test_a_request_may_hold_more_texts_than_a_batch_but_not_than_the_limit(small
     texts = [*words, *words]
     assert list(small.post({form: texts[:5]}).body.values()) == [[words[text] for text in texts[:5]]]
     status, body, _ = small.post({form: texts})
-    assert status == 400 and "--max-texts" in body["error"]
+    assert status == 400 and "`max_texts`" in body["error"]
 
 
 def test_a_text_is_limited_in_bytes(small):
@@ -108,8 +108,10 @@ def test_a_failure_of_the_model_gets_500_and_is_logged(onnx_translator, caplog):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"name": "a/b"}, {"name": ""}, {"max_queue": 0}, {"batch_wait_ms": float("nan")}], ids=str
+    "setting",
+    [{"name": "a/b"}, {"name": ""}, {"max_queue": 0}, {"max_work": 0}, {"batch_wait_ms": float("nan")}],
+    ids=str,
 )
-def test_an_impossible_setting_is_refused_by_its_flag(setting):
-    with pytest.raises(UserError, match=f"--{next(iter(setting)).replace('_', '-')}"):
+def test_an_impossible_setting_is_refused_by_its_name(setting):
+    with pytest.raises(UserError, match=f"`{next(iter(setting))}`"):
         ServerSettings(**setting)

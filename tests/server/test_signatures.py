@@ -72,5 +72,5 @@ def test_search_settings_set_the_width_of_n_best(onnx_translator, search, slots)
 
 
 def test_a_setting_that_the_model_cannot_honour_is_refused_at_the_start(saved_model_translator):
-    with pytest.raises(UserError, match="--beam-size"):
+    with pytest.raises(UserError, match="`beam_size`"):
         create_app(saved_model_translator, beam_size=2)

@@ -1,0 +1,72 @@
+"""How much work a text may take, known before the model runs.
+
+The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of the
+shipped model's ONNX export, on output that runs to its length limit, so ordinary text takes less.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from keras_s2s.errors import UserError, named
+from keras_s2s.server.settings import ServerSettings
+
+# What the search allows itself. These are not imported from it, as that would load TensorFlow.
+_LENGTH_RATIO, _LENGTH_SLACK = 2, 10
+_SLOTS_PER_TERM_TOKEN, _MOST_EXTRA_SLOTS = 2, 48
+# How much of each other job takes as long as one unit.
+_ATTENDED_TOKENS, _TERM_COMPARISONS, _TOKENISED_CHARACTERS = 32, 12_000, 256
+
+
+def search_work(source: int, beam: int, max_tokens: int, prefix: int = 0, terms: Sequence[int] = ()) -> int:
+    """The work of one search.
+
+    Args:
+        source: The source's length in tokens.
+        beam: The beam size.
+        max_tokens: The model's limit on the length of its output.
+        prefix: The length of the output's given start.
+        terms: The length of each required phrase.
+
+    Example:
+        >>> search_work(source=15, beam=5, max_tokens=256)
+        219
+    """
+    owed = sum(terms)
+    steps = min(_LENGTH_RATIO * source + _LENGTH_SLACK, max_tokens) + prefix + owed
+    slots = beam + min(_SLOTS_PER_TERM_TOKEN * owed, _MOST_EXTRA_SLOTS)
+    # Each candidate token is held against every term, padded to the longest, and ranked by what it owes.
+    comparisons = (slots + owed) * ((len(terms) + 1) * (max(terms) + 1) + 3 * owed) if terms else 0
+    return round(steps * (slots * (1 + comparisons / _TERM_COMPARISONS) + source / _ATTENDED_TOKENS))
+
+
+def scoring_work(source: int, target: int) -> int:
+    """The work of scoring a given target, from the two lengths in tokens."""
+    return source + target + 1
+
+
+def tokenising_work(texts: Iterable[str]) -> int:
+    """A text is tokenised whole, however little of it the model then reads."""
+    return sum(map(len, texts)) // _TOKENISED_CHARACTERS
+
+
+def within_limits(costs: Iterable[tuple[int, int]], settings: ServerSettings) -> list[int]:
+    """The work of each segment of a request. It stops reading `costs` at the first that passes a limit.
+
+    Args:
+        costs: For each segment, the index of its text in the request, and its work.
+        settings: The limits.
+    """
+    accepted, total = [], 0
+    for index, work in costs:
+        if work > settings.max_segment_work:
+            raise UserError(
+                f"row {index} needs {work} units of work in one segment, past the limit of "
+                f"{settings.max_segment_work}; shorten it, require fewer phrases, or raise "
+                f"{named('max_segment_work')}"
+            )
+        if (total := total + work) > settings.max_work:
+            raise UserError(
+                f"the request passes the limit of {settings.max_work} units of work at row {index}; "
+                f"send less at a time, or raise {named('max_work')}"
+            )
+        accepted.append(work)
+    return accepted
