@@ -49,10 +49,10 @@ def evaluate(
     from keras_s2s.runtime import Glossary, held_out
 
     reading = options.read_options(arguments)
-    split, data_dir, manual_dir = (arguments.pop(name) for name in ("split", "data_dir", "manual_dir"))
+    split, folders = arguments.pop("split"), {key: arguments.pop(key) for key in ("data_dir", "manual_dir")}
     if bool(test) == bool(tfds):
         raise UserError("give the test set as either --test or --tfds")
-    if test and (split or data_dir or manual_dir):
+    if test and (split or any(folders.values())):
         raise UserError("--split, --data-dir and --manual-dir are only for --tfds")
     if tfds and reading.columns:
         raise UserError("--columns is only for --test; choose with --source-lang and --target-lang")
@@ -65,7 +65,7 @@ def evaluate(
         translator = options.load_translator(arguments)
         model = translator.info
         if tfds:
-            pairs = held_out.from_tfds(tfds, split or "test", reading, model, data_dir, manual_dir)
+            pairs = held_out.from_tfds(tfds, split or "test", reading, model, **folders)
         else:
             pairs = held_out.from_files(test, reading, model)
         terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)

@@ -18,9 +18,7 @@ class AlignedCorpus(Corpus):
         self._source, self._target = source, target
         self.name = f"{source.name} and {target.name}"
         if source.options.columns:
-            raise UserError(
-                f"{named('columns')} is for a corpus in one file, but {self.name} are two aligned files"
-            )
+            raise UserError(f"{named('columns')} is for one file, but {self.name} are two aligned files")
         if _holds_pairs(source) and _holds_pairs(target):
             raise UserError(
                 f"{self.name} each hold a table or records, but two files must be the source text and its "
@@ -51,8 +49,8 @@ class AlignedCorpus(Corpus):
         if not (source_count or target_count):
             raise UserError(f"{self.name} are empty")
         length = min(source_count, target_count)
+        longer = self._source if source_count > target_count else self._target
         if source_count != target_count:
-            longer = self._source if source_count > target_count else self._target
             if not length or any(map(normalise, islice(longer.lines(), length, None))):
                 raise UserError(
                     f"{self._source.name} has {source_count} lines but {self._target.name} has "
@@ -65,8 +63,6 @@ class AlignedCorpus(Corpus):
 def _holds_pairs(file: CorpusFile) -> bool:
     if file.suffix in (".tmx", ".jsonl", ".ndjson"):
         return True
-    separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix)
-    if not separators:
-        return False
+    separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix, "")
     lines = list(filter(None, islice(file.lines(), 100)))
     return bool(lines) and any(all(separator in line for line in lines) for separator in separators)

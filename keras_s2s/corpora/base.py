@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
 from typing import NamedTuple
 
 from keras_s2s.limits import MAX_LINE_BYTES
+
+Location = str | PathLike[str]
 
 
 class Pair(NamedTuple):

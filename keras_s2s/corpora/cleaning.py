@@ -73,11 +73,8 @@ class Cleaner:
             return
         self._last_report = report
         if 2 * self.kept < self.read:
-            logger.warning(
-                "%s. MOST OF THE CORPUS IS LOST: only %d remain; check the alignment and the limits",
-                report,
-                self.kept,
-            )
+            advice = "check the alignment and the limits"
+            logger.warning("%s. MOST OF THE CORPUS IS LOST: only %d remain; %s", report, self.kept, advice)
         else:
             logger.info("%s", report)
 

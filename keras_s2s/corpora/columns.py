@@ -28,10 +28,7 @@ def requested_columns(options: ReadOptions) -> list[str]:
         return []
     requested = [part.strip() for part in options.columns.split(",")]
     if len(requested) != 2 or not all(requested):
-        raise UserError(
-            f"{named('columns')} takes the source and target columns, as names or as numbers counted from 1 "
-            f"(en,fr or 2,3), not {options.columns!r}"
-        )
+        raise UserError(f"{named('columns', options.columns)} must name two columns, such as en,fr or 2,3")
     return requested
 
 
@@ -49,12 +46,8 @@ def choose_columns(
         source, target = _choose_by_label(name, titles, labels, options)
     else:
         source, target = _choose_by_position(name, titles, values)
-    return Columns(
-        source,
-        target,
-        options.source_lang or labels[source].language,
-        options.target_lang or labels[target].language,
-    )
+    languages = options.source_lang or labels[source].language, options.target_lang or labels[target].language
+    return Columns(source, target, *languages)
 
 
 def holds_no_text(values: Sequence[str]) -> bool:
@@ -75,22 +68,14 @@ def _labels(titles: Sequence[str], values: list[list[str]], options: ReadOptions
 
 def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels: list[Label]) -> int:
     if column.isdecimal():
-        if not 1 <= int(column) <= len(labels):
-            raise UserError(
-                f"{name} has no column {column}; {named('columns')} counts from 1 to {len(labels)} here"
-            )
-        return int(column) - 1
-    if not titles:
-        raise UserError(
-            f"{name} has no header row with a column {column!r}; give {named('columns')} numbers, like 1,2"
-        )
-    found = [index for index, title in enumerate(titles) if fold(title) == fold(column)]
-    found = found or matching(column, [label.language for label in labels])
+        found = [index for index in range(len(labels)) if index + 1 == int(column)]
+    else:
+        found = [index for index, title in enumerate(titles or ()) if fold(title) == fold(column)]
+        found = found or matching(column, [label.language for label in labels])
     if len(found) != 1:
-        raise UserError(
-            f"{name} has {len(found) or 'no'} columns called {column!r}, as {named('columns')} asks; "
-            f"it has {_list(titles)}"
-        )
+        choices = f"1 to {len(labels)}" + (f", or {_list(titles)}" if titles else " (it has no header)")
+        count = "more than one" if found else "no"
+        raise UserError(f"{name} has {count} column {column}; {named('columns')} takes {choices}")
     return found[0]
 
 
@@ -114,7 +99,7 @@ def _choose_by_label(
             chosen[role] = found[0]
         elif len(found) > 1 or (wanted and not may_be_any_language):
             raise UserError(
-                f"{name} has {len(found) or 'no'} columns for --{role}-lang {wanted}; "
+                f"{name} has {len(found) or 'no'} columns for {named(f'{role}_lang', wanted)}; "
                 f"it has {_list(titles)}: correct the language, or choose with {named('columns')}"
             )
     for role in ("source", "target"):
@@ -128,11 +113,8 @@ def _choose_by_label(
     if open_roles and len(free) == len(open_roles):
         chosen.update(zip(open_roles, free, strict=True))
     if len(set(chosen.values())) != 2:
-        raise UserError(
-            f"{name} has the columns {_list(titles)}; choose two with {named('source_lang')} and "
-            f"{named('target_lang')}, "
-            f"or with {named('columns')}"
-        )
+        ways = f"{named('source_lang')} and {named('target_lang')}, or with {named('columns')}"
+        raise UserError(f"{name} has the columns {_list(titles)}; choose two with {ways}")
     return chosen["source"], chosen["target"]
 
 
@@ -148,10 +130,7 @@ def _choose_by_position(name: str, titles: Sequence[str] | None, values: list[li
         else:
             continue
         choices = f"two of {_list(titles)}" if titles else "2,3 for example, or 1,2 to use it as it is"
-        raise UserError(
-            f"{name}: column {index + 1} {fault}; name the source and target with "
-            f"{named('columns')}: {choices}"
-        )
+        raise UserError(f"{name}: column {index + 1} {fault}; choose with {named('columns')}: {choices}")
     return source, target
 
 

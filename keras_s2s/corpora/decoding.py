@@ -3,18 +3,17 @@
 Nothing here waits for more input than it needs, so that a program can write one line and read the answer.
 """
 
-import bz2
 import codecs
-import gzip
 import io
 import logging
-import lzma
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from xopen import xopen
 
 from keras_s2s.errors import UserError, named
 
@@ -22,184 +21,122 @@ logger = logging.getLogger(__name__)
 
 CHUNK_BYTES = 1 << 16
 
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ\x00": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or text",
-    b"PAR1\x15": "a Parquet file; convert it to JSON Lines",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
-    b"%PDF-": "a PDF file; extract its text",
+    rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
+    rb"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or text",
+    rb"PAR1\x15": "a Parquet file; convert it to JSON Lines",
+    rb"%PDF-": "a PDF file; extract its text",
+    rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive; unpack it",
 }
-_TAR_MARK = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_XML_DECLARATION = re.compile(rb"\s*<\?xml[^>]*?encoding\s*=\s*[\"']([\w.-]+)")
+# UTF-32 comes first because its little-endian byte-order mark begins with UTF-16's.
+_UNICODE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+# A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+_XML_DECLARATION = re.compile(rb"\s*<\?xml[^>]*?encoding\s*=\s*[\"'](?!(?i:utf))([\w.-]+)")
 
 
-class UndecodableError(Exception):
-    """Raised after all the text before the bad byte, so that the caller knows which line it is on."""
+class _Peekable(io.RawIOBase):
+    """A stream that shows its first bytes without waiting past a line end.
+
+    It has no name, as xopen would trust that over the content, and browsers unpack a .gz without renaming it.
+    """
+
+    def __init__(self, stream: Any) -> None:
+        # A buffered stream's `read` would wait for a whole chunk; `read1` returns what has come.
+        self._read, self._head = getattr(stream, "read1", stream.read), b""
+
+    def readable(self) -> bool:
+        return True
+
+    def peek(self, size: int) -> bytes:
+        while len(self._head) < size and b"\n" not in self._head and (more := self._read(CHUNK_BYTES)):
+            self._head += more
+        return self._head
+
+    def readinto(self, buffer: Any) -> int:
+        chunk, self._head = self.peek(1)[: len(buffer)], self._head[len(buffer) :]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
 
 
 def read_text(
     source: str | Path | BinaryIO, name: str, encoding: str | None, *, xml: bool = False, quiet: bool = False
 ) -> Iterator[str]:
     """Yield text in pieces of any size. With `xml`, an XML declaration may name the encoding."""
-    chunks = _decompressed(_read_bytes(source, name), name)
-    head = _read_head(chunks, [*_BYTE_ORDER_MARKS, *_NOT_TEXT])
-    _refuse_binary(head, name)
-    if encoding is None and xml and (declared := _XML_DECLARATION.match(head)):
-        # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-        encoding = None if declared[1].lower().startswith(b"utf") else declared[1].decode()
-    codec, mark = _choose_codec(head, encoding and _codec_name(encoding, name))
-    if not (quiet or mark):
-        _report_codec(head, codec, name, is_named=encoding is not None)
-
-    decoder = codecs.getincrementaldecoder(codec)()
-    try:
-        for chunk in chain([head.removeprefix(mark)], chunks):
-            yield decoder.decode(chunk)
-        yield decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        yield error.object[: error.start].decode(codec, errors="ignore")
-        advice = (
-            "the file is damaged"
-            if mark
-            else f"name the file's encoding with {named('encoding')} (cp1252, say)"
-        )
-        raise UndecodableError(
-            f"byte 0x{error.object[error.start]:02x} is not valid {codec.upper()}; {advice}"
-        ) from None
-
-
-def _read_bytes(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
-    try:
-        if isinstance(source, str | Path):
-            with Path(source).open("rb") as file:
-                yield from _chunks(file)
-        else:
-            yield from _chunks(source)
-    except OSError as error:
-        raise unreadable(name, error) from None
-
-
-def unreadable(name: str, error: OSError) -> UserError:
-    if isinstance(error, FileNotFoundError):
-        return UserError(f"{name} does not exist")
-    if isinstance(error, IsADirectoryError):
-        return UserError(f"{name} is a folder, not a file")
-    return UserError(f"cannot read {name}: {error.strerror or error}")
-
-
-def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    # A buffered stream's `read` would wait for a whole chunk; `read1` and a raw `read` return what has come.
-    read = getattr(stream, "read1", stream.read)
-    while chunk := read(CHUNK_BYTES):
-        yield chunk
-
-
-def _read_head(chunks: Iterator[bytes], signatures: Iterable[bytes]) -> bytes:
-    """Read on only while what has come could still grow into one of the signatures."""
-    head = b""
-    for chunk in chunks:
-        head += chunk
-        if not any(len(head) < len(signature) and signature.startswith(head) for signature in signatures):
-            break
-    return head
-
-
-class _ChunkStream(io.RawIOBase):
-    """Chunks as a file, because a pipe cannot seek back over the bytes that told its format."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = b""
-
-    def read(self, size: int = -1) -> bytes:
-        chunk = self._rest or next(self._chunks, b"")
-        taken = chunk if size < 0 else chunk[:size]
-        self._rest = chunk[len(taken) :]
-        return taken
-
-
-def _decompressed(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    head = _read_head(chunks, _DECOMPRESSORS)
-    whole = chain([head], chunks)
-    for signature, open_compressed in _DECOMPRESSORS.items():
-        if head.startswith(signature):
-            try:
-                with open_compressed(_ChunkStream(whole)) as stream:
-                    yield from _chunks(stream)
-            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-                raise UserError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from None
-            return
-    yield from whole
-
-
-def _refuse_binary(head: bytes, name: str) -> None:
+    chunks = _unpacked(source, name)
+    head = next(chunks, b"")
     for signature, description in _NOT_TEXT.items():
-        if head.startswith(signature):
+        if re.match(signature, head):
             raise UserError(f"{name} is not text: it is {description}")
-    if _TAR_MARK.match(head):
-        raise UserError(f"{name} is not text: it is a tar archive; unpack it")
+    if encoding is None and xml and (declared := _XML_DECLARATION.match(head)):
+        encoding = declared[1].decode()
+    encoding = encoding and _codec_name(encoding, name)
+    # A mark outranks a name, since one name may be given for two files.
+    marked = next((codec for codec in _UNICODE if head.startswith("\ufeff".encode(codec))), None)
+    codec = marked or _unmarked_codec(head, encoding)
+    if not quiet:
+        _warn_of_garbling(head, codec, name)
+
+    decoder, line_feeds, returns = codecs.getincrementaldecoder(codec)(), 0, 0
+    try:
+        for chunk in chain([head.removeprefix("\ufeff".encode(codec)) if marked else head], chunks, [b""]):
+            yield (text := decoder.decode(chunk, final=not chunk))
+            line_feeds, returns = line_feeds + text.count("\n"), returns + text.count("\r")
+    except UnicodeDecodeError as error:
+        yield (text := error.object[: error.start].decode(codec, errors="ignore"))
+        line = 1 + (line_feeds + text.count("\n") or returns + text.count("\r"))
+        cause = f"byte 0x{error.object[error.start]:02x} is not valid {codec.upper()}"
+        advice = (
+            "the file is damaged" if marked else f"name its encoding, say cp1252, with {named('encoding')}"
+        )
+        raise UserError(f"{name}, line {line}: {cause}; {advice}") from None
+
+
+def _unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
+    """The first chunk is long enough to hold any signature."""
+    try:
+        with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file:
+            stream: Any = _Peekable(file)
+            # xopen would take any text that starts with these three letters for bzip2.
+            if not re.match(rb"BZh(?!\d1AY&SY)", stream.peek(10)):
+                stream = _Peekable(xopen(stream, "rb", threads=0))
+            stream.peek(5)
+            while chunk := stream.read(CHUNK_BYTES):
+                yield chunk
+    except FileNotFoundError:
+        raise UserError(f"{name} does not exist") from None
+    except IsADirectoryError:
+        raise UserError(f"{name} is a folder, not a file") from None
+    except Exception as error:  # Each decompressor has errors of its own.
+        if cause := getattr(error, "strerror", None):
+            raise UserError(f"cannot read {name}: {cause}") from None
+        raise UserError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from None
 
 
 def _codec_name(encoding: str, name: str) -> str:
     try:
         "a".encode(encoding)  # Unlike `lookup`, this refuses codecs such as base64.
     except (LookupError, ValueError):
-        raise UserError(
-            f"unknown encoding {encoding!r} for {name}; {named('encoding')} takes names such as "
-            f"utf-8, cp1252 or gbk"
-        ) from None
+        raise UserError(f"unknown encoding {encoding!r} for {name}; try utf-8, cp1252 or gbk") from None
     return codecs.lookup(encoding).name.removesuffix("-sig")
 
 
-def _choose_codec(head: bytes, named: str | None) -> tuple[str, bytes]:
-    """Return the codec and the byte-order mark. A mark outranks a name: one name may cover two files."""
-    for mark, codec in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return codec, mark
-    if named in ("utf-16", "utf-32"):
-        big_endian = head[0::2].count(0) > head[1::2].count(0) or head.startswith(b"\0\0")
-        return f"{named}-{'be' if big_endian else 'le'}", b""
-    return named or _unmarked_utf16(head) or "utf-8", b""
+def _unmarked_codec(head: bytes, encoding: str | None) -> str:
+    """Spaces and line ends put a NUL in every other byte of UTF-16; stray NULs in UTF-8 fall anywhere.
+
+    charset-normalizer, limited to Unicode, reads cp1252 and UTF-8 with one stray NUL as UTF-16.
+    """
+    low, high = sorted(nuls := (head[0::2].count(0), head[1::2].count(0)))
+    order = "be" if nuls[0] > nuls[1] or head.startswith(b"\0\0") else "le"
+    if encoding:
+        return f"{encoding}-{order}" if encoding in ("utf-16", "utf-32") else encoding
+    has_wide_line_ends = b"\n" not in head or "\n".encode(f"utf-16-{order}") in head
+    return f"utf-16-{order}" if high >= max(2, len(head) / 40, 10 * low) and has_wide_line_ends else "utf-8"
 
 
-def _unmarked_utf16(head: bytes) -> str | None:
-    """Spaces and line ends put a NUL in every other byte of UTF-16; stray NULs in UTF-8 fall anywhere."""
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    for codec, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
-        if high >= max(2, len(head) / 40, 10 * low) and (b"\n" not in head or "\n".encode(codec) in head):
-            return codec
-    return None
-
-
-def _report_codec(head: bytes, codec: str, name: str, *, is_named: bool) -> None:
+def _warn_of_garbling(head: bytes, codec: str, name: str) -> None:
     """Most one-byte encodings accept any bytes, so a wrong name would garble text without an error."""
-    if not is_named:
-        if codec != "utf-8":
-            logger.info("%s: read as %s, though it has no byte-order mark", name, codec.upper())
-    elif not codec.startswith("utf") and not head.isascii() and _is_utf8(head):
+    as_utf8 = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+    if not codec.startswith("utf") and not head.isascii() and "\ufffd" not in as_utf8:
         logger.warning("%s looks like UTF-8, but is read as %s as asked; check its accents", name, codec)
     elif codec == "iso8859-1" and re.search(rb"[\x80-\x9f]", head):
-        logger.warning(
-            f"%s has bytes that Latin-1 lacks, which are lost; try {named('encoding', 'cp1252')}", name
-        )
-
-
-def _is_utf8(head: bytes) -> bool:
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return False
-    return True
+        logger.warning("%s has bytes that Latin-1 lacks; try %s", name, named("encoding", "cp1252"))

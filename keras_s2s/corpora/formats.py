@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from os import PathLike
 
 from keras_s2s.corpora.aligned import AlignedCorpus
-from keras_s2s.corpora.base import Corpus, ReadOptions
-from keras_s2s.corpora.decoding import CHUNK_BYTES, UndecodableError
+from keras_s2s.corpora.base import Corpus, Location, ReadOptions
+from keras_s2s.corpora.decoding import CHUNK_BYTES
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.json_lines import JsonLinesCorpus
 from keras_s2s.corpora.table import TableCorpus
@@ -20,24 +19,19 @@ _JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
-def open_corpus(
-    paths: str | Path | Sequence[str | Path],
-    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
-) -> Corpus:
+def open_corpus(paths: Location | Sequence[Location], options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
     """Open two line-aligned files, or one TSV, CSV, JSON Lines or TMX file.
 
     The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
     """
-    paths = [paths] if isinstance(paths, str | Path) else list(paths)
+    paths = [paths] if isinstance(paths, str | PathLike) else list(paths)
     if len(paths) not in (1, 2):
         raise UserError(
-            f"a corpus is one file, or two line-aligned files, but {len(paths)} were given"
-            + (f": {', '.join(map(str, paths))}" if paths else "")
+            f"a corpus is one file or two aligned files, not {len(paths)}: {list(map(str, paths))}"
         )
-    files = [CorpusFile(path, options) for path in paths]
-    if len(files) == 2:
-        return AlignedCorpus(*files)
-    (file,) = files
+    if len(paths) == 2:
+        return AlignedCorpus(*(CorpusFile(path, options) for path in paths))
+    file = CorpusFile(paths[0], options)
     start = _start_of(file)
     if file.suffix == ".tmx" or _XML_START.match(start):
         return TmxCorpus(file)
@@ -48,14 +42,11 @@ def open_corpus(
 
 def _start_of(file: CorpusFile) -> str:
     start = ""
-    # The format's own reader will meet the same byte, and can name its line.
-    with suppress(UndecodableError):
-        for piece in file.text(xml=True):
-            start = (start + piece).lstrip()
-            if len(start) >= CHUNK_BYTES:
-                return start
-        if not start:
-            raise UserError(f"{file.name} is empty")
+    for piece in file.text(xml=True):
+        if len(start := (start + piece).lstrip()) >= CHUNK_BYTES:
+            break
+    if not start:
+        raise UserError(f"{file.name} is empty")
     return start
 
 

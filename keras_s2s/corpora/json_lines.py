@@ -2,14 +2,16 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
+from operator import getitem
 from typing import Any
 
 from keras_s2s.corpora.base import Corpus, Pair
 from keras_s2s.corpora.columns import choose_columns, requested_columns
 from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.errors import UserError
 from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
@@ -27,9 +29,7 @@ class JsonLinesCorpus(Corpus):
         self._file = file
         self.name = file.name
         records = list(islice(self._records(), _SAMPLE_RECORDS))
-        if not records:
-            raise UserError(f"{self.name} is empty")
-        first_line, first = records[0]
+        first_line, first = records[0] if records else (1, {})
         if isinstance(first, list) and any(isinstance(item, dict | list) for item in first):
             raise file.error(first_line, f"an array of records; {_ONE_A_LINE}")
         sample = [dict(_leaves(record)) for _, record in records]
@@ -49,14 +49,12 @@ class JsonLinesCorpus(Corpus):
 
     def _records(self) -> Iterator[tuple[int, Any]]:
         for line_number, line in enumerate(self._file.lines(), 1):
-            # Files joined end to end may each bring a byte-order mark.
-            if not (line := line.strip().lstrip("\ufeff")):
+            if not line.startswith("{") and not normalise(line):
                 continue
             try:
-                record = _DECODER.decode(line)
+                # Files joined end to end may each bring a byte-order mark.
+                record = _DECODER.decode(line.strip().lstrip("\ufeff"))
             except (json.JSONDecodeError, RecursionError) as error:
-                if not normalise(line):
-                    continue
                 cause = f"{error.msg}, column {error.colno}" if isinstance(error, ValueError) else "too deep"
                 raise self._file.error(line_number, f"not valid JSON ({cause}); {_ONE_A_LINE}") from None
             if not isinstance(record, dict | list):
@@ -64,37 +62,24 @@ class JsonLinesCorpus(Corpus):
             yield line_number, record
 
     def _candidates(self, paths: list[KeyPath]) -> list[KeyPath]:
-        nested: list[KeyPath] = [
-            path for path in paths if len(path) == 2 and path[0] in ("translation", "translations")
-        ]
-        if len(nested) < 2:
-            return paths
-        return (
-            nested + [path for path in paths if path not in nested] if self._file.options.columns else nested
-        )
+        nested = [path for path in paths if path[:-1] in (("translation",), ("translations",))]
+        others = [path for path in paths if path not in nested and self._file.options.columns]
+        return nested + others if len(nested) > 1 else paths
 
     def _titles(self, paths: list[KeyPath]) -> list[str]:
         """A key under `translation` goes by its own name, unless --columns spells out the path."""
         requested = requested_columns(self._file.options)
         titles = [".".join(map(str, path)) for path in paths]
-        return [
-            title if title in requested else title.removeprefix("translation.").removeprefix("translations.")
-            for title in titles
-        ]
+        return [title if title in requested else re.sub(r"^translations?\.", "", title) for title in titles]
 
     def _text(self, record: Any, path: KeyPath, line: int) -> str:
-        value = record
-        for key in path:
-            try:
-                value = {} if isinstance(value, str) else value
-                value = value[key]
-            except (LookupError, TypeError):
-                raise self._file.error(line, f"{_show(path)} is missing; use null for a blank") from None
-        if isinstance(value, str):
-            return normalise(value)
-        if value is None:
-            return ""
-        raise self._file.error(line, f"{_show(path)} is not text, but {json.dumps(value)[:40]}")
+        try:
+            value = reduce(getitem, path, record)
+        except (LookupError, TypeError):
+            raise self._file.error(line, f"{_show(path)} is missing; use null for a blank") from None
+        if not isinstance(value, str | None):
+            raise self._file.error(line, f"{_show(path)} is not text, but {json.dumps(value)[:40]}")
+        return normalise(value or "")
 
 
 def _leaves(record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
@@ -102,10 +87,7 @@ def _leaves(record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
         if isinstance(value, dict) and len(prefix) < 3:
             yield from _leaves(value, (*prefix, key))
         else:
-            yield (
-                (*prefix, key),
-                value if isinstance(value, str) else "" if value is None else json.dumps(value),
-            )
+            yield (*prefix, key), (value or "") if isinstance(value, str | None) else json.dumps(value)
 
 
 def _show(path: KeyPath) -> str:

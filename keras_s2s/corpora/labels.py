@@ -46,19 +46,12 @@ def read_label(title: str, options: ReadOptions) -> Label:
         return Label(role, code, could_be_a_word=not (is_common or has_context))
     if language := language_of_name(" ".join(rest)):
         return Label(role, language)
-    return _name_with_remark(title, role)
-
-
-def _name_with_remark(title: str, role: str | None) -> Label:
-    """Such as "French (Canada)" or "English (en-GB)"."""
+    # A name with a remark, such as "French (Canada)" or "English (en-GB)".
     match = re.fullmatch(r"(.+?) ?[(\[](.+)[)\]]", title)
-    language = match and language_of_name(match[1])
-    if not (match and language):
+    if not (match and (language := language_of_name(match[1]))):
         return Label()
-    for tag in (language_of_code(match[2]), language_of_code(f"{language}-{match[2]}")):
-        if tag and tag.startswith(f"{language}-") and fold(match[2]) != language:
-            return Label(role, tag)
-    return Label(role, language)
+    tags = [] if fold(match[2]) == language else map(language_of_code, (match[2], f"{language}-{match[2]}"))
+    return Label(role, next((tag for tag in tags if tag and tag.startswith(f"{language}-")), language))
 
 
 def names_row_numbers(title: str) -> bool:
@@ -71,12 +64,10 @@ def is_header(titles: Sequence[str], options: ReadOptions) -> bool:
     known = [label for label in labels if label.role or label.language]
     if all(label.could_be_a_word for label in known):
         return False
-    if len({label.role for label in known} - {None}) == 2:
-        return True
-    if len({label.language for label in known} - {None}) >= 2:
+    roles = {label.role for label in known} - {None}
+    if len(roles) == 2 or len({label.language for label in known} - {None}) >= 2:
         return True
     # One role is enough beside a language or a general word: "Source, French" or "Term, Translation".
-    roles = {label.role for label in known} - {None}
     has_plain_language = any(not (label.role or label.could_be_a_word) for label in known)
     return bool(roles) and (has_plain_language or (roles == {"target"} and any(map(is_general_word, titles))))
 

@@ -1,4 +1,8 @@
-"""Recognise languages by code (en, eng, en-US, eng_Latn) or name (English, anglais), from Unicode's CLDR."""
+"""Recognise languages by code (en, eng, en-US, eng_Latn) or name (English, anglais), from Unicode's CLDR.
+
+Babel supplies the tables. langcodes would take "tea", "car" and "yes" for codes and "French fries" for a
+name, and so a first pair for a header.
+"""
 
 import re
 import unicodedata
@@ -7,6 +11,8 @@ from functools import cache, lru_cache
 
 from babel import Locale
 from babel.core import get_global
+
+from keras_s2s.errors import UserError, named
 
 # Names of languages are known as they are written in each of these.
 _NAMING_LANGUAGES = "en fr de es it pt nl pl cs sv da fi ro hu el tr ru uk ar he hi vi id th zh ja ko"
@@ -74,10 +80,22 @@ def matching(wanted: str, offered: Sequence[str | None]) -> list[int]:
     """Indices of the best matches: "fr" takes fr-CA if there is no plain fr, but "fr-FR" never does."""
     tag = language_tag(wanted)
     tags = {index: language_tag(language) for index, language in enumerate(offered) if language}
-    exact = [index for index, other in tags.items() if other == tag]
-    return exact or [
-        index for index, other in tags.items() if other.startswith(f"{tag}-") or tag.startswith(f"{other}-")
-    ]
+    related = [i for i, other in tags.items() if other.startswith(f"{tag}-") or tag.startswith(f"{other}-")]
+    return [index for index, other in tags.items() if other == tag] or related
+
+
+def direction(name: str, offered: Sequence[str], source: str | None, target: str | None) -> tuple[str, str]:
+    """The source and target language. One that is not given is what the other leaves of those on offer."""
+    taken: list[int] = []
+    choice = f"choose two different languages with {named('source_lang')} and {named('target_lang')}"
+    for language in filter(None, (source, target)):
+        if not (found := matching(language, offered)):
+            raise UserError(f"{name} has no text in {language}; it has {', '.join(offered)}: {choice}")
+        taken += found
+    free = [language for index, language in enumerate(offered) if index not in taken]
+    if len(set(taken)) < len(taken) or (not (source and target) and len(free) != (not source) + (not target)):
+        raise UserError(f"{name} has text in {', '.join(offered)}; {choice}")
+    return source or free[0], target or free[-1]
 
 
 def language_of_file(file_name: str) -> str | None:

@@ -5,11 +5,10 @@ at characters that occur inside sentences, which would shift one side of a corpu
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from keras_s2s.corpora.decoding import UndecodableError, read_text
+from keras_s2s.corpora.decoding import read_text
 from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES, is_longer
 
@@ -25,7 +24,7 @@ def read_lines(
 
     `name` is what errors call the source. A stream is left open.
     """
-    name = name or _name_of(source)
+    name = name or str(source if isinstance(source, str | Path) else getattr(source, "name", "the input"))
     return split_lines(read_text(source, name, encoding), name, max_line_bytes)
 
 
@@ -40,68 +39,28 @@ def unless_unicode(path: str | Path, encoding: str | None) -> str | None:
 
 
 def split_lines(pieces: Iterator[str], name: str, max_line_bytes: int) -> Iterator[str]:
-    return chain.from_iterable(_LineSplitter(name, max_line_bytes).blocks(pieces))
+    for number, line in enumerate(_lines(pieces, name, max_line_bytes), 1):
+        if is_longer(line, max_line_bytes):
+            raise UserError(
+                f"{name}, line {number}: longer than the limit of {max_line_bytes} bytes; "
+                "split the line, or raise max_line_bytes"
+            )
+        yield line
 
 
-def _name_of(source: str | Path | BinaryIO) -> str:
-    name = source if isinstance(source, str | Path) else getattr(source, "name", None)
-    if name in ("<stdin>", 0):
-        return "standard input"
-    return str(name) if isinstance(name, str | Path) else "the input"
-
-
-class _LineSplitter:
-    """Works a block of lines at a time, which leaves no Python code to run for each line."""
-
-    def __init__(self, name: str, max_line_bytes: int) -> None:
-        self._name = name
-        self._limit = max_line_bytes
-        self._line_end: str | None = None
-        self._lines_done = 0
-
-    def blocks(self, pieces: Iterator[str]) -> Iterator[list[str]]:
-        pending = ""
-        try:
-            for piece in pieces:
-                pending += piece
-                self._settle_line_end(piece, pending)
-                if self._line_end and self._line_end in pending:
-                    *lines, pending = pending.replace("\r\n", "\n").split(self._line_end)
-                    yield from self._checked(lines)
-                if self._is_too_long(pending.removesuffix("\r")):
-                    raise self._too_long_error()
-        except UndecodableError as error:
-            line = self._lines_done + 1 + (0 if self._line_end else pending.count("\r"))
-            raise UserError(f"{self._name}, line {line}: {error}") from None
-        if pending:
-            yield from self._checked(pending.removesuffix("\r").split(self._line_end or "\r"))
-
-    def _settle_line_end(self, piece: str, pending: str) -> None:
-        if "\n" in piece:
-            if self._line_end == "\r":
-                raise UserError(
-                    f"{self._name} mixes line ends: CR for at least {self._lines_done} lines, then LF; "
-                    "convert it to one kind"
-                )
-            self._line_end = "\n"
-        elif self._line_end is None and self._is_too_long(pending.removesuffix("\r")):
-            # An LF could now only end a line past the limit, so there is no reason to wait for one.
-            self._line_end = "\r"
-
-    def _checked(self, lines: list[str]) -> Iterator[list[str]]:
-        fitting = len(lines)
-        if 4 * max(map(len, lines)) > self._limit:
-            fitting = next((index for index, line in enumerate(lines) if self._is_too_long(line)), fitting)
-        self._lines_done += fitting
-        yield lines[:fitting]
-        if fitting < len(lines):
-            raise self._too_long_error()
-
-    def _is_too_long(self, line: str) -> bool:
-        return is_longer(line, self._limit)
-
-    def _too_long_error(self) -> UserError:
-        return UserError(
-            f"{self._name}, line {self._lines_done + 1}: longer than the limit of {self._limit} bytes; "
-            "split the line, or raise max_line_bytes"
-        )
+def _lines(pieces: Iterator[str], name: str, limit: int) -> Iterator[str]:
+    """A line past the limit is given unfinished, to be refused without reading to its end."""
+    pending, line_end = "", None
+    for piece in pieces:
+        pending += piece
+        if "\n" in piece and line_end == "\r":
+            raise UserError(f"{name} mixes line ends: CR, then LF; convert it to one kind")
+        # Past the limit, an LF could only end a line that is too long, so there is no reason to wait for one.
+        if line_end or "\n" in piece or is_longer(pending.removesuffix("\r"), limit):
+            line_end = "\n" if "\n" in piece else line_end or "\r"
+            *lines, pending = pending.replace("\r\n", "\n").split(line_end)
+            yield from lines
+            if is_longer(pending.removesuffix("\r"), limit):
+                yield pending
+    if pending:
+        yield from pending.removesuffix("\r").split(line_end or "\r")

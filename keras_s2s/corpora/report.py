@@ -1,22 +1,22 @@
 """What `keras-s2s corpus` prints: counts, lengths, and drops by reason."""
 
-from bisect import bisect_left
 from collections import Counter
-from itertools import accumulate
+
+import numpy as np
 
 from keras_s2s.corpora import Corpus
 from keras_s2s.corpora.cleaning import Cleaner
 
+_MEASURES = ("source characters", "target characters", "source words", "target words")
+
 
 def describe(corpus: Corpus, cleaner: Cleaner) -> str:
     """Read the corpus once. Lengths are those of the kept pairs, held as histograms to bound memory."""
-    histograms: list[Counter[int]] = [Counter() for _ in range(4)]
-    source_characters, target_characters, source_words, target_words = histograms
+    histograms: dict[str, Counter[int]] = {title: Counter() for title in _MEASURES}
     for source, target in cleaner.clean(corpus, corpus.name):
-        source_characters[len(source)] += 1
-        target_characters[len(target)] += 1
-        source_words[source.count(" ") + 1] += 1
-        target_words[target.count(" ") + 1] += 1
+        lengths = len(source), len(target), source.count(" ") + 1, target.count(" ") + 1
+        for histogram, length in zip(histograms.values(), lengths, strict=True):
+            histogram[length] += 1
 
     lines = [f"corpus     {corpus.name}"]
     if corpus.source_lang or corpus.target_lang:
@@ -28,18 +28,13 @@ def describe(corpus: Corpus, cleaner: Cleaner) -> str:
         *(f"           {count} {cleaner.explain(reason)}" for reason, count in cleaner.dropped.most_common()),
         "",
         f"{'':17}{'min':>7}{'median':>8}{'mean':>8}{'95%':>7}{'max':>7}{'total':>13}",
-        _length_row("source characters", source_characters),
-        _length_row("target characters", target_characters),
-        _length_row("source words", source_words),
-        _length_row("target words", target_words),
+        *(_length_row(title, histogram) for title, histogram in histograms.items()),
     ]
     return "\n".join(lines)
 
 
 def _length_row(title: str, histogram: Counter[int]) -> str:
-    lengths = sorted(histogram)
-    running_counts = list(accumulate(histogram[length] for length in lengths))
-    count = running_counts[-1]
-    median, high = (lengths[bisect_left(running_counts, share * count)] for share in (0.5, 0.95))
-    total = sum(length * times for length, times in histogram.items())
-    return f"{title:17}{lengths[0]:7}{median:8}{total / count:8.1f}{high:7}{lengths[-1]:7}{total:13}"
+    lengths, counts = np.transpose(list(histogram.items()))
+    least, median, high, most = np.quantile(lengths, [0, 0.5, 0.95, 1], method="inverted_cdf", weights=counts)
+    total = lengths @ counts
+    return f"{title:17}{least:7}{median:8}{total / counts.sum():8.1f}{high:7}{most:7}{total:13}"

@@ -7,14 +7,7 @@ from operator import not_
 
 from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
 from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
-from keras_s2s.corpora.dialect import (
-    MAX_TITLE_ROWS,
-    SAMPLE_ROWS,
-    SEPARATOR_NAMES,
-    Row,
-    find_dialect,
-    usual_width,
-)
+from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Row, find_dialect, usual_width
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
 from keras_s2s.corpora.languages import fold
@@ -26,6 +19,7 @@ logger = logging.getLogger(__name__)
 # The layout shows in the start of a cell, so the sample need not hold more.
 _SAMPLE_CELL_CHARACTERS = 2000
 _MAX_TITLES_LIKE_PAIRS = 3
+_BLANK = Pair("", "")
 
 
 class TableCorpus(Corpus):
@@ -51,19 +45,17 @@ class TableCorpus(Corpus):
     def __iter__(self) -> Iterator[Pair]:
         source, target, width = self._columns.source, self._columns.target, self._width
         header = self._titles and Pair(self._titles[source], self._titles[target])
-        blank = Pair("", "")
         blanks_held = 0
         for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._dialect.rows(self._file)):
             if len(cells) != width and not self._accept_uneven(line, cells):
                 continue
             pair = Pair(normalise(cells[source]), normalise(cells[target]))
-            if pair == blank:
+            if not any(pair):
                 # Spreadsheets pad a sheet with empty rows, so those count only if a pair follows.
                 blanks_held += 1
             elif pair != header:  # Files joined end to end repeat their header.
-                if blanks_held:
-                    yield from repeat(blank, blanks_held)
-                    blanks_held = 0
+                yield from repeat(_BLANK, blanks_held)
+                blanks_held = 0
                 yield pair
 
     def _sample(self) -> list[Row]:
@@ -77,23 +69,17 @@ class TableCorpus(Corpus):
         """False for an empty line; an error where the text may have slipped into another column."""
         if not any(map(normalise, cells)):
             return False
-        separator = SEPARATOR_NAMES[self._dialect.separator]
-        if len(cells) <= max(self._columns.source, self._columns.target):
-            found = f"no {separator}" if len(cells) == 1 else f"only {len(cells)} columns"
-            raise self._file.error(
-                line,
-                f"{found}, where the table has {self._width} columns; "
-                f"a {separator} is missing, or a line break has split the row",
-            )
+        separator = self._dialect.separator_name
+        source, target = self._columns.source + 1, self._columns.target + 1
+        found = f"no {separator}" if len(cells) == 1 else f"{len(cells)} columns"
+        mismatch = f"{found}, where the table has {self._width} columns"
+        if len(cells) < max(source, target):
+            raise self._file.error(line, f"{mismatch}; one is missing, or a line break has split the row")
         has_extra_text = any(map(normalise, cells[self._width :]))
-        mismatch = f"{len(cells)} columns, where the table has {self._width}"
         if has_extra_text and not self._file.options.columns:
-            remedy = "quote the cell" if self._dialect.quoted else "remove it"
-            raise self._file.error(
-                line,
-                f"{mismatch}; if a {separator} is part of the text, {remedy}, or else ignore extra columns "
-                f"with {named('columns')} {self._columns.source + 1},{self._columns.target + 1}",
-            )
+            remedy = f"if a {separator} is text, {'quote the cell' if self._dialect.quoted else 'remove it'}"
+            way_out = f"ignore extra columns with {named('columns', f'{source},{target}')}"
+            raise self._file.error(line, f"{mismatch}; {remedy}, or else {way_out}")
         if (has_extra_text or len(cells) < self._filled_width) and not self._warned_of_uneven_rows:
             self._warned_of_uneven_rows = True
             logger.warning("%s, line %d: %s; check that it is not shifted", self.name, line, mismatch)
@@ -107,15 +93,10 @@ class TableCorpus(Corpus):
             f"column {index + 1}" + (f" ({self._titles[index]})" if self._titles else "")
             for index in (self._columns.source, self._columns.target)
         )
-        logger.info(
-            "%s: %s-separated%s, %s header; source is %s, target is %s",
-            self.name,
-            SEPARATOR_NAMES[self._dialect.separator],
-            " with quoted cells" if self._dialect.quoted and self._dialect.separator == "\t" else "",
-            "with a" if self._titles else "no",
-            source,
-            target,
-        )
+        quoting = " with quoted cells" if self._dialect.quoted and self._dialect.separator == "\t" else ""
+        header = "with a header" if self._titles else "no header"
+        layout = f"{self._dialect.separator_name}-separated{quoting}, {header}"
+        logger.info("%s: %s; source is %s, target is %s", self.name, layout, source, target)
 
 
 def _find_header(sample: list[Row], options: ReadOptions) -> int | None:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,14 +53,22 @@ def render_attention(attention_map: AttentionMap | None, file_format: str) -> by
     from keras_s2s.evaluation import drawing
 
     shown = _plottable(attention_map)
-    families = _families(shown)
+    families = families_for("".join(label.text for label in shown.sources + shown.targets))
     cell = min(_CELL_INCHES, _LONGEST_SIDE_INCHES / max(shown.weights.shape))
     height, width = (cell * count for count in shown.weights.shape)
-    with drawing.figure(width, height) as figure, warnings.catch_warnings():
-        # `_families` has said it once, and better.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with drawing.figure(width, height) as figure, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
         _draw(figure, shown, families, font_size=min(11, 56 * cell))
-        return drawing.encoded(figure, file_format)
+        picture = drawing.encoded(figure, file_format)
+    codes = re.findall(r"Glyph (\d+) .*missing", "\n".join(str(warning.message) for warning in caught))
+    if missing := sorted({chr(int(code)) for code in codes}):
+        logger.warning(
+            "no installed font has %s, which will show as boxes; install %s "
+            "(from fonts.google.com/noto, or the fonts-noto packages of Debian and Ubuntu)",
+            " ".join(missing[:8]),
+            " and ".join(fonts_to_install(missing)),
+        )
+    return picture
 
 
 def _plottable(attention_map: AttentionMap | None) -> LabelledMap:
@@ -77,18 +86,6 @@ def _plottable(attention_map: AttentionMap | None) -> LabelledMap:
             f"{longest} tokens are past the {MAX_LABELS} that a plot can show; plot one sentence at a time"
         )
     return shown
-
-
-def _families(shown: LabelledMap) -> list[str]:
-    families, missing = families_for("".join(label.text for label in shown.sources + shown.targets))
-    if missing:
-        logger.warning(
-            "no installed font has %s, which will show as boxes; install %s "
-            "(from fonts.google.com/noto, or the fonts-noto packages of Debian and Ubuntu)",
-            " ".join(sorted(missing)[:8]),
-            " and ".join(fonts_to_install(missing)),
-        )
-    return families
 
 
 def _draw(figure: "Figure", shown: LabelledMap, families: list[str], font_size: float) -> None:

@@ -110,6 +110,4 @@ def _cells(attention: LabelledMap) -> Iterator[tuple[int, int, float]]:
 def _fonts(examples: list[Example]) -> list[str]:
     """Those that a reader may lack. The page is drawn on the reader's machine, which we cannot check."""
     text = set("".join(example.source + example.reference + example.output for example in examples))
-    return fonts_to_install(
-        letter for letter in text if letter.isalpha() and letter >= _FIRST_UNCOMMON_LETTER
-    )
+    return fonts_to_install(sign for sign in text if sign.isalpha() and sign >= _FIRST_UNCOMMON_LETTER)

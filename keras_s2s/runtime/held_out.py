@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
@@ -22,24 +22,11 @@ def from_files(paths: Sequence[str], options: ReadOptions, model: ModelInfo) -> 
     return _compared(open_corpus(paths, options), model)
 
 
-def from_tfds(
-    name: str,
-    split: str,
-    options: ReadOptions,
-    model: ModelInfo,
-    data_dir: Path | None = None,
-    manual_dir: Path | None = None,
-) -> Corpus:
+def from_tfds(name: str, split: str, options: ReadOptions, model: ModelInfo, **folders: Any) -> Corpus:
     from keras_s2s.corpora.tfds import open_tfds
 
     options = _with_languages_of(model, options)
-    source = open_tfds(
-        name,
-        data_dir=data_dir,
-        manual_dir=manual_dir,
-        source_lang=options.source_lang,
-        target_lang=options.target_lang,
-    )
+    source = open_tfds(name, source_lang=options.source_lang, target_lang=options.target_lang, **folders)
     return _compared(source.split(split), model)
 
 
@@ -53,8 +40,6 @@ def _with_languages_of(model: ModelInfo, options: ReadOptions) -> ReadOptions:
 def _compared(corpus: Corpus, model: ModelInfo) -> Corpus:
     sides = ((corpus.source_lang, model.source_lang), (corpus.target_lang, model.target_lang))
     if any(given and own and not same_language(given, own) for given, own in sides):
-        logger.warning(
-            "the pairs are %s to %s, but the model translates %s to %s",
-            *(side[index] or "?" for index in (0, 1) for side in sides),
-        )
+        given, own = (f"{one.source_lang or '?'} to {one.target_lang or '?'}" for one in (corpus, model))
+        logger.warning("the pairs are %s, but the model translates %s", given, own)
     return corpus

@@ -5,12 +5,9 @@ SentencePiece's own tables are NFKC, which would rewrite French and CJK punctuat
 
 import itertools
 import struct
-import tempfile
 import unicodedata
 from functools import cache
-from pathlib import Path
 
-import numpy as np
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
@@ -22,16 +19,9 @@ _LAST_DECOMPOSABLE = 0x2FA1D
 @cache
 def compiled_rules() -> bytes:
     rules = _composition_rules() | dict.fromkeys(SPACES, " ") | dict.fromkeys(DROPPED.replace("\0", ""), "")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rules.tsv")
-        path.write_text("".join(f"{_hex(old)}\t{_hex(new)}\n" for old, new in rules.items()))
-        normaliser = sentencepiece.SentencePieceNormalizer(rule_tsv=str(path))
+    normaliser = sentencepiece.SentencePieceNormalizer(norm_map=list(rules.items()))
     model = ModelProto.FromString(normaliser.serialized_model_proto())
     return _with_nul_dropped(model.normalizer_spec.precompiled_charsmap)
-
-
-def _hex(text: str) -> str:
-    return " ".join(f"{ord(character):X}" for character in text)
 
 
 def _composition_rules() -> dict[str, str]:
@@ -56,13 +46,16 @@ def _composition_rules() -> dict[str, str]:
 def _with_nul_dropped(table: bytes) -> bytes:
     """Give NUL the rule of U+0001. SentencePiece can look NUL up, but its compiler stops a key there.
 
+    No public call can do this, and without it a client that only has the tokenizer would keep a NUL that
+    `normalise` drops. The layout below is part of every saved model, so SentencePiece cannot change it.
+
     The table is a byte count, a double-array trie, then the replacement strings. A 32-bit node holds its byte
     in bits 0-7, whether a key ends there in bit 8, and an offset from bit 10; the child for a byte lies at
     position ^ offset ^ byte. The slot for the root's NUL child may be taken, so all of the root's children
     move to a new block.
     """
     (size,) = struct.unpack_from("<I", table)
-    nodes = np.frombuffer(table, "<u4", size // 4, offset=4).tolist()
+    nodes = list(struct.unpack_from(f"<{size // 4}I", table, 4))
 
     def offset(node: int) -> int:
         return node >> 10 << (8 if node & 0x200 else 0)

@@ -44,13 +44,8 @@ def _split_inside_quotes(sentence: str, code: str) -> list[str]:
 
 def split_to_fit(sentences: list[str], fits: Callable[[str], bool]) -> list[str]:
     for breaks in _BREAKS:
-        sentences = [
-            part
-            for sentence in sentences
-            for part in (
-                [sentence] if fits(sentence) else filter(None, map(str.strip, breaks.split(sentence)))
-            )
-        ]
+        parts = ([text] if fits(text) else breaks.split(text) for text in sentences)
+        sentences = [part.strip() for split in parts for part in split if part.strip() or len(split) == 1]
     return sentences
 
 

@@ -3,16 +3,16 @@
 import contextlib
 import io
 import logging
-import os
 import time
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.config import ConfigSource, Overrides, load_config
 from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
+from keras_s2s.corpora.base import Location
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer import preparation
@@ -25,7 +25,6 @@ from keras_s2s.trainer.training_data import TrainingData, read_training_data
 
 logger = logging.getLogger(__name__)
 
-Location = str | os.PathLike[str]
 CorpusFiles = Location | Sequence[Location]
 
 
@@ -62,7 +61,7 @@ def train(
     if not tfds and (data_dir or manual_dir):
         raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
-    train_corpus, valid_corpus = _open_files(train, options), _open_files(valid, options)
+    train_corpus, valid_corpus = (open_corpus(files, options) if files else None for files in (train, valid))
 
     prefer_onednn()
     run, cluster = RunFolder(output), Cluster()
@@ -78,7 +77,7 @@ def train(
         resuming = cluster.is_chief and preparation.can_resume(run, settings, parent)
         if tfds:
             cluster.join()  # It must come before any TensorFlow operation, and TFDS runs some.
-            train_corpus, tfds_valid = _open_tfds(tfds, data_dir, manual_dir, options)
+            train_corpus, tfds_valid = _open_tfds(tfds, options, data_dir=data_dir, manual_dir=manual_dir)
             valid_corpus = tfds_valid if valid_corpus is None else valid_corpus
         assert train_corpus is not None
         cache_folder = run.path if cluster.is_chief else None
@@ -102,25 +101,10 @@ def train(
         return TrainingLoop(run, start, data, cluster, started_at).run()
 
 
-def _open_files(files: CorpusFiles | None, options: ReadOptions) -> Corpus | None:
-    if not files:
-        return None
-    paths = [files] if isinstance(files, str | os.PathLike) else files
-    return open_corpus([Path(path) for path in paths], options)
-
-
-def _open_tfds(
-    name: str, data_dir: Location | None, manual_dir: Location | None, options: ReadOptions
-) -> tuple[Corpus, Corpus | None]:
+def _open_tfds(name: str, options: ReadOptions, **folders: Any) -> tuple[Corpus, Corpus | None]:
     from keras_s2s.corpora.tfds import open_tfds
 
-    source = open_tfds(
-        name,
-        data_dir=Path(data_dir) if data_dir else None,
-        manual_dir=Path(manual_dir) if manual_dir else None,
-        source_lang=options.source_lang,
-        target_lang=options.target_lang,
-    )
+    source = open_tfds(name, source_lang=options.source_lang, target_lang=options.target_lang, **folders)
     return source.split("train"), source.split("validation") if source.has_split("validation") else None
 
 

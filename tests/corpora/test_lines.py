@@ -91,7 +91,7 @@ def test_an_unknown_encoding_is_named(encoding):
 
 def test_a_bad_byte_is_reported_with_its_line_after_the_good_lines():
     seen = []
-    with pytest.raises(UserError, match=r"in\.txt, line 40001: byte 0xe9 .*--encoding"):
+    with pytest.raises(UserError, match=r"in\.txt, line 40001: byte 0xe9 .*`encoding`"):
         seen.extend(read_lines(io.BytesIO("é\n".encode() * 40_000 + b"caf\xe9\n"), name="in.txt"))
     assert seen == ["é"] * 40_000
 

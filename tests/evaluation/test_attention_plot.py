@@ -79,7 +79,7 @@ def test_an_installed_font_draws_what_the_default_lacks(tmp_path, caplog):
 def test_a_font_installed_after_matplotlib_listed_them_is_found(monkeypatch):
     own = [font for font in font_manager.fontManager.ttflist if font.name.startswith("DejaVu")]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
-    assert families_for("a猫")[1] == set()
+    assert "Noto Sans CJK JP" in families_for("a猫")
 
 
 def test_without_a_font_the_plot_is_drawn_and_one_warning_names_the_font(onnx_model, tmp_path):

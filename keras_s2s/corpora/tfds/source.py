@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from keras_s2s.corpora import Corpus, Pair
+from keras_s2s.corpora.base import Corpus, Location, Pair
 from keras_s2s.corpora.tfds.features import PairFeatures, find_pair_features
 from keras_s2s.corpora.tfds.preparation import find_builder, prepare
 from keras_s2s.errors import UserError, named
@@ -21,8 +21,8 @@ _VALIDATION_NAMES = ("validation", "valid", "val", "dev")
 def open_tfds(
     name: str,
     *,
-    data_dir: str | Path | None = None,
-    manual_dir: str | Path | None = None,
+    data_dir: Location | None = None,
+    manual_dir: Location | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
 ) -> "TfdsSource":
@@ -32,10 +32,7 @@ def open_tfds(
     features = find_pair_features(builder, name, source_lang, target_lang)
     prepare(builder, name, manual_dir)
     if builder.info.file_format not in (None, tfds.core.FileFormat.TFRECORD):
-        raise UserError(
-            f"{name} in {builder.data_dir} is not stored as TFRecord; prepare it in another "
-            f"{named('data_dir')}"
-        )
+        raise UserError(f"{builder.data_dir} is not stored as TFRecord; use another {named('data_dir')}")
     logger.info("%s: %s to %s", name, features.source_lang or "source", features.target_lang or "target")
     return TfdsSource(name, builder, features)
 
@@ -55,7 +52,7 @@ class TfdsSource:
         if own_name is None:
             splits = ", ".join(map(str, self._builder.info.splits))
             raise UserError(f"{self.name} has no {name} split; it has {splits}")
-        return _Split(f"{self.name} ({name})", self._builder, own_name, self._features)
+        return _Split(f"{self.name} ({name})", self._builder.info.splits[own_name].filepaths, self._features)
 
     def _own_name(self, name: str) -> str | None:
         aliases = (name, *_VALIDATION_NAMES) if name in _VALIDATION_NAMES else (name,)
@@ -63,23 +60,17 @@ class TfdsSource:
 
 
 class _Split(Corpus):
-    def __init__(
-        self, name: str, builder: tfds.core.DatasetBuilder, split: str, features: PairFeatures
-    ) -> None:
-        self.name = name
+    def __init__(self, name: str, shards: list[Path], features: PairFeatures) -> None:
+        self.name, self._shards, self._features = name, shards, features
         self.source_lang, self.target_lang = features.source_lang, features.target_lang
-        self._builder, self._split, self._features = builder, split, features
 
     def __iter__(self) -> Iterator[Pair]:
-        # One shard after another gives the stored order.
-        shards = [str(path) for path in self._builder.info.splits[self._split].filepaths]
         try:
-            for source, target in self._features.read(tf.data.TFRecordDataset(shards)) if shards else ():
-                yield Pair(_as_text(source), _as_text(target))
+            for shard in self._shards:
+                for source, target in self._features.read(tf.data.TFRecordDataset(str(shard))):
+                    yield Pair(_as_text(source), _as_text(target))
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
-            raise UserError(
-                f"the files of {self.name} are damaged; delete {self._builder.data_dir} to prepare them again"
-            ) from None
+            raise UserError(f"{self.name} is damaged; delete {shard.parent} to prepare it again") from None
 
 
 def _as_text(raw: bytes) -> str:

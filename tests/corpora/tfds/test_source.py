@@ -79,7 +79,7 @@ def test_a_language_may_be_absent_or_repeated_in_a_multilingual_set(tmp_path):
     store(tmp_path, name, {"train": [{"translations": talk, "talk_name": "t"} for talk in talks]})
     source = open_tfds(name, data_dir=tmp_path, source_lang="fr", target_lang="English")
     assert sorted(source.split("train")) == [("b", "a"), ("g", "f")]
-    with pytest.raises(UserError, match="give --source-lang and --target-lang"):
+    with pytest.raises(UserError, match="with `source_lang` and `target_lang`"):
         open_tfds(name, data_dir=tmp_path)
 
 
