@@ -3,14 +3,18 @@
 import contextlib
 import functools
 import json
+import re
 import runpy
+import subprocess
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.deployment.tools import CLIENTS, run, translate_with
+from tests.deployment.browsing import copied, fits_a_phone, on_a_phone, paste, text_of
+from tests.deployment.tools import CLIENTS, ROOT, run, translate_with
+from tests.server.cases import ODD_TEXTS
 from tests.server.harness import wait_until
 
 pytestmark = pytest.mark.deployment
@@ -98,20 +102,75 @@ def files_served(folder):
             server.shutdown()
 
 
-def test_a_browser_translates_as_the_package_does(
-    browser, node_client, onnx_model, onnx_translator, texts, tmp_path
-):
-    for name in ("browser.html", "translator.js", "node_modules"):
+@pytest.fixture
+def site(node_client, onnx_model, tmp_path):
+    for name in ("browser.html", "translator.js", "paragraphs.js", "node_modules"):
         (tmp_path / name).symlink_to(node_client / name)
     (tmp_path / "model").symlink_to(onnx_model)
-    # A text box turns a carriage return into a line end.
-    lines = [text.replace("\r", " ") for text in texts]
-    with files_served(tmp_path) as url:
+    return tmp_path
+
+
+@contextlib.contextmanager
+def opened(browser, site):
+    with files_served(site) as url:
         browser.get(f"{url}/browser.html")
-        box, button, output = (browser.find_element("tag name", tag) for tag in ("textarea", "button", "pre"))
-        wait_until(lambda: output.text != "Loading the model")
-        assert output.text == ""
-        browser.execute_script("arguments[0].value = arguments[1]", box, "\n".join(lines))
-        button.click()
-        wait_until(lambda: output.text)
-        assert output.get_property("textContent").split("\n") == onnx_translator.translate(lines, split=False)
+        wait_until(lambda: not text_of(browser, "#status"))
+        yield
+
+
+def translate_in(browser, text):
+    paste(browser, text)
+    # In one script, so that the page cannot finish in between.
+    busy = "document.querySelector('#translate').click(); return document.querySelector('#status').innerText"
+    assert browser.execute_script(busy) == "Translating…"
+    wait_until(lambda: not text_of(browser, "#status"))
+    return text_of(browser, "pre")
+
+
+def test_a_browser_translates_as_the_package_does(browser, site, onnx_translator, unseen_pairs):
+    lines = [*ODD_TEXTS[:3], *(source for source, _ in unseen_pairs)]
+    with opened(browser, site):
+        found = translate_in(browser, "\n".join(lines))
+    assert found.split("\n") == onnx_translator.translate(lines, split=False)
+
+
+def test_a_browser_gives_paragraphs_back_whole_and_copies_them(browser, site):
+    with opened(browser, site), on_a_phone(browser):
+        found = translate_in(browser, "the cat. a dog. " * 20 + "\n\n  a bird.\n* 12 *\n")
+        assert found == "le chat. un chien. " * 20 + "\n\n  un oiseau.\n* 12 *\n"
+        assert fits_a_phone(browser)
+        assert copied(browser, "#status") == found
+
+
+def test_a_browser_refuses_a_sentence_that_it_would_cut(browser, site):
+    with opened(browser, site):
+        assert translate_in(browser, "the cat. " + "a big dog and " * 40) == ""
+        assert "“a big dog and" in text_of(browser, "#error")
+        assert (translate_in(browser, "the cat."), text_of(browser, "#error")) == ("le chat.", "")
+
+
+@pytest.mark.parametrize("missing", ["model", "node_modules"])
+def test_a_browser_says_when_it_cannot_load(browser, site, missing):
+    (site / missing).unlink()
+    with opened(browser, site):
+        assert "could not be loaded" in text_of(browser, "#error")
+
+
+def test_running_text_is_split_only_where_sentences_end(in_node):
+    marked = """await (await import(`${client}/paragraphs.js`)).translateText(
+        Object.assign(translator, { translate: async (texts) => texts.map((text) => `[${text}]`) }), input
+    )"""
+    text = "Mr. J. Li paid $& 3.50. Why? it was late. so.\r\n\tPlan B.\nGo"
+    assert (
+        in_node(marked, text) == "[Mr. J. Li paid $& 3.50.] [Why?] [it was late.] [so.]\r\n\t[Plan B.]\n[Go]"
+    )
+
+
+def test_the_documented_copy_of_a_model_can_be_run_again(tmp_path):
+    commands = re.search(r"(?s)### In a browser.*?```sh\n(.*?)python", (ROOT / "docs/onnx.md").read_text())[1]
+    for folder in ("out/onnx", "serving/clients/node"):
+        (tmp_path / folder).mkdir(parents=True)
+    for version in ("old", "new"):
+        (tmp_path / "out/onnx/model.onnx").write_text(version)
+        subprocess.run(["sh", "-ec", commands], cwd=tmp_path, check=True)
+    assert [file.read_text() for file in (tmp_path / "serving").rglob("model.onnx")] == ["new"]

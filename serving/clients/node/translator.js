@@ -15,10 +15,14 @@ export class Translator {
     return Object.assign(new Translator(), { ort, manifest, pieces, session });
   }
 
-  encode(text) {
+  encodeWhole(text) {
     // A lone surrogate has no UTF-8 form, and this build of SentencePiece would end the text at a NUL.
-    const whole = text.toWellFormed().replaceAll("\0", "");
-    return this.pieces.encodeIds(whole).slice(0, this.manifest.max_source_tokens);
+    return this.pieces.encodeIds(text.toWellFormed().replaceAll("\0", ""));
+  }
+
+  /** The ids that the model reads: a text past its limit is cut. */
+  encode(text) {
+    return this.encodeWhole(text).slice(0, this.manifest.max_source_tokens);
   }
 
   decode(ids) {
