@@ -50,6 +50,15 @@ def learn_lexicon(
     return lexicon
 
 
+def merge_lexicons(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each row takes pieces from the two in turn. By counts, a small corpus would add nothing to a large."""
+    merged = np.zeros_like(first)
+    for row, pieces in zip(merged, np.stack([first, second], -1).reshape(len(first), -1), strict=True):
+        distinct = list(dict.fromkeys(pieces[pieces != PAD].tolist()))[: len(row)]
+        row[: len(distinct)] = distinct
+    return merged
+
+
 def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.ndarray, np.ndarray]:
     """Each different piece of each row, and that row's number, in the rows' order."""
     pieces = np.fromiter((piece for row in rows for piece in row), np.int64)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keras_s2s.artifacts.files import PARTIAL_SUFFIX
-from keras_s2s.artifacts.lexicon import learn_lexicon
+from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
@@ -171,10 +171,13 @@ def begin(
         fine_tuned=parent is not None,
         config=config,
     )
+    sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
+    lexicon = learn_lexicon(sources, targets, tokenizer.size)
+    if parent and (parent.path / LEXICON).exists():
+        lexicon = merge_lexicons(parent.load_lexicon(), lexicon)
     run.save_manifest(manifest)
     run.save_tokenizer(tokenizer)
-    sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
-    run.save_lexicon(learn_lexicon(sources, targets, tokenizer.size))
+    run.save_lexicon(lexicon)
     weights = parent.load_weights() if parent else {}
     return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
 

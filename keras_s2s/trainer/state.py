@@ -38,10 +38,10 @@ class RunState(BaseModel):
         """Add a validation, and say whether its weights should replace the kept ones.
 
         BLEU on a small set is noisy, and under label smoothing the loss turns up while translations still
-        improve. So later weights win unless they are worse by both.
+        improve. So later weights win unless their loss is worse and their BLEU is no better.
         """
         self.validations.append(validation)
-        if self.kept and validation.bleu < self.kept.bleu and validation.loss > self.kept.loss:
+        if self.kept and validation.bleu <= self.kept.bleu and validation.loss > self.kept.loss:
             return False
         self.kept = validation
         return True
@@ -58,7 +58,24 @@ class RunState(BaseModel):
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """`bleu`, `loss` and `perplexity` are the kept weights' on validation, or None before the first one."""
+    """What `train` returns. The three scores are the kept weights', or None before the first validation.
+
+    Args:
+        output: The run folder.
+        steps: Updates made, over all resumes.
+        minutes: Wall time, over all resumes.
+        tokens_per_second: Target tokens a second, while updating.
+        bleu: Greedy BLEU on the validation pairs.
+        loss: Their unsmoothed loss a token.
+        perplexity: The exponential of that loss.
+        stopped_early: Whether validation stopped improving before the budget was spent.
+        stopped_by: The number of the signal that ended the run, if one did.
+
+    Example:
+        >>> result = train("runs/a", train="pairs.tsv", max_steps=200)
+        >>> result.steps, result.stopped_by
+        (200, None)
+    """
 
     output: Path
     steps: int
@@ -68,7 +85,7 @@ class TrainingResult:
     loss: float | None
     perplexity: float | None
     stopped_early: bool
-    stopped_by: int | None  # the signal, if one ended the run
+    stopped_by: int | None
 
     @classmethod
     def of(cls, output: Path, state: RunState, stopped_by: int | None = None) -> "TrainingResult":

@@ -3,12 +3,12 @@
 import math
 
 import tensorflow as tf
-from sacrebleu.metrics import BLEU
 
 from keras_s2s.artifacts.run_folder import Manifest, build_model
 from keras_s2s.artifacts.weights import Arrays, named_variables
 from keras_s2s.corpora import Pair
 from keras_s2s.errors import UserError
+from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.inference import Inference
 from keras_s2s.text.padding import padded
 from keras_s2s.text.tokenizer import Tokenizer
@@ -17,9 +17,6 @@ from keras_s2s.trainer.loss import token_losses
 
 _BATCH_TOKENS = 2000
 _IDS = tf.TensorSpec([None, None], tf.int32)
-# Text with longer words than this has no spaces between them, or is one word a line.
-_LONGEST_MEAN_WORD = 12
-_FEWEST_MEAN_WORDS = 2
 
 
 class Validator:
@@ -47,7 +44,8 @@ class Validator:
             )
             for batch in (rows[start : start + size] for start in range(0, len(rows), size))
         ]
-        self._bleu = _bleu_against([pair[1] for _, _, pair in rows])
+        self._references = [pair[1] for _, _, pair in rows]
+        self._bleu = bleu_with(choose_tokenizer(self._references, spell_single_words=True))
 
     def __call__(self, weights: Arrays) -> tuple[float, float]:
         """The loss a token, and BLEU. The search is greedy: it ranks weights as a beam does, for less."""
@@ -58,15 +56,7 @@ class Validator:
         for source_ids, _, _ in self._batches:
             found = self._inference.search(source_ids, beam_size=1)
             translations += self._tokenizer.decode(found.target_ids[:, 0].numpy())
-        return loss, self._bleu.corpus_score(translations, None).score
+        return loss, self._bleu.corpus_score(translations, [self._references]).score
 
     def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(token_losses(self._model((source_ids, inputs)), outputs))
-
-
-def _bleu_against(references: list[str]) -> BLEU:
-    """sacreBLEU's usual measure, or the same over characters where there are no words to count."""
-    words = sum(len(reference.split()) for reference in references)
-    long_words = sum(map(len, references)) > _LONGEST_MEAN_WORD * words
-    by_character = long_words or words < _FEWEST_MEAN_WORDS * len(references)
-    return BLEU(tokenize="char" if by_character else "13a", force=True, references=[references])

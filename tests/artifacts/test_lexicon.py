@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s.artifacts.lexicon import learn_lexicon, shortlist_tables
+from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons, shortlist_tables
 
 ROW = st.lists(st.integers(4, 11), max_size=6)
 
@@ -17,6 +17,12 @@ def test_each_row_lists_the_pieces_seen_beside_it_most_often_first(pairs):
         assert lexicon[piece][lexicon[piece] > 0].tolist() == sorted(
             counts, key=lambda other: (-counts[other], other)
         )
+
+
+def test_a_merged_row_takes_from_each_in_turn_without_repeats():
+    first = np.array([[4, 5, 6, 7], [4, 5, 0, 0], [0, 0, 0, 0]])
+    second = np.array([[8, 4, 9, 0], [0, 0, 0, 0], [9, 8, 0, 0]])
+    assert merge_lexicons(first, second).tolist() == [[4, 8, 5, 6], [4, 5, 0, 0], [9, 8, 0, 0]]
 
 
 def test_common_word_parts_are_always_allowed_before_commoner_whole_words():

@@ -123,6 +123,14 @@ def test_bleus_tokeniser_follows_the_script(text, tokenizer):
     assert choose_tokenizer([text]) == tokenizer
 
 
+@pytest.mark.parametrize(
+    ("text", "tokenizer"),
+    [("chien", "char"), ("le chien", "13a"), ("我们训练模型。", "zh"), ("고양이가 잔다.", "char")],
+)
+def test_validation_chooses_as_evaluation_does_but_spells_single_words(text, tokenizer):
+    assert choose_tokenizer([text], spell_single_words=True) == tokenizer
+
+
 def test_each_band_of_length_is_scored_as_a_corpus_of_its_own(echo):
     pairs = noisy_pairs(["le", "chat", "voit", "un", "chien"])[:50]
     lengths = [len(source.split()) for source, _ in pairs]

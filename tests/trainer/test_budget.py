@@ -44,6 +44,13 @@ def test_later_weights_are_kept_unless_worse_by_both_measures():
     assert state.validations_without_gain() == 2
 
 
+def test_the_loss_settles_a_tie_in_bleu():
+    state = RunState()
+    results = [Validation(step=0, minutes=0, loss=loss, perplexity=0, bleu=0) for loss in (2, 1, 3, 1.5)]
+    assert [state.record(result) for result in results] == [True, True, False, False]
+    assert state.kept.loss == 1
+
+
 @pytest.mark.parametrize("pairs", [1, 30_000, 50_000_000])
 @pytest.mark.parametrize("budget", [[], ["training.max_steps=1"], ["training.max_minutes=0.001"]])
 def test_every_setting_gets_a_value_and_there_is_always_a_budget(pairs, budget):

@@ -8,11 +8,12 @@ import time
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError, UserError
 from keras_s2s.trainer import loop, train
-from keras_s2s.trainer.checkpoints import load_checkpoint, saved_checkpoints
+from keras_s2s.trainer.checkpoints import load_checkpoint, save_checkpoint, saved_checkpoints
 from keras_s2s.trainer.preparation import locked
 
 TINY = ["model.width=32", "model.decoder_layers=1", "model.dropout=0", "training.word_dropout=0"]
@@ -143,6 +144,54 @@ def test_fine_tuning_starts_from_the_parent_and_a_spent_clock_still_leaves_a_mod
     assert RunFolder(result.output).load_tokenizer().model_bytes == parent.load_tokenizer().model_bytes
     with pytest.raises(UserError, match=r"model\.width is 32 in"):
         train(tmp_path / "wider", train=word_corpus, init_from=parent.path, set=["model.width=64"])
+
+
+def test_fine_tuning_adds_to_the_parent_s_lexicon(trained, tmp_path):
+    (tmp_path / "new.tsv").write_text("cat\trouge\ncat\tZ\n")
+    child = RunFolder(
+        train(tmp_path / "child", train=tmp_path / "new.tsv", init_from=trained.output, max_steps=1).output
+    )
+    (cat,), (dog,), (chat,), new = child.load_tokenizer().encode(["cat", "dog", "chat", "Z"])
+    before, after = RunFolder(trained.output).load_lexicon(), child.load_lexicon()
+    assert after[dog].tolist() == before[dog].tolist()
+    assert new[-1] not in before[cat]
+    assert {chat, *new} <= set(after[cat])
+
+
+def test_xla_makes_the_updates_that_plain_tensorflow_makes(word_corpus, tmp_path, monkeypatch):
+    compiled, function = [], tf.function
+
+    def noting_what_is_compiled(body, **options):
+        if options.get("jit_compile"):
+            compiled.append(body.__name__)
+        return function(body, **options)
+
+    monkeypatch.setattr(tf, "function", noting_what_is_compiled)
+    settings = [*TINY, "model.width=8", "training.buckets=1", "training.precision=float32"]
+    settings += ["training.learning_rate=0.02", "training.batch_tokens=4096", "training.accumulate=1"]
+    plain = train(tmp_path / "off", train=word_corpus, set=[*settings, "training.jit=off"], max_steps=6)
+    assert not compiled
+    xla = train(tmp_path / "on", train=word_corpus, set=[*settings, "training.jit=on"], max_steps=6)
+    assert len(compiled) == 2  # the gradient and the optimiser
+    assert xla.loss == pytest.approx(plain.loss, abs=1e-3)
+    weights, expected = (
+        RunFolder(result.output).load_weights()["embedding/table"] for result in (xla, plain)
+    )
+    np.testing.assert_allclose(weights, expected, atol=2e-3)
+
+
+def test_an_update_that_overflows_float16_is_made_again_at_a_smaller_scale(word_corpus, trained, copy):
+    checkpoint = load_checkpoint(copy)
+    checkpoint.state.loss_scale = 2.0**24  # float16 ends below 2**16
+    save_checkpoint(copy, checkpoint)
+    train(copy, train=word_corpus, set=[*TINY, "training.precision=float16"], max_steps=STEPS + 2)
+    state, arrays = load_checkpoint(copy)
+    assert state.step == STEPS + 2 and 1 < state.loss_scale < 2**20
+    assert state.validations[-1].loss == pytest.approx(trained.loss, abs=0.05)
+    assert not np.array_equal(arrays["embedding/table"], checkpoint.arrays["embedding/table"])
+    # Gradients that were left scaled would be clipped, and their squares would still stand out here.
+    variance = "variance/embedding/table"
+    assert arrays[variance].sum() == pytest.approx(checkpoint.arrays[variance].sum(), rel=0.2)
 
 
 def test_training_stops_early_and_keeps_the_best_weights(word_corpus, tmp_path, monkeypatch):
