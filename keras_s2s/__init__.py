@@ -8,11 +8,13 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from keras_s2s import released_paths
+from keras_s2s import keras_backend, released_paths
 from keras_s2s.version import __version__ as __version__
 
 # The layers are written in TensorFlow ops, whatever backend the user's keras.json names.
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# Otherwise TensorFlow takes all of a GPU's memory as it starts, even only to read a data set.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Recent onnxruntime builds report usage over the network unless told not to.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -46,7 +48,7 @@ if TYPE_CHECKING:
     from keras_s2s.runtime import Glossary, Limits, Translator
     from keras_s2s.trainer import train
 
-if sys.modules.get("keras"):
+if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":
     # Keras can load a saved model only once its layers are registered, and now that costs no time.
     importlib.import_module("keras_s2s.model")
 

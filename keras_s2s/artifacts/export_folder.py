@@ -15,6 +15,8 @@ SAVED_MODEL = "saved_model.pb"
 SEARCH_GRAPH = "model.onnx"
 CONSTRAINED_GRAPH = "constrained.onnx"
 SCORE_GRAPH = "score.onnx"
+# The manifest's key for the CRC-32 of each file of the model, by its path in the export. Early ones lack it.
+CHECKSUMS = "crc32"
 SEARCH_OUTPUTS = ["target_ids", "scores", "log_probs", "truncated"]
 SCORE_OUTPUTS = ["token_log_probs", "predicted_ids", "attention"]
 # Scores below this mark the empty slots of a search's result.
@@ -42,6 +44,7 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
     try:
         manifest = read_versioned(path, FORMAT_VERSION)
         search = manifest["search"]
+        manifest[CHECKSUMS] = dict(manifest.get(CHECKSUMS, {}))
         info = ModelInfo(
             kind,
             export,

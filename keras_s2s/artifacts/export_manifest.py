@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_s2s.artifacts.export_folder import (
+    CHECKSUMS,
     CONSTRAINED_GRAPH,
     EMPTY_SLOT_BELOW,
     FORMAT_VERSION,
@@ -15,6 +16,7 @@ from keras_s2s.artifacts.export_folder import (
     SEARCH_GRAPH,
     TOKENIZER,
 )
+from keras_s2s.artifacts.held_file import HeldFile
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.text import terms, tokenizer
 from keras_s2s.tokens import END, PAD, START, UNK
@@ -102,7 +104,11 @@ def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> d
     }
 
 
-def write_description(folder: Path, run: RunFolder, manifest: dict[str, Any]) -> None:
+def write_description(export: Path, run: RunFolder, manifest: dict[str, Any], subfolder: str = "") -> None:
+    """Add the tokenizer and the manifest, with a checksum of each file that `export` holds so far."""
+    files = sorted(path for path in export.rglob("*") if path.is_file())
+    checksums = {path.relative_to(export).as_posix(): HeldFile(path).crc32 for path in files}
+    folder, text = export / subfolder, json.dumps(manifest | {CHECKSUMS: checksums}, indent=2)
     folder.mkdir(exist_ok=True)
     (folder / TOKENIZER).write_bytes(run.load_tokenizer().model_bytes)
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    (folder / MANIFEST).write_text(f"{text}\n", encoding="utf-8")

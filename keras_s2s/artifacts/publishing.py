@@ -2,57 +2,99 @@
 
 import contextlib
 import errno
+import fcntl
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from keras_s2s.artifacts.export_folder import (
-    CONSTRAINED_GRAPH,
+    CHECKSUMS,
     MANIFEST,
     SAVED_MODEL,
-    SCORE_GRAPH,
     SEARCH_GRAPH,
     TOKENIZER,
+    read_manifest,
     version_folders,
 )
 from keras_s2s.artifacts.files import RUN_MANIFEST
 from keras_s2s.errors import UserError, named
 
-_ONNX_FILES = {SEARCH_GRAPH, CONSTRAINED_GRAPH, SCORE_GRAPH, MANIFEST, TOKENIZER}
+_SCRATCH_PREFIX = ".export-"
+_STAGED, _PREVIOUS = "new", "previous"
 
 
 def check_destination(output: Path, kind: str) -> None:
     if output.exists() and not output.is_dir():
         raise UserError(f"{named('output', output)} is a file; give a folder")
+    _clear_abandoned(output)
     names = {child.name for child in output.glob("*")}
     if kind == "onnx":
         # The folder is replaced whole, so it may hold nothing but an earlier export.
-        if names and (SEARCH_GRAPH not in names or names - _ONNX_FILES):
-            other = min(names - _ONNX_FILES or names)
-            raise UserError(f"{output} holds {other}, which an ONNX export would replace; give a new folder")
+        if others := names - _files_of_onnx_export(output):
+            raise UserError(
+                f"{output} holds {min(others)}, which is not from `keras-s2s export` and would be lost; "
+                "give a new folder"
+            )
     elif taken := names & {SEARCH_GRAPH, RUN_MANIFEST, SAVED_MODEL}:
         raise UserError(f"{output} holds {min(taken)}; a SavedModel needs a folder for its numbered versions")
+
+
+def _files_of_onnx_export(folder: Path) -> set[str]:
+    """Those that our manifest vouches for. The names alone are common ones, and prove nothing."""
+    try:
+        _, manifest = read_manifest(folder / MANIFEST, "onnx", folder)
+        names = {MANIFEST, TOKENIZER, *manifest["graphs"], *manifest[CHECKSUMS]}
+        model = folder / SEARCH_GRAPH
+        if model.exists() and model.stat().st_size != manifest["model_bytes"]:
+            names.discard(SEARCH_GRAPH)
+    except (UserError, KeyError, TypeError):
+        return set()
+    return names
 
 
 @contextlib.contextmanager
 def staging(parent: Path) -> Iterator[Path]:
     """A new folder under `parent`, not named like a version. A failure leaves nothing behind."""
     created = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+    _clear_abandoned(parent)
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".export-", dir=parent))
+        scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=parent))
     except OSError as error:
         raise UserError(f"cannot write in {parent}: {error.strerror}") from error
     try:
-        # The temporary folder is private; its child has the usual permissions, which a server needs.
-        (scratch / "new").mkdir()
-        yield scratch / "new"
+        with _locked(scratch):
+            # The temporary folder is private; its child has the usual permissions, which a server needs.
+            (scratch / _STAGED).mkdir()
+            yield scratch / _STAGED
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         with contextlib.suppress(OSError):
             for folder in created:
                 folder.rmdir()
+
+
+def _clear_abandoned(parent: Path) -> None:
+    """Remove what killed exports left. One that is still at work holds the lock on its folder."""
+    for scratch in parent.glob(f"{_SCRATCH_PREFIX}*"):
+        with contextlib.suppress(OSError), _locked(scratch) as is_free:
+            if is_free and {child.name for child in scratch.iterdir()} <= {_STAGED, _PREVIOUS}:
+                shutil.rmtree(scratch)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[bool]:
+    """Says whether it got the lock, which the system drops however the process ends."""
+    descriptor, got_it = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), False
+    try:
+        with contextlib.suppress(OSError):  # taken, or a file system without locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            got_it = True
+        yield got_it
+    finally:
+        os.close(descriptor)
 
 
 def publish_version(staged: Path, output: Path) -> Path:
@@ -66,7 +108,7 @@ def publish_version(staged: Path, output: Path) -> Path:
 
 
 def publish_in_place(staged: Path, output: Path) -> Path:
-    previous = output.rename(staged.with_name("previous")) if output.exists() else None
+    previous = output.rename(staged.with_name(_PREVIOUS)) if output.exists() else None
     try:
         return staged.rename(output)
     except BaseException:

@@ -66,6 +66,11 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
 @click.option(
     "--init-from", type=options.PATH, metavar="RUN", help="Start from this run's tokenizer and weights."
 )
+@click.option(
+    "--device",
+    type=click.Choice(["cpu", "gpu"]),
+    help="[default: every GPU that is visible, or else the CPU]",
+)
 def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a model. The same command resumes an interrupted run."""
     from keras_s2s import trainer

@@ -9,6 +9,7 @@ from keras_s2s.artifacts.publishing import check_destination, publish_in_place, 
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.exporters.parity import check_parity
+from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY
 
@@ -31,8 +32,21 @@ def export(
 ) -> Path:
     """Write an export, check it against the Keras model, and only then put it in place. Returns its folder.
 
-    A SavedModel becomes the next numbered version under `output`; ONNX becomes `output` itself.
-    `n_best` defaults to the whole beam.
+    Args:
+        run: The run folder that `train` wrote.
+        format: "savedmodel" or "onnx".
+        output: A SavedModel becomes the next numbered version in this folder. An ONNX export becomes the
+            folder itself, which must be new, empty or an earlier export.
+        beam_size: Hypotheses that the search keeps; 5 by default.
+        n_best: Hypotheses that it returns; the whole beam by default.
+        length_penalty: They are ranked by `log_prob / length**length_penalty`; 1 by default.
+        int8: For ONNX, store and multiply the large matrices as 8-bit integers.
+        shortlist: For ONNX, choose each output from the pieces that go with its source.
+        max_beam: A wider beam is refused.
+
+    Example:
+        >>> export("saved_models/en-fr", format="onnx", output="exports/en-fr")
+        PosixPath('exports/en-fr')
     """
     if format not in FORMATS:
         raise UserError(f"{named('format')} must be savedmodel or onnx, not {format!r}")
@@ -51,6 +65,7 @@ def export(
     folder.load_weights()
     folder.load_lexicon()
     check_destination(output, format)
+    require_tensorflow_backend()
 
     import tensorflow as tf
 
@@ -65,6 +80,7 @@ def export(
             check_parity(folder, staged, options)
             if format == "savedmodel":
                 return publish_version(staged, output)
+            check_destination(output, format)  # Files may have been put there meanwhile.
             publish_in_place(staged, output.resolve())
             return output
         except (OSError, tf.errors.ResourceExhaustedError) as error:

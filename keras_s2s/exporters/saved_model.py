@@ -21,7 +21,7 @@ def write_saved_model(run: RunFolder, folder: Path, options: ExportOptions) -> N
     module, signatures = serving_module(inference, run.load_tokenizer(), options)
     tf.saved_model.save(module, str(folder), signatures)
     check_ops(folder)
-    write_description(folder / EXTRA_ASSETS, run, describe(run, options, "savedmodel"))
+    write_description(folder, run, describe(run, options, "savedmodel"), EXTRA_ASSETS)
     with tf.io.TFRecordWriter(str(folder / EXTRA_ASSETS / WARMUP)) as warmup:
         for name, signature in signatures.items():
             for text in _WARMUP_TEXTS:

@@ -1,5 +1,10 @@
 """The Keras layers. Shapes in comments: B batch, S source length, T target length, K beam, W width."""
 
+# ruff: noqa: E402
+from keras_s2s.keras_backend import require_tensorflow_backend
+
+require_tensorflow_backend()
+
 from keras_s2s.model.attention import Attention, Memory
 from keras_s2s.model.decoder import Decoder
 from keras_s2s.model.embedding import TiedEmbedding

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from keras_s2s.errors import RunError, UserError
+from keras_s2s.errors import RunError, UserError, named
+from keras_s2s.limits import available_cores
+from keras_s2s.runtime.backends import check_device
+from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 
 
 class Cluster:
     """The workers that TF_CONFIG names, or else this process with all of its devices."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str | None = None) -> None:
+        check_device(device)
+        self._device = device
         self.workers, self.is_chief = _read_tf_config()
         self.strategy: Any = None
 
@@ -24,6 +29,14 @@ class Cluster:
 
         if self.strategy is not None:
             return
+        if not has_gpu(self._device):
+            try:
+                tf.config.set_visible_devices([], "GPU")
+            except RuntimeError as error:
+                raise UserError(
+                    f"{named('device', 'cpu')}: TensorFlow already uses a GPU in this process, and cannot "
+                    "give it up; train in a new process"
+                ) from error
         if self.workers > 1:
             self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
             return
@@ -32,6 +45,21 @@ class Cluster:
             self.strategy = tf.distribute.MirroredStrategy([device.name for device in devices])
         else:
             self.strategy = tf.distribute.get_strategy()
+
+    def describe(self) -> str:
+        """The devices that train, such as "2 GPUs (NVIDIA L4)"."""
+        import tensorflow as tf
+
+        cores = available_cores()
+        devices = f"the CPU ({cores} core{'s' * (cores > 1)})"
+        if gpus := tf.config.get_visible_devices("GPU"):
+            names = {
+                tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus
+            }
+            devices = f"{len(gpus)} GPU{'s' * (len(gpus) > 1)} ({', '.join(sorted(names))})"
+        elif self._device is None:
+            devices += ", as TensorFlow sees no GPU"
+        return devices + (f"; this is one of {self.workers} workers" if self.workers > 1 else "")
 
     @property
     def replicas(self) -> int:

@@ -14,6 +14,7 @@ from keras_s2s.config import ConfigSource, Overrides, load_config
 from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
 from keras_s2s.corpora.base import Location
 from keras_s2s.errors import UserError, named
+from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer import preparation
 from keras_s2s.trainer.checkpoints import Checkpoint
@@ -46,12 +47,36 @@ def train(
     max_steps: int | None = None,
     seed: int | None = None,
     init_from: Location | None = None,
+    device: str | None = None,
     started_at: float | None = None,
 ) -> TrainingResult:
     """Train a model in the folder `output`, or resume the run that is there.
 
-    The keywords mirror the flags of `keras-s2s train`. `max_minutes` is wall time from `started_at`, a
-    reading of `time.monotonic()` that defaults to now. SIGINT or SIGTERM saves the run and returns.
+    SIGINT or SIGTERM saves the run and returns.
+
+    Args:
+        output: The run folder to make or resume.
+        train: The training pairs: one file, or two aligned ones.
+        valid: The validation pairs, likewise. By default some training pairs are held out.
+        tfds: The name of a TFDS translation data set, in place of `train`.
+        data_dir: Where TFDS keeps prepared data.
+        manual_dir: A folder with the files that TFDS would download.
+        source_lang: The source's language code, which picks its column or side.
+        target_lang: The target's.
+        encoding: The files' encoding, if it is not UTF-8 or UTF-16.
+        columns: The source and target columns, by number or name, as in "2,3".
+        config: A TOML file or a mapping of the settings in docs/training.md.
+        set: Settings that win over `config`, as "section.key=value" strings or a mapping.
+        max_minutes: Wall time to train for, added up over resumes.
+        max_steps: Updates to train for. The run ends with the first budget that is spent.
+        seed: Decides the first weights, the order of the data and the noise.
+        init_from: A run folder whose tokenizer and weights to start from.
+        device: "cpu" or "gpu". By default, every GPU that TensorFlow sees, or else the CPU.
+        started_at: The `time.monotonic()` from which `max_minutes` counts; now by default.
+
+    Example:
+        >>> train("runs/a", train=["train.en", "train.fr"], set={"model.width": 128}, max_steps=200).steps
+        200
     """
     started_at = time.monotonic() if started_at is None else started_at
     flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
@@ -63,8 +88,9 @@ def train(
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
     train_corpus, valid_corpus = (open_corpus(files, options) if files else None for files in (train, valid))
 
+    require_tensorflow_backend()
     prefer_onednn()
-    run, cluster = RunFolder(output), Cluster()
+    run, cluster = RunFolder(output), Cluster(device)
     parent = RunFolder(init_from) if init_from and cluster.is_chief else None
     if parent:
         if parent.path.resolve() == run.path.resolve():
@@ -75,8 +101,11 @@ def train(
         if cluster.is_chief:
             stack.enter_context(preparation.locked(run.path))
         resuming = cluster.is_chief and preparation.can_resume(run, settings, parent)
+        # Joining must come before any TensorFlow operation, and TFDS runs some. A missing GPU is better
+        # found before a large corpus is read.
+        if tfds or device == "gpu":
+            cluster.join()
         if tfds:
-            cluster.join()  # It must come before any TensorFlow operation, and TFDS runs some.
             train_corpus, tfds_valid = _open_tfds(tfds, options, data_dir=data_dir, manual_dir=manual_dir)
             valid_corpus = tfds_valid if valid_corpus is None else valid_corpus
         assert train_corpus is not None
@@ -86,6 +115,8 @@ def train(
 
         start = preparation.resume(run, settings, data) if resuming else None
         cluster.join()
+        logger.info("training on %s", cluster.describe())
+        logger.info("%s", data.describe())
         if cluster.is_chief and not start:
             start = preparation.begin(run, settings, data, Hardware.detect(cluster.replicas), parent)
         start = _shared(cluster, start, data)

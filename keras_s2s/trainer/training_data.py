@@ -25,6 +25,11 @@ class TrainingData:
     valid: list[Pair]
     source_lang: str | None
     target_lang: str | None
+    held_out: bool = False  # whether `valid` was taken from the training corpus
+
+    def describe(self) -> str:
+        origin = "held out" if self.held_out else "used"
+        return f"{len(self.indices):,} training pairs, {len(self.valid):,} {origin} for validation"
 
     @property
     def fingerprint(self) -> str:
@@ -52,13 +57,7 @@ def read_training_data(
         _warn_of_overlap(store, given)
     else:
         indices, valid_pairs = _hold_out(store, config.valid_pairs)
-    logger.info(
-        "%s training pairs, %s %s for validation",
-        f"{len(indices):,}",
-        f"{len(valid_pairs):,}",
-        "used" if given else "held out",
-    )
-    return TrainingData(store, indices, valid_pairs, train.source_lang, train.target_lang)
+    return TrainingData(store, indices, valid_pairs, train.source_lang, train.target_lang, held_out=not given)
 
 
 def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> list[Pair]:

@@ -1,13 +1,15 @@
 """Checking and publishing, which both formats share."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import keras_s2s.exporters.onnx
 from keras_s2s import RunError, Translator, UserError, export
-from keras_s2s.artifacts.publishing import publish_in_place, publish_version, staging
+from keras_s2s.artifacts.publishing import check_destination, publish_in_place, publish_version, staging
 from keras_s2s.artifacts.run_folder import RunFolder, build_model
 from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.text.tokenizer_training import learn_tokenizer
@@ -62,11 +64,64 @@ def test_a_run_without_a_checkpoint_is_an_error_and_writes_nothing(run_folder, t
     assert not (tmp_path / "out").exists()
 
 
-def test_a_folder_of_other_files_is_never_replaced(run_folder, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+@pytest.mark.parametrize(
+    "names",
+    [["notes.txt"], ["model.onnx"], ["manifest.json", "model.onnx"], ["model.onnx", "tokenizer.model"]],
+)
+def test_a_folder_of_other_files_is_never_replaced(run_folder, tmp_path, names):
+    mine = '{"format_version": 1}'
+    for name in names:
+        (tmp_path / name).write_text(mine)
+    with pytest.raises(UserError, match=f"holds {names[0]}"):
+        export(run_folder, format="onnx", output=tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(names, mine)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "model.onnx"])
+def test_an_export_may_be_replaced_until_it_holds_a_file_of_the_user_s(onnx_model, tmp_path, name):
+    copy = shutil.copytree(onnx_model, tmp_path / "onnx")
+    check_destination(copy, "onnx")
+    (copy / name).write_text("mine")
+    with pytest.raises(UserError, match=f"holds {name}"):
+        check_destination(copy, "onnx")
+
+
+def test_a_file_that_is_saved_during_an_export_is_not_lost(run_folder, onnx_model, tmp_path, monkeypatch):
+    def write_while_the_user_saves(run, folder, options):
+        shutil.copytree(onnx_model, folder, dirs_exist_ok=True)
+        (tmp_path / "notes.txt").write_text("mine")
+
+    monkeypatch.setattr(keras_s2s.exporters.onnx, "write_onnx", write_while_the_user_saves)
+    monkeypatch.setattr(keras_s2s.exporters, "check_parity", lambda *_: None)
     with pytest.raises(UserError, match=r"holds notes\.txt"):
         export(run_folder, format="onnx", output=tmp_path)
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_the_next_export_clears_a_killed_one_s_folder_and_no_other(tmp_path):
+    program = """
+import pathlib, sys
+from keras_s2s.artifacts.publishing import staging
+with staging(pathlib.Path(sys.argv[1])) as staged:
+    (staged / "model.onnx").touch()
+    print(flush=True)
+    input()
+"""
+    mine = tmp_path / ".export-notes"
+    mine.mkdir()
+    (mine / "notes.txt").touch()
+
+    def left_after_an_export():
+        with staging(tmp_path):
+            pass
+        return list(tmp_path.iterdir())
+
+    command = [sys.executable, "-c", program, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert len(left_after_an_export()) == 2
+        process.kill()
+    assert left_after_an_export() == [mine]
 
 
 def test_an_export_with_another_tokenizer_is_refused(onnx_model, tmp_path):

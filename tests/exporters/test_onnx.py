@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -40,6 +41,16 @@ def test_each_weight_is_stored_once_in_the_whole_folder(onnx_model, run_folder):
     assert len(matrices) > 10
     assert [stored.count(values.tobytes()) for values in matrices] == [1] * len(matrices)
     assert not any(values.T.tobytes() in stored for values in matrices)
+
+
+@pytest.mark.parametrize("name", ["constrained.onnx", "score.onnx"])
+def test_each_shared_weight_starts_on_a_page(onnx_model, fast_model, name):
+    for folder in (onnx_model, fast_model):
+        tensors = onnx.load(folder / name, load_external_data=False).graph.initializer
+        offsets = [
+            int(entry.value) for one in tensors for entry in one.external_data if entry.key == "offset"
+        ]
+        assert offsets and {offset % 4096 for offset in offsets} == {0}
 
 
 def test_only_the_source_is_required_and_the_settings_are_optional(session, onnx_translator):
@@ -99,7 +110,7 @@ def test_the_fast_export_holds_no_float_matrix(fast_model):
 @pytest.mark.parametrize(
     ("name", "damage", "words"),
     [
-        ("model.onnx", lambda data: data[:999], "model.onnx is missing or damaged"),
+        ("model.onnx", lambda data: data[:999], "model.onnx is damaged"),
         ("manifest.json", lambda data: b"{}", "manifest.json is damaged"),
         (
             "manifest.json",
@@ -107,11 +118,11 @@ def test_the_fast_export_holds_no_float_matrix(fast_model):
             "upgrade",
         ),
         ("tokenizer.model", lambda data: b"text", "tokenizer.model is damaged"),
-        ("model.onnx", lambda data: b"\x32\x01x" + data, "which has been changed"),
+        ("model.onnx", lambda data: b"\x32\x01x" + data, "has been changed"),
     ],
 )
-def test_a_damaged_export_is_named(onnx_model, tmp_path, name, damage, words):
-    copy = shutil.copytree(onnx_model, tmp_path / "copy")
+def test_a_damaged_export_without_checksums_is_named(tmp_path, name, damage, words):
+    copy = shutil.copytree(Path(__file__).parents[1] / "formats/v1/onnx", tmp_path / "copy")
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(UserError, match=words):
         Translator.load(copy).score([("a", "b")])

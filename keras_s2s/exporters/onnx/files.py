@@ -13,21 +13,49 @@ from keras_s2s.exporters.onnx.editing import Builder
 # Old enough for every runtime that has opset 18.
 _IR_VERSION = 8
 _SHARED_FROM_BYTES = 4096
+# A runtime can map external data, and not copy it, if it starts on a page of memory.
+_PAGE = 4096
+# From this length on, the field that holds a string's length keeps its size as the string grows by a page.
+_LEAST_PADDING = 128
 
 
 def save_graphs(folder: Path, main: str, graphs: Mapping[str, ir.Model]) -> None:
     """`main` stands alone. The others name it as their external data, with the offset of each weight."""
     protos = {name: to_proto(graph) for name, graph in graphs.items()}
-    stored = protos.pop(main).SerializeToString()
+    stored, offsets = _aligned(protos.pop(main))
     (folder / main).write_bytes(stored)
     for name, proto in protos.items():
-        for tensor in proto.graph.initializer:
-            data = tensor.raw_data
-            large = tensor.name.startswith(WEIGHT_PREFIX) and len(data) >= _SHARED_FROM_BYTES
-            if large and (offset := stored.find(data)) >= 0:
-                onnx.external_data_helper.set_external_data(tensor, main, offset, len(data))
+        for tensor in _large_weights(proto):
+            if (data := tensor.raw_data) in offsets:
+                onnx.external_data_helper.set_external_data(tensor, main, offsets[data], len(data))
                 tensor.ClearField("raw_data")
         (folder / name).write_bytes(proto.SerializeToString())
+
+
+def _large_weights(proto: onnx.ModelProto) -> list[onnx.TensorProto]:
+    weights = (tensor for tensor in proto.graph.initializer if tensor.name.startswith(WEIGHT_PREFIX))
+    return [tensor for tensor in weights if len(tensor.raw_data) >= _SHARED_FROM_BYTES]
+
+
+def _aligned(proto: onnx.ModelProto) -> tuple[bytes, dict[bytes, int]]:
+    """The file's content, with each large weight at the start of a page, and the offset of each.
+
+    Protobuf has no padding, so spaces go in the last `doc_string` that is written before the weight.
+    """
+    weights = _large_weights(proto)
+    owners: list[onnx.ModelProto | onnx.TensorProto] = [proto, *weights[:-1]]
+    for owner in owners:
+        owner.doc_string = " " * _LEAST_PADDING
+    while True:  # Padding may lengthen the field that holds a message's length, which moves what follows.
+        stored, offsets, end, moved = proto.SerializeToString(), {}, 0, 0
+        for owner, weight in zip(owners, weights, strict=False):
+            data = weight.raw_data
+            offsets[data] = start = stored.index(data, end)
+            gap = -(start + moved) % _PAGE
+            owner.doc_string += " " * gap
+            end, moved = start + len(data), moved + gap
+        if not moved:
+            return stored, offsets
 
 
 def to_proto(model: ir.Model) -> onnx.ModelProto:

@@ -16,8 +16,7 @@ def open_backend(
     path: str | os.PathLike[str], device: str | None = None, threads: int | None = None
 ) -> Backend:
     """`path` is a run folder, a SavedModel version or its parent, or an ONNX folder."""
-    if device not in (None, *DEVICES):
-        raise UserError(f"{named('device')} must be cpu or gpu, not {device!r}")
+    check_device(device)
     require_range("threads", threads, 1, 1024)
     path = Path(path)
     if not path.exists():
@@ -40,6 +39,11 @@ def open_backend(
 
             return SavedModelBackend(folder, device, threads)
     raise UserError(f"{path} holds no model: expected a run folder (run.json), a SavedModel, or model.onnx")
+
+
+def check_device(device: str | None) -> None:
+    if device not in (None, *DEVICES):
+        raise UserError(f"{named('device')} must be cpu or gpu, not {device!r}")
 
 
 def _require_tensorflow(path: Path) -> None:

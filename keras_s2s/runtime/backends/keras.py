@@ -9,6 +9,7 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.tensorflow_device import claim
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, SearchOptions
@@ -16,6 +17,7 @@ from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY,
 
 class KerasBackend:
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
+        require_tensorflow_backend()
         run = RunFolder(path)
         self.tokenizer = run.load_tokenizer()
         self.info = ModelInfo(

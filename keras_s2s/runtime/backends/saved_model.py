@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_s2s.artifacts.export_folder import EXTRA_ASSETS, MANIFEST, TOKENIZER, read_manifest
+from keras_s2s.artifacts.export_folder import CHECKSUMS, EXTRA_ASSETS, MANIFEST, TOKENIZER, read_manifest
+from keras_s2s.artifacts.held_file import HeldFile
 from keras_s2s.errors import UserError, named
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
 from keras_s2s.runtime.backends.tensorflow_device import claim
@@ -18,6 +19,9 @@ class SavedModelBackend:
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
         self.info, manifest = read_manifest(path / EXTRA_ASSETS / MANIFEST, "savedmodel", path)
         self.tokenizer = Tokenizer.load(path / EXTRA_ASSETS / TOKENIZER, manifest.get("tokenizer_crc32"))
+        for name, crc32 in manifest[CHECKSUMS].items():
+            if (path / name).exists():  # TensorFlow knows which of them it cannot do without
+                HeldFile(path / name, crc32)
         self._device, self.workers = claim(device, threads)
         import tensorflow as tf
         import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)
