@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterator
 from itertools import islice
 
-from keras_s2s.corpora.base import Corpus, Pair
+from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.languages import language_of_file, same_language
+from keras_s2s.corpora.markup import markup_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.normalisation import normalise
 
@@ -18,12 +19,18 @@ class AlignedCorpus(Corpus):
         self._source, self._target = source, target
         self.name = f"{source.name} and {target.name}"
         if source.options.columns:
-            raise UserError(f"{named('columns')} is for one file, but {self.name} are two aligned files")
+            raise OptionError(f"{self.name} are two aligned files", f"{named('columns')} is for one file")
         if _holds_pairs(source) and _holds_pairs(target):
             raise UserError(
                 f"{self.name} each hold a table or records, but two files must be the source text and its "
                 "translation; give one of them, or join them into one file"
             )
+        for file in (source, target):
+            if kind := markup_of(file):
+                raise UserError(
+                    f"{file.name} is {kind}, whose lines cannot be paired with another file's; "
+                    "extract the texts to a table, or to two files with one text a line"
+                )
         self.source_lang, self.target_lang = self._languages()
         # Counted now, so that no caller acts on pairs that later prove to be shifted.
         self._length = self._common_length()

@@ -6,19 +6,45 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple
 
+from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES
 
 Location = str | PathLike[str]
 
 
+class OptionError(UserError):
+    """A fault that a reading option mends. A caller without that option gives its own advice."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause}; {advice}" if advice else cause)
+        self.cause = cause
+
+
 class Pair(NamedTuple):
+    """A text and its translation. It unpacks as `source, target`."""
+
     source: str
     target: str
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`columns` is "SOURCE,TARGET": two names from the header, or two numbers counted from 1."""
+    """How `open_corpus` reads a file.
+
+    Args:
+        source_lang: The source language, by code or name. It picks the column where a file names languages.
+        target_lang: The target language.
+        encoding: Any Python encoding name, for a file that is not Unicode.
+        columns: "SOURCE,TARGET": two names from the header, or two numbers counted from 1.
+        max_line_bytes: A longer line is refused.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from keras_s2s.corpora import open_corpus
+        >>> _ = Path("a.csv").write_text("1,chat,cat\\n")
+        >>> list(open_corpus("a.csv", ReadOptions(columns="3,2")))
+        [Pair(source='cat', target='chat')]
+    """
 
     source_lang: str | None = None
     target_lang: str | None = None
@@ -28,7 +54,23 @@ class ReadOptions:
 
 
 class Corpus(ABC):
-    """Normalised pairs in a fixed order, streamed afresh on each pass. A side may be blank."""
+    """Normalised pairs in a fixed order, streamed afresh on each pass. A side may be blank.
+
+    `open_corpus` gives one. To make your own, subclass this.
+
+    Attributes:
+        name: What messages call the corpus.
+        source_lang: The source language, if it is known.
+        target_lang: The target language, if it is known.
+
+    Example:
+        >>> class Reversals(Corpus):
+        ...     name = "reversals"
+        ...     def __iter__(self):
+        ...         return (Pair(word, word[::-1]) for word in ["cat"])
+        >>> list(Reversals())
+        [Pair(source='cat', target='tac')]
+    """
 
     name: str
     source_lang: str | None = None

@@ -1,6 +1,7 @@
 """Drop the pairs that would harm training, and say which and why."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -19,10 +20,26 @@ _SHORTEST_LENGTH = 8
 # About how many letters it takes to spell out a digit, or a Chinese, Japanese or Korean character.
 _LETTERS_PER_DIGIT = 5
 _LETTERS_PER_WIDE_CHARACTER = 3
+# What Moses's tokenizer writes for ' " & < > [ ] and |.
+_ESCAPE = re.compile("&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
+# Any large corpus has a few by chance.
+_LEAST_ESCAPED_SHARE = 0.01
 
 
 class Cleaner:
-    """A filter of pairs. `read`, `kept` and `dropped` count the latest pass."""
+    """A filter of pairs. `read`, `kept` and `dropped` count the latest pass.
+
+    Args:
+        max_characters: A pair with a longer side is dropped.
+        max_length_ratio: A pair is dropped if one side is more than this many times as long as the other.
+
+    Example:
+        >>> cleaner = Cleaner()
+        >>> list(cleaner.clean([Pair("cat", "chat"), Pair("dog", "")], "my pairs"))
+        [Pair(source='cat', target='chat')]
+        >>> cleaner.dropped
+        Counter({'blank side': 1})
+    """
 
     def __init__(self, max_characters: int = 2000, max_length_ratio: float = 9.0) -> None:
         self.max_characters = max_characters
@@ -31,18 +48,30 @@ class Cleaner:
         self.kept = 0
         self.dropped: Counter[str] = Counter()
         self._last_report = ""
+        self._warned_of_escapes: set[str] = set()
 
     def clean(self, pairs: Iterable[Pair], name: str) -> Iterator[Pair]:
         """Yield the pairs fit for training, and report the rest after the last one."""
         self.read, self.kept, self.dropped = 0, 0, Counter()
+        escaped, escapes = 0, set()
         for pair in pairs:
             self.read += 1
             if reason := self._reason_to_drop(*pair):
                 self.dropped[reason] += 1
             else:
                 self.kept += 1
+                if ("&" in pair[0] or "&" in pair[1]) and (found := _ESCAPE.findall(" ".join(pair))):
+                    escaped += 1
+                    escapes.update(found)
                 yield pair
         self._report(name)
+        if escaped >= _LEAST_ESCAPED_SHARE * self.kept and name not in self._warned_of_escapes:
+            self._warned_of_escapes.add(name)
+            logger.warning(
+                "%s: %d of %d pairs hold the escapes %s, as Moses and HTML write them. A model would learn "
+                "them in place of the characters; undo them first, with Python's html.unescape for example",
+                *(name, escaped, self.kept, " ".join(sorted(escapes))),
+            )
 
     def explain(self, reason: str) -> str:
         """A key of `dropped`, with the setting behind it."""

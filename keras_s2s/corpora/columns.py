@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from keras_s2s.corpora.base import ReadOptions
+from keras_s2s.corpora.base import OptionError, ReadOptions
 from keras_s2s.corpora.labels import Label, is_general_word, is_header, names_row_numbers, read_label
 from keras_s2s.corpora.languages import fold, language_of_code, matching
 from keras_s2s.errors import UserError, named
 
-# One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, or a flag.
-_NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE")
+# One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, a flag, or NESTED.
+_NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE|\[…\]")
+NESTED = "[…]"
+"""Stands in a sample for a JSON array or object."""
 SENTENCE_END = tuple('.!?。！？"”»')
 
 
@@ -75,7 +77,7 @@ def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels
     if len(found) != 1:
         choices = f"1 to {len(labels)}" + (f", or {_list(titles)}" if titles else " (it has no header)")
         count = "more than one" if found else "no"
-        raise UserError(f"{name} has {count} column {column}; {named('columns')} takes {choices}")
+        raise OptionError(f"{name} has {count} column {column}", f"{named('columns')} takes {choices}")
     return found[0]
 
 
@@ -98,10 +100,8 @@ def _choose_by_label(
         if len(found) == 1:
             chosen[role] = found[0]
         elif len(found) > 1 or (wanted and not may_be_any_language):
-            raise UserError(
-                f"{name} has {len(found) or 'no'} columns for {named(f'{role}_lang', wanted)}; "
-                f"it has {_list(titles)}: correct the language, or choose with {named('columns')}"
-            )
+            cause = f"{name} has {len(found) or 'no'} columns in {wanted} among {_list(titles)}"
+            raise OptionError(cause, f"correct {named(f'{role}_lang')}, or choose with {named('columns')}")
     for role in ("source", "target"):
         found = [index for index in known if labels[index].role == role and index not in chosen.values()]
         # "source" outranks a synonym such as "input" or "reference".
@@ -113,8 +113,10 @@ def _choose_by_label(
     if open_roles and len(free) == len(open_roles):
         chosen.update(zip(open_roles, free, strict=True))
     if len(set(chosen.values())) != 2:
-        ways = f"{named('source_lang')} and {named('target_lang')}, or with {named('columns')}"
-        raise UserError(f"{name} has the columns {_list(titles)}; choose two with {ways}")
+        ways = f"choose two with {named('columns')}"
+        if sum(languages.count(language) == 1 for language in languages if language) > 1:
+            ways += f", or with {named('source_lang')} and {named('target_lang')}"
+        raise OptionError(f"{name} has the columns {_list(titles)}", ways)
     return chosen["source"], chosen["target"]
 
 
@@ -129,9 +131,24 @@ def _choose_by_position(name: str, titles: Sequence[str] | None, values: list[li
             fault = f"does not look like text (it begins {values[index][0][:40]!r})"
         else:
             continue
-        choices = f"two of {_list(titles)}" if titles else "2,3 for example, or 1,2 to use it as it is"
-        raise UserError(f"{name}: column {index + 1} {fault}; choose with {named('columns')}: {choices}")
+        texts = _text_columns(values)
+        first, second = (index + 1 for index in sorted([*dict.fromkeys([*texts, *filled, 0, 1])][:2]))
+        purpose = "choose the source and target, as with" if len(texts) > 1 else "to use it as it is, give"
+        advice = f"{purpose} {named('columns', f'{first},{second}')}"
+        among = f" of {_list(titles)}" if titles else ""
+        raise OptionError(f"{name}: column {index + 1}{among} {fault}", advice)
     return source, target
+
+
+def _text_columns(values: list[list[str]]) -> list[int]:
+    most_varied = max(values, key=lambda column: len(set(column)))
+    return [
+        index
+        for index, column in enumerate(values)
+        if not (
+            all(map(language_of_code, column)) or _is_metadata(column, most_varied, has_spare_columns=True)
+        )
+    ]
 
 
 def _is_metadata(column: list[str], other: list[str], *, has_spare_columns: bool) -> bool:

@@ -85,10 +85,13 @@ def read_text(
         yield (text := error.object[: error.start].decode(codec, errors="ignore"))
         line = 1 + (line_feeds + text.count("\n") or returns + text.count("\r"))
         cause = f"byte 0x{error.object[error.start]:02x} is not valid {codec.upper()}"
-        advice = (
-            "the file is damaged" if marked else f"name its encoding, say cp1252, with {named('encoding')}"
-        )
+        advice = "the file is damaged" if marked else _name_it(codec)
         raise UserError(f"{name}, line {line}: {cause}; {advice}") from None
+
+
+def _name_it(wrong_codec: str) -> str:
+    example = named("encoding", "cp1252") if wrong_codec == "utf-8" else named("encoding")
+    return f"save the file as UTF-8, or name its encoding, as with {example}"
 
 
 def _unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:

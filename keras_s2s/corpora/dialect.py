@@ -88,6 +88,11 @@ def usual_width(rows: Iterable[Sequence[str]]) -> int:
     return min(counts, key=lambda width: (-counts[width], width), default=2)
 
 
+def is_comment(cells: list[str]) -> bool:
+    """A row such as "#1, n° 1" is a pair."""
+    return bool(cells) and cells[0].startswith("#") and not "".join(cells[1:]).strip()
+
+
 def _sample_rows(file: CorpusFile, lines: list[str], dialect: Dialect) -> list[list[str]]:
     rows: list[list[str]] = []
     try:
@@ -108,7 +113,10 @@ def _even_rows(rows: list[list[str]]) -> int:
 
 def _rank(file: CorpusFile, lines: list[str], dialect: Dialect) -> tuple[bool, bool, float] | None:
     """How well a dialect explains the first lines of a file, or None if it does not."""
-    rows, separator = _sample_rows(file, lines, dialect) or [[]], dialect.separator
+    separator = dialect.separator
+    rows = _sample_rows(file, lines, dialect)
+    # OmegaT's glossaries may have more comments than entries.
+    rows = [row for row in rows if separator != "\t" or row[1:] or not is_comment(row)] or [[]]
     is_split = [len(row) > 1 for row in rows]
     split_share = sum(is_split) / len(rows)
     # In a short file, a title or two must not outweigh the table.
@@ -117,7 +125,11 @@ def _rank(file: CorpusFile, lines: list[str], dialect: Dialect) -> tuple[bool, b
     # Punctuation is followed by a space, and a separator seldom is.
     unquoted = _QUOTED_CELL.sub("x", "\n".join(lines))
     prose_share = unquoted.count(separator + " ") / max(unquoted.count(separator), 1)
-    has_header = _has_header(file, rows) and (separator == "\t" or prose_share < 0.5 or regularity > 0.9)
+    # Cut at its semicolons, "V;IND;PL go<tab>went" would name Indonesian and Polish.
+    whole_rows = [row for row in rows if separator == "\t" or not any("\t" in cell.strip() for cell in row)]
+    has_header = _has_header(file, whole_rows) and (
+        separator == "\t" or prose_share < 0.5 or regularity > 0.9
+    )
     if separator in ("\t", " ||| "):
         is_table = split_share >= 0.5 or (split_share > 0 and separator == "\t" and file.suffix == ".tsv")
     elif file.suffix == ".csv":

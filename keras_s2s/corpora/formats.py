@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 
 from keras_s2s.corpora.aligned import AlignedCorpus
@@ -23,6 +23,17 @@ def open_corpus(paths: Location | Sequence[Location], options: ReadOptions = Rea
     """Open two line-aligned files, or one TSV, CSV, JSON Lines or TMX file.
 
     The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
+
+    Args:
+        paths: One file, or the source file and then the target file.
+        options: The languages, columns and encoding, where the file does not settle them.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("a.csv").write_text("French,English\\nchat,cat\\n")
+        >>> corpus = open_corpus("a.csv", ReadOptions(source_lang="en"))
+        >>> corpus.target_lang, list(corpus)
+        ('fr', [Pair(source='cat', target='chat')])
     """
     paths = [paths] if isinstance(paths, str | PathLike) else list(paths)
     if len(paths) not in (1, 2):
@@ -32,12 +43,14 @@ def open_corpus(paths: Location | Sequence[Location], options: ReadOptions = Rea
     if len(paths) == 2:
         return AlignedCorpus(*(CorpusFile(path, options) for path in paths))
     file = CorpusFile(paths[0], options)
+    return reader_for(file)(file)
+
+
+def reader_for(file: CorpusFile) -> Callable[[CorpusFile], Corpus]:
     start = _start_of(file)
     if file.suffix == ".tmx" or _XML_START.match(start):
-        return TmxCorpus(file)
-    if file.suffix in _JSON_SUFFIXES or _starts_with_json(start):
-        return JsonLinesCorpus(file)
-    return TableCorpus(file)
+        return TmxCorpus
+    return JsonLinesCorpus if file.suffix in _JSON_SUFFIXES or _starts_with_json(start) else TableCorpus
 
 
 def _start_of(file: CorpusFile) -> str:

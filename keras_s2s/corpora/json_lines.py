@@ -10,7 +10,7 @@ from operator import getitem
 from typing import Any
 
 from keras_s2s.corpora.base import Corpus, Pair
-from keras_s2s.corpora.columns import choose_columns, requested_columns
+from keras_s2s.corpora.columns import NESTED, choose_columns, requested_columns
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.text.normalisation import normalise
 
@@ -55,7 +55,11 @@ class JsonLinesCorpus(Corpus):
                 # Files joined end to end may each bring a byte-order mark.
                 record = _DECODER.decode(line.strip().lstrip("\ufeff"))
             except (json.JSONDecodeError, RecursionError) as error:
-                cause = f"{error.msg}, column {error.colno}" if isinstance(error, ValueError) else "too deep"
+                cause = (
+                    f"{error.msg}, column {error.colno}"
+                    if isinstance(error, ValueError)
+                    else "nested too deeply"
+                )
                 raise self._file.error(line_number, f"not valid JSON ({cause}); {_ONE_A_LINE}") from None
             if not isinstance(record, dict | list):
                 raise self._file.error(line_number, f"not an object; {_ONE_A_LINE}")
@@ -78,7 +82,7 @@ class JsonLinesCorpus(Corpus):
         except (LookupError, TypeError):
             raise self._file.error(line, f"{_show(path)} is missing; use null for a blank") from None
         if not isinstance(value, str | None):
-            raise self._file.error(line, f"{_show(path)} is not text, but {json.dumps(value)[:40]}")
+            raise self._file.error(line, f"{_show(path)} is not text, but {_sampled(value)}")
         return normalise(value or "")
 
 
@@ -87,7 +91,13 @@ def _leaves(record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
         if isinstance(value, dict) and len(prefix) < 3:
             yield from _leaves(value, (*prefix, key))
         else:
-            yield (*prefix, key), (value or "") if isinstance(value, str | None) else json.dumps(value)
+            yield (*prefix, key), _sampled(value)
+
+
+def _sampled(value: Any) -> str:
+    if isinstance(value, str | None):
+        return value or ""
+    return json.dumps(value) if isinstance(value, bool) else NESTED
 
 
 def _show(path: KeyPath) -> str:

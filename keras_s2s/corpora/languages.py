@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from babel import Locale
 from babel.core import get_global
 
+from keras_s2s.corpora.base import OptionError
 from keras_s2s.errors import UserError, named
 
 # Names of languages are known as they are written in each of these.
@@ -86,15 +87,17 @@ def matching(wanted: str, offered: Sequence[str | None]) -> list[int]:
 
 def direction(name: str, offered: Sequence[str], source: str | None, target: str | None) -> tuple[str, str]:
     """The source and target language. One that is not given is what the other leaves of those on offer."""
+    if len(offered) == 1:
+        raise UserError(f"{name} has text in {offered[0]} alone, so it holds no translations")
     taken: list[int] = []
     choice = f"choose two different languages with {named('source_lang')} and {named('target_lang')}"
     for language in filter(None, (source, target)):
         if not (found := matching(language, offered)):
-            raise UserError(f"{name} has no text in {language}; it has {', '.join(offered)}: {choice}")
+            raise OptionError(f"{name} has no text in {language}, only in {', '.join(offered)}", choice)
         taken += found
     free = [language for index, language in enumerate(offered) if index not in taken]
     if len(set(taken)) < len(taken) or (not (source and target) and len(free) != (not source) + (not target)):
-        raise UserError(f"{name} has text in {', '.join(offered)}; {choice}")
+        raise OptionError(f"{name} has text in {', '.join(offered)}", choice)
     return source or free[0], target or free[-1]
 
 

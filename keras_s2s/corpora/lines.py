@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from keras_s2s.corpora.base import OptionError
 from keras_s2s.corpora.decoding import read_text
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 from keras_s2s.limits import MAX_LINE_BYTES, is_longer
 
 
@@ -22,7 +23,16 @@ def read_lines(
 ) -> Iterator[str]:
     """Yield each line as soon as it has arrived, without its line end and otherwise unchanged.
 
-    `name` is what errors call the source. A stream is left open.
+    Args:
+        source: A path, or a binary stream, which is left open. It may be compressed.
+        encoding: For text that is not Unicode.
+        max_line_bytes: A longer line is refused.
+        name: What errors call the source.
+
+    Example:
+        >>> import gzip, io
+        >>> list(read_lines(io.BytesIO(gzip.compress(b"one\\r\\ntwo"))))
+        ['one', 'two']
     """
     name = name or str(source if isinstance(source, str | Path) else getattr(source, "name", "the input"))
     return split_lines(read_text(source, name, encoding), name, max_line_bytes)
@@ -41,11 +51,13 @@ def unless_unicode(path: str | Path, encoding: str | None) -> str | None:
 def split_lines(pieces: Iterator[str], name: str, max_line_bytes: int) -> Iterator[str]:
     for number, line in enumerate(_lines(pieces, name, max_line_bytes), 1):
         if is_longer(line, max_line_bytes):
-            raise UserError(
-                f"{name}, line {number}: longer than the limit of {max_line_bytes} bytes; "
-                "split the line, or raise max_line_bytes"
-            )
+            raise too_long(f"{name}, line {number}:", max_line_bytes)
         yield line
+
+
+def too_long(what: str, limit: int) -> OptionError:
+    cause = f"{what} longer than the limit of {limit} bytes"
+    return OptionError(cause, f"split it, or raise the limit with {named('max_line_bytes')}")
 
 
 def _lines(pieces: Iterator[str], name: str, limit: int) -> Iterator[str]:

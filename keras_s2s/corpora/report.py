@@ -11,7 +11,22 @@ _MEASURES = ("source characters", "target characters", "source words", "target w
 
 
 def describe(corpus: Corpus, cleaner: Cleaner) -> str:
-    """Read the corpus once. Lengths are those of the kept pairs, held as histograms to bound memory."""
+    """Read the corpus once. Lengths are those of the kept pairs, held as histograms to bound memory.
+
+    Args:
+        corpus: The corpus to describe.
+        cleaner: Decides which pairs are kept.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from keras_s2s.corpora import open_corpus
+        >>> _ = Path("a.tsv").write_text("cat\\tchat\\ndog\\t\\n")
+        >>> print(describe(open_corpus("a.tsv"), Cleaner()))
+        corpus     a.tsv
+        read       2 pairs
+        kept       1 (50.0%)
+        ...
+    """
     histograms: dict[str, Counter[int]] = {title: Counter() for title in _MEASURES}
     for source, target in cleaner.clean(corpus, corpus.name):
         lengths = len(source), len(target), source.count(" ") + 1, target.count(" ") + 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice, repeat
 from operator import not_
 
-from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
+from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
 from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Row, find_dialect, usual_width
 from keras_s2s.corpora.file import CorpusFile
@@ -28,7 +28,7 @@ class TableCorpus(Corpus):
         self.name = file.name
         self._dialect = find_dialect(file)
         sample = self._sample()
-        header = _find_header(sample, file.options)
+        header = self._header_row(sample)
         start = _count_titles(sample) if header is None else header + 1
         self._titles = None if header is None else sample[header][1]
         data = [cells for _, cells in sample[start:]]
@@ -46,7 +46,7 @@ class TableCorpus(Corpus):
         source, target, width = self._columns.source, self._columns.target, self._width
         header = self._titles and Pair(self._titles[source], self._titles[target])
         blanks_held = 0
-        for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._dialect.rows(self._file)):
+        for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._rows()):
             if len(cells) != width and not self._accept_uneven(line, cells):
                 continue
             pair = Pair(normalise(cells[source]), normalise(cells[target]))
@@ -58,10 +58,16 @@ class TableCorpus(Corpus):
                 blanks_held = 0
                 yield pair
 
+    def _rows(self) -> Iterator[Row]:
+        return self._dialect.rows(self._file)
+
+    def _header_row(self, sample: list[Row]) -> int | None:
+        return _find_header(sample, self._file.options)
+
     def _sample(self) -> list[Row]:
         rows = (
             (line, [normalise(cell[:_SAMPLE_CELL_CHARACTERS]) for cell in cells])
-            for line, cells in self._dialect.rows(self._file)
+            for line, cells in self._rows()
         )
         return list(islice((row for row in rows if any(row[1])), int(self._dialect.declared), SAMPLE_ROWS))
 
@@ -79,7 +85,7 @@ class TableCorpus(Corpus):
         if has_extra_text and not self._file.options.columns:
             remedy = f"if a {separator} is text, {'quote the cell' if self._dialect.quoted else 'remove it'}"
             way_out = f"ignore extra columns with {named('columns', f'{source},{target}')}"
-            raise self._file.error(line, f"{mismatch}; {remedy}, or else {way_out}")
+            raise OptionError(f"{self.name}, line {line}: {mismatch}; {remedy}", f"or else {way_out}")
         if (has_extra_text or len(cells) < self._filled_width) and not self._warned_of_uneven_rows:
             self._warned_of_uneven_rows = True
             logger.warning("%s, line %d: %s; check that it is not shifted", self.name, line, mismatch)
@@ -87,7 +93,7 @@ class TableCorpus(Corpus):
 
     def _report(self, title_rows: list[Row]) -> None:
         for line, cells in title_rows:
-            level = logging.WARNING if _filled(cells) == self._width else logging.INFO
+            level = logging.WARNING if filled(cells) == self._width else logging.INFO
             logger.log(level, "%s: skipping line %d as a title: %r", self.name, line, " ".join(cells)[:60])
         source, target = (
             f"column {index + 1}" + (f" ({self._titles[index]})" if self._titles else "")
@@ -114,11 +120,11 @@ def _find_header(sample: list[Row], options: ReadOptions) -> int | None:
             return index
         if not pairs_above and _heads_row_numbers(cells, rows[index + 1 :]):
             return index
-        pairs_above += _filled(cells) > 1 and not cells[0].startswith("#")
+        pairs_above += filled(cells) > 1 and not cells[0].startswith("#")
     return None
 
 
-def _filled(cells: list[str]) -> int:
+def filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
@@ -137,7 +143,7 @@ def _ends_titles(sample: list[Row], index: int, options: ReadOptions) -> bool:
     """Whether a header can stand here, below rows that could be pairs as well as titles."""
     line, cells = sample[index]
     follows_empty_row = line > sample[index - 1][0] + 1
-    is_wider = all(_filled(above) < _filled(cells) for _, above in sample[:index])
+    is_wider = all(filled(above) < filled(cells) for _, above in sample[:index])
     is_unmistakable = not any(read_label(cell, options).could_be_a_word for cell in cells)
     return follows_empty_row or is_wider or (is_unmistakable and index <= _MAX_TITLES_LIKE_PAIRS)
 
@@ -156,7 +162,7 @@ def _count_titles(sample: list[Row]) -> int:
     """With no header, a title is a leading line with no separator, or a lone cell above an empty row."""
     count = 0
     for index, (line, cells) in enumerate(sample[: min(MAX_TITLE_ROWS, len(sample) - 1)]):
-        if _filled(cells) > 1:
+        if filled(cells) > 1:
             break
         # A sentence on its own is more likely half of a pair.
         is_bare_title = len(cells) == 1 and (cells[0].startswith("#") or not cells[0].endswith(SENTENCE_END))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from functools import lru_cache
 
-from keras_s2s.corpora.base import Corpus, Pair
+from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.columns import requested_columns
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.languages import base_language, direction, language_tag, matching
@@ -30,6 +30,10 @@ class TmxCorpus(Corpus):
             file.options.target_lang,
         )
         offered, declared = self._survey([language for language in (source, target) if language])
+        for column in requested_columns(file.options):
+            if not matching(column, offered):
+                choices = f"{named('columns')} takes two of its languages: {', '.join(offered)}"
+                raise OptionError(f"{self.name} has no text in {column}", choices)
         if not source and declared and not (target and matching(target, [declared])):
             found = [offered[index] for index in matching(declared, offered)]
             source = declared if len(found) > 1 else next(iter(found), None)
@@ -64,6 +68,8 @@ class TmxCorpus(Corpus):
         found = _matching(language, unit.languages)
         if len(found) > 1 and len({language_tag(unit.languages[index]) for index in found}) > 1:
             variants = " and ".join(unit.languages[index] for index in found)
-            advice = f"name one with {named('source_lang')} or {named('target_lang')}"
-            raise self._file.error(unit.line, f"{language} could be {variants}; {advice}")
+            role = "source_lang" if language == self.source_lang else "target_lang"
+            option = named("columns") if self._file.options.columns else named(role, unit.languages[found[0]])
+            cause = f"{self.name}, line {unit.line}: {language} could be {variants}"
+            raise OptionError(cause, f"name one, as with {option}")
         return normalise(unit.texts[found[0]]) if found else None

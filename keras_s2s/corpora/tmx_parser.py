@@ -7,13 +7,16 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, XMLParser, iterparse
 
 from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.lines import too_long
 from keras_s2s.limits import is_longer
 
 # These hold the original document's formatting codes, not its text.
 _CODE_ELEMENTS = frozenset({"bpt", "ept", "it", "ph", "ut"})
 _BREAK_CODE = re.compile(r"\s*(<br\b|\\n|\\line|\\tab|\s$)", re.IGNORECASE)
-# XML forbids these, but translation tools write them.
+# XML forbids control characters, also as references such as &#xB;, but translation tools write both.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_LOW_REFERENCE = re.compile(r"&#(?:x0*(1?[0-9a-fA-F])|0*([12]?[0-9]|3[01]));")
+_UNFINISHED_REFERENCE = re.compile(r"(&#?\w{0,16})\Z")
 
 
 class Unit(NamedTuple):
@@ -28,16 +31,37 @@ class _XmlLines:
 
     def __init__(self, file: CorpusFile) -> None:
         self.line, self._started = 1, False
-        self._parts = (part for piece in file.text(xml=True) for part in re.split("(?=\n)", piece) if part)
+        self._parts = (
+            part for piece in _without_controls(file) for part in re.split("(?=\n)", piece) if part
+        )
 
     def read(self, _size: int = -1) -> str:
         for part in self._parts:
             self.line += part[0] == "\n"
-            if not self._started:  # XML allows nothing before its declaration, not even a blank line.
-                part, self._started = part.lstrip(), not part.isspace()
-            if part := _CONTROLS.sub(lambda match: " " * (match[0] in "\v\f"), part):
+            if self._started:
                 return part
+            if not part.isspace():  # XML allows nothing before its declaration, not even a blank line.
+                self._started = True
+                return part.lstrip()
         return ""
+
+
+def _without_controls(file: CorpusFile) -> Iterator[str]:
+    held = ""
+    for piece in file.text(xml=True):
+        # A piece may end in the middle of a reference.
+        piece, held, *_ = *_UNFINISHED_REFERENCE.split(held + piece), ""
+        yield _CONTROLS.sub(_as_space_or_nothing, _LOW_REFERENCE.sub(_as_control, piece))
+    yield held
+
+
+def _as_control(reference: re.Match[str]) -> str:
+    character = chr(int(reference[1], 16) if reference[1] else int(reference[2]))
+    return character if _CONTROLS.match(character) else reference[0]
+
+
+def _as_space_or_nothing(control: re.Match[str]) -> str:
+    return " " if control[0] in "\v\f" else ""
 
 
 def read_units(file: CorpusFile) -> Iterator[Unit]:
@@ -71,7 +95,7 @@ def _unit(file: CorpusFile, unit: Element, line: int, declared: str | None) -> U
     if not all(language for language, _ in found):
         raise file.error(line, "<tuv> has no xml:lang")
     if any(is_longer(text, file.options.max_line_bytes) for _, text in found):
-        raise file.error(line, f"a segment is longer than the limit of {file.options.max_line_bytes} bytes")
+        raise too_long(f"{file.name}, line {line}: a segment is", file.options.max_line_bytes)
     return Unit(line, tuple(language for language, _ in found), [text for _, text in found], declared)
 
 

@@ -1,12 +1,10 @@
 """Which target phrases a source text calls for."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from keras_s2s.corpora.lines import read_lines, unless_unicode
-from keras_s2s.errors import UserError, named
+from keras_s2s.errors import UserError
 from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.terms import is_word_character
 
@@ -40,20 +38,9 @@ class Glossary:
 
         The languages pick columns where a table has a header. `encoding` is for a file that is not Unicode.
         """
-        from keras_s2s.corpora import ReadOptions, open_corpus
+        from keras_s2s.corpora.glossary_file import read_glossary
 
-        name = os.fspath(path)
-        encoding = unless_unicode(name, encoding)
-        if name.lower().endswith(".json") and (entries := _json_object(name, encoding)):
-            return cls(entries, name)
-        try:
-            pairs = list(open_corpus(name, ReadOptions(source_lang, target_lang, encoding)))
-        except UserError as error:
-            cause, *advice = str(error).split("; ")
-            if any(named("columns") in part or named("source_lang") in part for part in advice):
-                raise UserError(f"{cause}; give the glossary two columns, source then target") from error
-            raise
-        return cls(pairs, name)
+        return cls(read_glossary(path, source_lang, target_lang, encoding), os.fspath(path))
 
     def terms(self, segments: Sequence[str]) -> list[list[str]]:
         """The target phrases for each segment of one line. A phrase belongs where it starts."""
@@ -76,16 +63,6 @@ class Glossary:
                 list(dict.fromkeys(self._targets[phrase] for phrase in phrases if phrase in self._targets))
             )
         return found
-
-
-def _json_object(path: str, encoding: str | None) -> dict[str, str] | None:
-    text = "\n".join(read_lines(path, encoding=encoding))
-    try:
-        entries = json.loads(text)
-    except ValueError:
-        return None
-    is_flat = isinstance(entries, dict) and all(isinstance(value, str) for value in entries.values())
-    return entries if is_flat else None
 
 
 def _folded(text: str) -> str:

@@ -68,3 +68,18 @@ def test_the_report_gives_counts_drops_and_lengths(tmp_path):
     ]
     assert "source characters 1 4 5.0 10 10 15" in report
     assert "source words 1 2 2.0 3 3 6" in report
+
+
+def test_escaped_text_is_warned_of_once_with_its_escapes(caplog):
+    pairs, cleaner = (
+        [Pair("it &apos;s", "c&apos; est"), Pair("a &#124; b", "a"), Pair("R & D", "R&D")],
+        Cleaner(),
+    )
+    assert list(cleaner.clean(pairs, "a.tsv")) == list(cleaner.clean(pairs, "a.tsv")) == pairs
+    [warning] = caplog.messages
+    assert "a.tsv: 2 of 3 pairs hold the escapes &#124; &apos;," in warning
+
+
+def test_a_stray_escape_in_a_large_corpus_is_no_cause_for_warning(caplog):
+    list(Cleaner().clean([Pair("a &amp; b", "c"), *[Pair("a", "b")] * 200], "a.tsv"))
+    assert not caplog.messages

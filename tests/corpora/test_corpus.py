@@ -16,6 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.corpora import ReadOptions, open_corpus
+from keras_s2s.corpora.decoding import CHUNK_BYTES
 from keras_s2s.errors import UserError
 from keras_s2s.text.normalisation import normalise
 
@@ -51,6 +52,7 @@ def corpus(tmp_path):
 TSV = rows("{en}\t{fr}")
 LAYOUTS = {
     "plain": ("a.tsv", TSV, {}),
+    "plain under a gzip name": ("a.tsv.gz", TSV, {}),
     "gzip under a plain name": ("a.tsv", gzip.compress(TSV.encode()), {}),
     "utf-16 from a spreadsheet": ("a.txt", TSV.replace("\n", "\r\n").encode("utf-16"), {}),
     "named encoding": ("a.tsv", TSV.encode("cp1252"), {"encoding": "cp1252"}),
@@ -123,15 +125,15 @@ FAULTS = {
     "languages first": ("a.tsv", rows("en\tfr\t{en}\t{fr}"), {}, "column 1 does not look like text"),
     "bare comma": ("a.csv", rows("{en},{fr}") + "Yes, sir,Oui\n", {}, "line 4: 3 columns"),
     "open quote": ("a.csv", rows("{en},{fr}") + '"Yes,Oui\nNo,Non\n', {}, "line 4: a quotation mark"),
-    "ids first": ("a.tsv", rows("s{n}\t{en}\t{fr}"), {}, "column 1 does not look like text.*`columns`"),
+    "ids first": ("a.tsv", rows("s{n}\t{en}\t{fr}"), {}, "column 1 does not look like text.*`columns=2,3`"),
     "codes second": ("a.tsv", rows("{en}\tfra\t{fr}"), {}, "column 2 does not look like text"),
     "numbered sentences": ("a.tsv", rows("{n}\t{en}"), {}, "column 1 does not look like text"),
     "three languages": ("a.csv", "en,fr,de\na,b,c\n", {}, "`source_lang`"),
-    "absent language": ("a.csv", "en,de\na,b\n", EN_FR, "no columns for `target_lang=fr`"),
-    "two frenches": ("a.csv", "en,fr-CA,fr-FR\na,b,c\n", EN_FR, "2 columns for `target_lang=fr`"),
+    "absent language": ("a.csv", "en,de\na,b\n", EN_FR, "no columns in fr.*`target_lang`"),
+    "two frenches": ("a.csv", "en,fr-CA,fr-FR\na,b,c\n", EN_FR, "2 columns in fr.*`target_lang`"),
     "absent column": ("a.tsv", TSV, {"columns": "1,3"}, "no column 3"),
     "same column": ("a.tsv", TSV, {"columns": "1,1"}, "twice"),
-    "unnamed encoding": ("a.tsv", TSV.encode("cp1252"), {}, "line 2: .*`encoding`"),
+    "unnamed encoding": ("a.tsv", TSV.encode("cp1252"), {}, "line 2: .*`encoding=cp1252`"),
     "cut json": ("a.jsonl", '{"en": "a", "fr": "b"}\n{"en": "c",\n', {}, "line 2: not valid JSON"),
     "missing key": ("a.jsonl", '{"en": "a", "fr": "b"}\n{"en": "c"}\n', {}, "line 2: key 'fr' is missing"),
     "list for text": ("a.jsonl", '{"en": "a", "fr": ["b"]}\n', {}, "line 1: key 'fr' is not text"),
@@ -256,6 +258,80 @@ def test_files_in_the_opposite_order_to_the_languages_are_refused(corpus):
 def test_two_tables_are_not_taken_for_two_sides(corpus):
     with pytest.raises(UserError, match="each hold a table"):
         corpus({"train.tsv": TSV, "valid.tsv": TSV})
+
+
+MARKUP = {
+    "keyed json": ("json", '{\n  "a": "One",\n  "b": "Two"\n}\n', "JSON"),
+    "json on one line": ("json", '{"a": "One", "b": "Two"}', "JSON"),
+    "json under a plain name": ("txt", '[\n  {\n    "a": "One"\n  }\n]\n', "JSON"),
+    "android strings": ("txt", '<resources>\n<string name="a">One</string>\n</resources>\n', "XML"),
+    "html": ("html", "<p>One</p>\n<p>Two</p>\n", "HTML"),
+    "wmt sgml": ("en", '<srcset setid="t">\n<seg id="1">One</seg>\n</srcset>\n', "XML"),
+    "gettext": ("txt", '# by Ann\nmsgid "One"\nmsgstr "Un"\n', "gettext"),
+    "subtitles": ("txt", "1\n00:00:01,000 --> 00:00:02,000\nOne\n", "subtitles"),
+    "properties": ("properties", "# v2\na.b=One\nc=Two\n", "keyed"),
+    "yaml": ("yml", "en:\n  a: One\n", "keyed"),
+    "apple strings": ("strings", '/* c */\n"a b" = "One";\n', "keyed"),
+}
+
+
+@pytest.mark.parametrize(("suffix", "content", "kind"), MARKUP.values(), ids=MARKUP)
+def test_markup_is_not_paired_line_by_line(corpus, suffix, content, kind):
+    with pytest.raises(UserError, match=rf"a\.{suffix} is .*{kind}.*one text a line"):
+        corpus({f"a.{suffix}": content, f"b.{suffix}": content})
+
+
+@pytest.mark.parametrize(
+    "line", ["<b>Hi</b> there", "{name} left", "[Music]", "Note: hi", '{"do": "stop"}', "1"]
+)
+def test_lines_that_resemble_markup_are_still_paired(corpus, line):
+    assert list(corpus({"a.txt": f"{line}\n" * 2, "b.txt": "x\ny\n"})) == [(line, "x"), (line, "y")]
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.txt", "a.csv"])
+def test_a_tab_in_every_row_outranks_tags_that_spell_languages(corpus, name):
+    pairs = [("V;IND;PL;3 amare", "amano"), ("V;IND;SG;1 amare", "amo"), ("V;SBJV;PL;1 dare", "diamo")]
+    assert list(corpus({name: "".join(f"{tags}\t{form}\n" for tags, form in pairs)})) == pairs
+
+
+def test_real_word_lists_are_split_at_their_tab():
+    if not (folder := os.environ.get("KERAS_S2S_DATA")):
+        pytest.skip("KERAS_S2S_DATA does not name a folder with inflection/")
+    paths = list(Path(folder, "inflection").glob("*.tsv.gz"))
+    assert paths
+    for path in paths:
+        lines = gzip.decompress(path.read_bytes()).decode().splitlines()
+        assert list(open_corpus(path)) == [tuple(map(normalise, line.split("\t"))) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("a&#xB;b", "a b"),
+        ("a&#0012;b", "a b"),
+        ("a&#x001f;b", "ab"),
+        ("a&amp;#xB;&#x41;&#32;&#xA;b", "a&#xB;A b"),
+    ],
+)
+def test_tmx_reads_references_to_control_characters_wherever_a_chunk_ends(corpus, written, text):
+    content = tmx({"en": written, "fr": "c"})
+    for cut in range(len(written)):
+        padding = " " * (CHUNK_BYTES - content.index(written) - cut)
+        assert list(corpus({"a.tmx": padding + content})) == [(text, "c")]
+
+
+@pytest.mark.parametrize("depth", [900, 950, 980, 100_000])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a": ', "}")])
+def test_deep_json_is_one_error(corpus, name, depth, opening, closing):
+    with pytest.raises(UserError, match=name):
+        list(corpus({name: f'{{"source": "a", "target": {opening * depth}1{closing * depth}}}\n'}))
+
+
+def test_deep_tmx_is_read(corpus):
+    assert list(corpus({"a.tmx": tmx({"en": "<hi>" * 5000 + "a" + "</hi>" * 5000, "fr": "b"})})) == [
+        ("a", "b")
+    ]
 
 
 def test_a_pipe_can_be_read_twice(tmp_path):

@@ -36,6 +36,7 @@ def lines_of(data, **options):
     [
         (b"", []),
         (b"\n", [""]),
+        (b"BZh is text\n", ["BZh is text"]),
         (b"a\n\nb", ["a", "", "b"]),
         (b"a\r\nb\nc\r\n", ["a", "b", "c"]),
         (b"a\r\rb\r", ["a", "", "b"]),
@@ -91,7 +92,7 @@ def test_an_unknown_encoding_is_named(encoding):
 
 def test_a_bad_byte_is_reported_with_its_line_after_the_good_lines():
     seen = []
-    with pytest.raises(UserError, match=r"in\.txt, line 40001: byte 0xe9 .*`encoding`"):
+    with pytest.raises(UserError, match=r"in\.txt, line 40001: byte 0xe9 .*`encoding=cp1252`"):
         seen.extend(read_lines(io.BytesIO("é\n".encode() * 40_000 + b"caf\xe9\n"), name="in.txt"))
     assert seen == ["é"] * 40_000
 

@@ -1,0 +1,35 @@
+"""Recognise a file whose lines are not the units of its text, and so cannot be paired by their number."""
+
+import re
+from itertools import islice
+
+from keras_s2s.corpora.file import CorpusFile
+
+_SAMPLE_LINES = 100
+_KEYED = r"""(?m)^ *([\w.'-]+|".*") *[=:]"""
+# Each kind with a start that no sentence has, and with file names under which a weaker sign is enough.
+_KINDS = {
+    "JSON": (r'[\[{]\s*\n[\[{\s]*"', "json arb", r"\A[\[{]"),
+    "XML or HTML": (
+        r"(?i)<(\?xml\s|!DOCTYPE\s|(html|resources|tmx|xliff|srcset|refset|tstset)(\s[^>]*)?>\s*<)",
+        "xml html htm xhtml xlf xliff resx sgm sgml",
+        r"\A<",
+    ),
+    "a gettext catalogue": (r'(#.*\n|\n)*(msgctxt|msgid) "', "po pot", r'(?m)^msgid "'),
+    "subtitles": (r"WEBVTT\b|\d+\n[\d:,.]+ --> ", "srt vtt", " --> "),
+    "a table of keyed strings": (
+        r'("[^"\n]*" = ".*";\n){2}',
+        "properties strings yaml yml toml ini ftl",
+        _KEYED,
+    ),
+}
+
+
+def markup_of(file: CorpusFile) -> str | None:
+    start = "\n".join(line[:2000] for line in islice(file.lines(), _SAMPLE_LINES)).strip()
+    for kind, (sure_sign, suffixes, weak_sign) in _KINDS.items():
+        if re.match(sure_sign, start) or (
+            file.suffix[1:] in suffixes.split() and re.search(weak_sign, start)
+        ):
+            return kind
+    return None
