@@ -124,7 +124,9 @@ def load_config(source: ConfigSource | None = None, overrides: Overrides = ()) -
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _flatten(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply to be a config file") from None
     except OSError as error:
         raise UserError(f"cannot read the config file {path}: {error.strerror}") from error
     except ValueError as error:

@@ -14,6 +14,7 @@ _MOVED = {
     "data.builders": "corpora.tfds.builders",
     "data.cleaning": "corpora.cleaning",
     "data.corpus": "corpora",
+    "data.corpus.languages": "corpora.languages text.languages",
     "data.corpus_report": "corpora.report",
     "data.decoding": "corpora.decoding",
     "data.lexicon": "artifacts.lexicon",
@@ -33,6 +34,7 @@ _MOVED = {
     "exporters.publishing": "artifacts.publishing",
     "run_folder": "artifacts.run_folder artifacts.weights artifacts.files",
     "runtime.backend": "runtime.backends.base runtime.backends artifacts.export_folder text.padding limits",
+    "runtime.held_out": "corpora.direction",
     "runtime.keras_backend": "runtime.backends.keras",
     "runtime.manifest": "artifacts.export_folder",
     "runtime.onnx_backend": "runtime.backends.onnx artifacts.export_folder",
@@ -43,7 +45,7 @@ _MOVED = {
 }
 _MOVED |= {
     f"data.corpus.{name}": f"corpora.{name}"
-    for name in "aligned base columns file formats json_lines labels languages table tmx".split()  # noqa: SIM905
+    for name in "aligned base columns file formats json_lines labels table tmx".split()  # noqa: SIM905
 }
 _MOVED |= {
     f"data.builders.{name}": f"corpora.tfds.builders.{name}"

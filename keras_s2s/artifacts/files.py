@@ -16,7 +16,10 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
-    stored = json.loads(path.read_bytes())
+    try:
+        stored = json.loads(path.read_bytes())
+    except RecursionError:
+        raise UserError(f"{path} is damaged: it is nested too deeply") from None
     if (version := int(stored["format_version"])) > newest:
         raise UserError(
             f"{path.parent} has format version {version}, but this keras-s2s reads up to {newest}; "

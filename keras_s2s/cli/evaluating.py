@@ -44,9 +44,10 @@ def evaluate(
 ) -> None:
     """Translate a test set, and print BLEU, chrF, exact match, character error rate and perplexity."""
     from keras_s2s import evaluation
+    from keras_s2s.corpora import direction
     from keras_s2s.evaluation import summary
     from keras_s2s.evaluation.report import render_report
-    from keras_s2s.runtime import Glossary, held_out
+    from keras_s2s.runtime import Glossary
 
     reading = options.read_options(arguments)
     split, folders = arguments.pop("split"), {key: arguments.pop(key) for key in ("data_dir", "manual_dir")}
@@ -65,9 +66,9 @@ def evaluate(
         translator = options.load_translator(arguments)
         model = translator.info
         if tfds:
-            pairs = held_out.from_tfds(tfds, split or "test", reading, model, **folders)
+            pairs = direction.from_tfds(tfds, split or "test", reading, model, **folders)
         else:
-            pairs = held_out.from_files(test, reading, model)
+            pairs = direction.from_files(test, reading, model)
         terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)
         result = evaluation.evaluate(translator, pairs, glossary=terms, **arguments)
         if lines:

@@ -50,6 +50,8 @@ class Command(click.Command):
         flags = {
             flag[2:].replace("-", "_"): flag for param in self.params for flag in param.opts if "--" in flag
         }
+        if "set" in flags:  # `train` has this limit only as a setting.
+            flags.setdefault("max_line_bytes", "--set data.max_line_bytes")
         with messages(ctx.params.pop("verbose")), naming_flags(flags):
             return super().invoke(ctx)
 

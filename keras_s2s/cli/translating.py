@@ -88,7 +88,7 @@ def translate(
 @options.model
 def score(pairs: tuple[str, ...], output: Path | None, **arguments: Any) -> None:
     """Print how likely the model finds each pair, one JSON object a line."""
-    from keras_s2s.runtime.held_out import from_files
+    from keras_s2s.corpora.direction import from_files
 
     reading = options.read_options(arguments)
     check_files([*map(Path, pairs)], [output])

@@ -6,7 +6,7 @@ from itertools import islice
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.languages import language_of_file, same_language
+from keras_s2s.corpora.languages import are_reversed, language_of_file, same_language
 from keras_s2s.corpora.markup import markup_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.normalisation import normalise
@@ -44,10 +44,9 @@ class AlignedCorpus(Corpus):
         if first == second:
             first = second = None
         source_lang, target_lang = self._source.options.source_lang, self._source.options.target_lang
-        reversed_source = same_language(source_lang, second) and not same_language(source_lang, first)
-        reversed_target = same_language(target_lang, first) and not same_language(target_lang, second)
-        if reversed_source or reversed_target:
-            flag = named("source_lang", source_lang) if reversed_source else named("target_lang", target_lang)
+        if are_reversed((source_lang, target_lang), (first, second)):
+            is_source = same_language(source_lang, second)
+            flag = named("source_lang", source_lang) if is_source else named("target_lang", target_lang)
             raise UserError(f"the order of {self.name} contradicts {flag}; give the source file first")
         return source_lang or first, target_lang or second
 

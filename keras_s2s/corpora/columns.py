@@ -1,13 +1,17 @@
 """Choose the source and target among a table's columns or a JSON record's keys."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from keras_s2s.corpora.base import OptionError, ReadOptions
 from keras_s2s.corpora.labels import Label, is_general_word, is_header, names_row_numbers, read_label
-from keras_s2s.corpora.languages import fold, language_of_code, matching
+from keras_s2s.corpora.languages import are_reversed, matching
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import fold, language_of_code
+
+logger = logging.getLogger(__name__)
 
 # One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, a flag, or NESTED.
 _NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE|\[…\]")
@@ -48,8 +52,10 @@ def choose_columns(
         source, target = _choose_by_label(name, titles, labels, options)
     else:
         source, target = _choose_by_position(name, titles, values)
-    languages = options.source_lang or labels[source].language, options.target_lang or labels[target].language
-    return Columns(source, target, *languages)
+    found = labels[source].language, labels[target].language
+    if are_reversed(found, (options.source_lang, options.target_lang)):
+        logger.warning("%s: by the header, the chosen columns are in the other direction", name)
+    return Columns(source, target, options.source_lang or found[0], options.target_lang or found[1])
 
 
 def holds_no_text(values: Sequence[str]) -> bool:

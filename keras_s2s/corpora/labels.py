@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from keras_s2s.corpora.base import ReadOptions
-from keras_s2s.corpora.languages import fold, language_of_code, language_of_name, language_tag
+from keras_s2s.text.languages import fold, language_of_code, language_of_name, language_tag
 
 _ROLES = {
     "source": "source src input original quelle ausgangstext quelltext origen origem",

@@ -10,8 +10,8 @@ from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_tex
 from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Row, find_dialect, usual_width
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
-from keras_s2s.corpora.languages import fold
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import fold
 from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)

@@ -7,9 +7,10 @@ from functools import lru_cache
 from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.columns import requested_columns
 from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.languages import base_language, direction, language_tag, matching
+from keras_s2s.corpora.languages import direction, matching
 from keras_s2s.corpora.tmx_parser import Unit, read_units
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import base_language, language_tag
 from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)

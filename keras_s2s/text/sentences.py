@@ -10,22 +10,45 @@ from keras_s2s.text.terms import is_unspaced
 _INNER_STOP = re.compile(r"[.!?…。．！？｡؟۔।॥։።፧။។].")
 _QUOTE_OR_BRACKET = re.compile(r"""["“”„«»‹›「」『』《》()\[\]（）]|(?<!\w)['‘’]|['’](?!\w)""")
 _CLOSING = re.compile(r"""["“”'’«‹]| ?[»›」』》)\]）]""")
+# Any sign that the library might take to open a quotation or a bracket.
+_MARK = re.compile(r"[^\w\s.,]")
+_MARKS_IN_A_STRETCH = 100
 # Where text that is too long may be broken: after any stop, and failing that after a clause.
 _BREAKS = (re.compile(r"(?<=[.!?…؟۔।॥]) |(?<=[。！？｡])"), re.compile(r"(?<=[,;:،؛–—]) |(?<=[，；：、])"))
 
 
 def split_sentences(text: str, language: str | None) -> list[str]:
     """`text` is normalised. Blank text is one empty sentence."""
-    code = re.split("[-_]", language or "en")[0].lower()
+    code = _code_of(language or "en")
     return [part for sentence in _segment(text, code) for part in _split_inside_quotes(sentence, code)]
 
 
+def _code_of(language: str) -> str:
+    """The splitter knows German only as "de", and would take "deu" or "German" for English."""
+    code = re.split("[-_]", language)[0].lower()
+    if len(code) == 2:  # Most are, and the tables take time to load.
+        return code
+    from keras_s2s.text.languages import base_language
+
+    return base_language(language.partition("(")[0]).partition("-")[0]
+
+
 def _segment(text: str, code: str) -> list[str]:
+    """The library searches on from each unclosed mark to the end, so it gets a few stretches at a time."""
     if not _INNER_STOP.search(text):
         return [text]
     import sentencex
 
-    return list(filter(None, map(str.strip, sentencex.segment(code, text)))) or [text]
+    marks = [mark.start() for mark in _MARK.finditer(text)]
+    cuts = [0, 0, 0, *marks[_MARKS_IN_A_STRETCH::_MARKS_IN_A_STRETCH]]
+    starts = [0]
+    for earliest, latest, cut in zip(cuts, [*cuts[2:-1], len(text)], [*cuts[3:], len(text)], strict=False):
+        # A cut may fall inside a quotation, so the last stretch is only there to show how the others go on.
+        end = max(starts[-1], earliest)
+        for part in list(filter(None, map(str.strip, sentencex.segment(code, text[end:cut]))))[:-1]:
+            if (end := text.index(part, end) + len(part)) <= latest:
+                starts.append(end)
+    return [text[start:stop].strip() for start, stop in pairwise([*starts, len(text)])]
 
 
 def _split_inside_quotes(sentence: str, code: str) -> list[str]:

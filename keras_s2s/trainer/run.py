@@ -5,19 +5,19 @@ import io
 import logging
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.config import ConfigSource, Overrides, load_config
-from keras_s2s.corpora import Corpus, ReadOptions, open_corpus
+from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.base import Location
+from keras_s2s.corpora.direction import training_files, training_tfds
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer import preparation
-from keras_s2s.trainer.checkpoints import Checkpoint
+from keras_s2s.trainer.checkpoints import Checkpoint, saved_checkpoints
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.hardware import Hardware, prefer_onednn
 from keras_s2s.trainer.preparation import Start
@@ -86,7 +86,8 @@ def train(
     if not tfds and (data_dir or manual_dir):
         raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
-    train_corpus, valid_corpus = (open_corpus(files, options) if files else None for files in (train, valid))
+    earlier = _earlier_run(output, init_from)
+    corpora = training_files(train, valid, options, earlier) if train else None
 
     require_tensorflow_backend()
     prefer_onednn()
@@ -106,11 +107,10 @@ def train(
         if tfds or device == "gpu":
             cluster.join()
         if tfds:
-            train_corpus, tfds_valid = _open_tfds(tfds, options, data_dir=data_dir, manual_dir=manual_dir)
-            valid_corpus = tfds_valid if valid_corpus is None else valid_corpus
-        assert train_corpus is not None
+            corpora = training_tfds(tfds, valid, options, earlier, data_dir=data_dir, manual_dir=manual_dir)
+        assert corpora is not None
         cache_folder = run.path if cluster.is_chief else None
-        data = read_training_data(train_corpus, valid_corpus, settings.data, cache_folder)
+        data = read_training_data(*corpora, settings.data, cache_folder)
         stack.callback(data.store.close)
 
         start = preparation.resume(run, settings, data) if resuming else None
@@ -132,11 +132,10 @@ def train(
         return TrainingLoop(run, start, data, cluster, started_at).run()
 
 
-def _open_tfds(name: str, options: ReadOptions, **folders: Any) -> tuple[Corpus, Corpus | None]:
-    from keras_s2s.corpora.tfds import open_tfds
-
-    source = open_tfds(name, source_lang=options.source_lang, target_lang=options.target_lang, **folders)
-    return source.split("train"), source.split("validation") if source.has_split("validation") else None
+def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:
+    """The run whose direction the corpora are read in: the one being resumed, or else the parent."""
+    folder = output if saved_checkpoints(RunFolder(output).path) else init_from
+    return RunFolder(folder) if folder and (RunFolder(folder).path / MANIFEST).is_file() else None
 
 
 def _shared(cluster: Cluster, start: Start | None, data: TrainingData) -> Start:

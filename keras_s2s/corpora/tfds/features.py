@@ -7,8 +7,9 @@ from typing import NamedTuple
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from keras_s2s.corpora.languages import direction, language_of_code, matching
+from keras_s2s.corpora.languages import direction, matching
 from keras_s2s.errors import UserError
+from keras_s2s.text.languages import language_of_code
 
 _ROLE_KEYS = (("source_sentence", "target_sentence"), ("src", "dst"), ("source", "target"), ("src", "tgt"))
 

@@ -69,10 +69,11 @@ def prepare(builder: tfds.core.DatasetBuilder, name: str, manual_dir: Location |
     except AssertionError as error:  # How TFDS says that a manual download is missing.
         raise UserError(f"cannot prepare {name}: {' '.join(str(error).split())}") from None
     except (tfds.download.DownloadError, OSError) as error:
-        raise RunError(
-            f"cannot prepare {name}: {_first_line(error)}; if a download failed, fetch the file another way "
-            f"and give its folder with {named('manual_dir')}"
-        ) from error
+        advice = f"; if a download failed, fetch the file and give its folder with {named('manual_dir')}"
+        # TFDS finds a manual file by the name on record. mtnt has none, and all of opus's are the same.
+        names = [info.filename for info in (builder.url_infos or {}).values()]
+        has_names = names and all(names) and len(set(names)) == len(names)
+        raise RunError(f"cannot prepare {name}: {_first_line(error)}{advice if has_names else ''}") from error
 
 
 def _downloads(builder: tfds.core.DatasetBuilder, name: str, manual_dir: Path | None) -> Any:

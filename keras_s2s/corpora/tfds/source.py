@@ -26,7 +26,20 @@ def open_tfds(
     source_lang: str | None = None,
     target_lang: str | None = None,
 ) -> "TfdsSource":
-    """Open a data set. On first use it is prepared in `data_dir`, from `manual_dir` or else by download."""
+    """Open a data set. On first use it is prepared in `data_dir`, from `manual_dir` or else by download.
+
+    Args:
+        name: A TFDS name, such as "multi30k/en-de".
+        data_dir: Where TFDS keeps prepared data; `~/tensorflow_datasets` by default.
+        manual_dir: A folder with the files that TFDS would download, under their published names.
+        source_lang: One of the data set's languages. By default the direction is the data set's own.
+        target_lang: The other language.
+
+    Example:
+        >>> numbers = open_tfds("number_words", data_dir="data", source_lang="fr")
+        >>> ("vingt", "twenty") in numbers.split("train")
+        True
+    """
     builder = find_builder(name, data_dir)
     # Before preparing, so that a wrong language costs no download.
     features = find_pair_features(builder, name, source_lang, target_lang)
@@ -38,6 +51,14 @@ def open_tfds(
 
 
 class TfdsSource:
+    """A prepared data set, as `open_tfds` gives it. Each of its splits is a corpus.
+
+    Attributes:
+        name: The data set's TFDS name.
+        source_lang: The source language, if the data set tells it.
+        target_lang: The target language, likewise.
+    """
+
     def __init__(self, name: str, builder: tfds.core.DatasetBuilder, features: PairFeatures) -> None:
         self.name = name
         self.source_lang, self.target_lang = features.source_lang, features.target_lang
@@ -45,9 +66,11 @@ class TfdsSource:
         self._features = features
 
     def has_split(self, name: str) -> bool:
+        """The names "validation", "valid", "val" and "dev" are all the same split."""
         return self._own_name(name) is not None
 
     def split(self, name: str) -> Corpus:
+        """The pairs of a split, such as "train" or "test", in the same order on every pass."""
         own_name = self._own_name(name)
         if own_name is None:
             splits = ", ".join(map(str, self._builder.info.splits))

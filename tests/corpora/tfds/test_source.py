@@ -4,16 +4,20 @@ import io
 import os
 import socket
 import tarfile
+import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tensorflow_datasets as tfds
 
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import training_tfds
 from keras_s2s.corpora.tfds import open_tfds
 from keras_s2s.corpora.tfds.builders import Multi30k
 from keras_s2s.corpora.tfds.builders.number_words import split_numbers
 from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
-from keras_s2s.errors import UserError
+from keras_s2s.errors import RunError, UserError
 
 
 @pytest.fixture(autouse=True)
@@ -103,6 +107,65 @@ def test_the_stock_ted_builder_reads_a_manual_archive(tmp_path, monkeypatch, cap
     source = open_tfds("ted_hrlr_translate/pt_to_en", data_dir=tmp_path / "data", manual_dir=tmp_path)
     assert list(source.split("valid")) == [("olá dev", "hello dev")]
     assert capsys.readouterr().out == ""
+
+
+def test_opus_reads_its_archive_and_has_only_german_training_pairs(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "de-en.txt.zip", "w") as archive:
+        archive.writestr("EMEA.de-en.de", "Tablette\n")
+        archive.writestr("EMEA.de-en.en", "tablet\n")
+    accept_as_published(monkeypatch, tfds.builder_cls("opus"), tmp_path)
+    source = open_tfds("opus/medical", data_dir=tmp_path / "data", manual_dir=tmp_path, source_lang="en")
+    assert list(source.split("train")) == [("tablet", "Tablette")]
+    assert not any(map(source.has_split, ["validation", "test"]))
+    with pytest.raises(UserError, match="no config en-fr; it has medical, law, koran, IT, subtitles"):
+        open_tfds("opus/en-fr", data_dir=tmp_path / "data")
+
+
+def test_flores_reads_its_archive_and_has_no_training_pairs(tmp_path, monkeypatch):
+    stem = "wikipedia_en_ne_si_test_sets"
+    (tmp_path / stem).mkdir()
+    for split in ("dev", "devtest"):
+        for language in ("si", "en"):
+            (tmp_path / stem / f"wikipedia.{split}.si-en.{language}").write_text(f"{split} {language}\n")
+    with tarfile.open(tmp_path / f"{stem}.tgz", "w:gz") as archive:
+        archive.add(tmp_path / stem, stem)
+    accept_as_published(monkeypatch, tfds.builder_cls("flores"), tmp_path)
+    source = open_tfds("flores/sien", data_dir=tmp_path / "data", manual_dir=tmp_path)
+    assert list(source.split("validation")) == [("dev si", "dev en")]
+    assert list(source.split("test")) == [("devtest si", "devtest en")]
+    assert not source.has_split("train")
+
+
+def test_mtnt_reads_its_tables_but_only_from_a_download(tmp_path, monkeypatch):
+    with pytest.raises(UserError, match="leave out `manual_dir`"):
+        open_tfds("mtnt/en-ja", data_dir=tmp_path / "data", manual_dir=tmp_path)
+    for split in ("train", "valid", "test"):
+        (folder := tmp_path / "MTNT" / split).mkdir(parents=True)
+        (folder / f"{split}.en-ja.tsv").write_text(f"7\t{split} cat\t猫\n", encoding="utf-8")
+    monkeypatch.setattr(tfds.download.DownloadManager, "download_and_extract", lambda *_: tmp_path)
+    source = open_tfds("mtnt/en-ja", data_dir=tmp_path / "data", source_lang="ja")
+    assert list(source.split("validation")) == [("猫", "valid cat")]
+
+
+@pytest.mark.parametrize(
+    ("name", "works"), [("flores/neen", True), ("mtnt/en-fr", False), ("opus/IT", False)]
+)
+def test_a_failed_download_suggests_a_manual_folder_only_where_one_works(tmp_path, monkeypatch, name, works):
+    def fail(*_):
+        raise tfds.download.DownloadError("no route")
+
+    monkeypatch.setattr(tfds.download.DownloadManager, "download_and_extract", fail)
+    with pytest.raises(RunError, match="no route") as failure:
+        open_tfds(name, data_dir=tmp_path)
+    assert ("manual_dir" in str(failure.value)) == works
+
+
+def test_fine_tuning_and_its_validation_follow_the_parent_s_direction(tmp_path):
+    store(tmp_path, "mtnt/fr-en", {"train": [{"src": "chat", "dst": "cat"}]})
+    (tmp_path / "valid.tsv").write_text("fr\ten\nchien\tdog\n")
+    parent = SimpleNamespace(source_lang="en", target_lang="fr")
+    corpora = training_tfds("mtnt/fr-en", tmp_path / "valid.tsv", ReadOptions(), parent, data_dir=tmp_path)
+    assert list(map(list, corpora)) == [[("cat", "chat")], [("dog", "chien")]]
 
 
 @pytest.fixture

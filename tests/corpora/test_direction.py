@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+
+SHIPPED = Path(__file__).parents[2] / "saved_models" / "en-fr"
+FORWARD, BACKWARD = [("a cat", "un chat")], [("un chat", "a cat")]
+FILES = {
+    "forward.tsv": "en\tfr\na cat\tun chat\n",
+    "backward.tsv": "French\tEnglish\nun chat\ta cat\n",
+    "backward.jsonl": '{"translation": {"fr": "un chat", "en": "a cat"}}\n',
+    "other.tsv": "de\tfr\nKatze\tchat\n",
+    "a.en": "a cat\n",
+    "a.fr": "un chat\n",
+}
+
+
+@pytest.fixture
+def train(command, folder):
+    for name, content in FILES.items():
+        (folder / name).write_text(content)
+    return lambda flags, *more: command("train", "--output", "out", *flags.split(), *more)
+
+
+@pytest.mark.parametrize(
+    ("flags", "pairs"),
+    [
+        ("--train forward.tsv --valid backward.tsv", FORWARD),
+        ("--train a.en a.fr --valid backward.jsonl", FORWARD),
+        ("--train backward.tsv --valid forward.tsv", BACKWARD),
+    ],
+)
+def test_validation_follows_the_training_pairs(train, command, flags, pairs):
+    assert train(flags)[0] == 0
+    assert command.read == [pairs, pairs]
+
+
+@pytest.mark.parametrize("valid", ["a.fr a.en", "backward.tsv --columns 1,2"])
+def test_validation_that_is_bound_to_run_backwards_is_refused(train, valid):
+    status, messages = train(f"--train forward.tsv --valid {valid}")
+    assert status == 2
+    assert "would validate fr to en, but the training pairs are en to fr" in messages
+
+
+def test_fine_tuning_follows_the_parent_unless_told_otherwise(train, command):
+    train("--train backward.tsv --valid backward.jsonl --init-from", SHIPPED)
+    assert command.read == [FORWARD, FORWARD]
+    _, messages = train("--train forward.tsv --source-lang fr --init-from", SHIPPED)
+    assert command.read == [BACKWARD, None]
+    assert "the pairs are fr to en, but the model translates en to fr" in messages
+
+
+def test_fine_tuning_may_go_on_to_another_language(train, command):
+    assert train("--train other.tsv --init-from", SHIPPED)[0] == 0
+    assert command.read == [[("Katze", "chat")], None]
+
+
+def test_columns_that_neither_corpus_has_are_refused(train):
+    status, messages = train("--train forward.tsv --valid backward.tsv --columns 2,3")
+    assert status == 2
+    assert "forward.tsv has no column 3" in messages
