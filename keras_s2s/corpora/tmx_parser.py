@@ -16,6 +16,7 @@ _BREAK_CODE = re.compile(r"\s*(<br\b|\\n|\\line|\\tab|\s$)", re.IGNORECASE)
 # XML forbids control characters, also as references such as &#xB;, but translation tools write both.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LOW_REFERENCE = re.compile(r"&#(?:x0*(1?[0-9a-fA-F])|0*([12]?[0-9]|3[01]));")
+_BEFORE_UNIT = re.compile(r"(?=<tu[\s>])")
 _UNFINISHED_REFERENCE = re.compile(r"(&#?\w{0,16})\Z")
 
 
@@ -26,24 +27,31 @@ class Unit(NamedTuple):
     declared_source: str | None  # the header's `srclang`
 
 
-class _XmlLines:
-    """What the parser reads. It gets a line at a time, since its elements do not know their line."""
+class _XmlParts:
+    """What the parser reads. It gets a unit at a time, since its elements do not know their line."""
 
     def __init__(self, file: CorpusFile) -> None:
-        self.line, self._started = 1, False
-        self._parts = (
-            part for piece in _without_controls(file) for part in re.split("(?=\n)", piece) if part
-        )
+        self.line = 1  # on which the latest part starts
+        self.skipped_lines = 0
+        self._parts = self._read_parts(file)
 
     def read(self, _size: int = -1) -> str:
-        for part in self._parts:
-            self.line += part[0] == "\n"
-            if self._started:
-                return part
-            if not part.isspace():  # XML allows nothing before its declaration, not even a blank line.
-                self._started = True
-                return part.lstrip()
-        return ""
+        return next(self._parts, "")
+
+    def _read_parts(self, file: CorpusFile) -> Iterator[str]:
+        started, since_tag, limit = False, 0, file.options.max_line_bytes
+        for piece in _without_controls(file):
+            if not started:  # XML allows nothing before its declaration, not even a blank line.
+                self.skipped_lines += piece.removesuffix(piece.lstrip()).count("\n")
+                self.line, piece = 1 + self.skipped_lines, piece.lstrip()
+                started = bool(piece)
+            # The parser would hold all of an endless segment. A byte of text may be written as "&#x41;".
+            since_tag = 0 if "<" in piece else since_tag + len(piece)
+            if since_tag > len("&#x41;") * limit:
+                raise too_long(f"{file.name}, line {self.line}: a segment is", limit)
+            for part in filter(None, _BEFORE_UNIT.split(piece)):
+                yield part
+                self.line += part.count("\n")
 
 
 def _without_controls(file: CorpusFile) -> Iterator[str]:
@@ -65,7 +73,7 @@ def _as_space_or_nothing(control: re.Match[str]) -> str:
 
 
 def read_units(file: CorpusFile) -> Iterator[Unit]:
-    source, parser = _XmlLines(file), XMLParser()
+    source, parser = _XmlParts(file), XMLParser()
     # Tools write &nbsp; and the like, and leave them to a DTD.
     parser.entity.update((name.rstrip(";"), text) for name, text in html.entities.html5.items())
     parents: list[Element] = []
@@ -87,7 +95,7 @@ def read_units(file: CorpusFile) -> Iterator[Unit]:
                 parents[-1].remove(element)
     except ParseError as error:
         cause = str(error).partition(": line")[0]
-        raise file.error(source.line, f"not well-formed XML: {cause}") from None
+        raise file.error(error.position[0] + source.skipped_lines, f"not well-formed XML: {cause}") from None
 
 
 def _unit(file: CorpusFile, unit: Element, line: int, declared: str | None) -> Unit:

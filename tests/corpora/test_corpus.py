@@ -233,6 +233,16 @@ def test_tmx_entities_cannot_grow_past_the_line_limit(corpus):
         corpus({"a.tmx": tmx({"en": "&b;", "fr": "b"}, doctype=doctype)}, max_line_bytes=1000)
 
 
+def test_an_endless_tmx_segment_is_refused_without_reading_to_its_end(corpus):
+    with pytest.raises(UserError, match="longer than the limit"):
+        corpus({"a.tmx": b"<tmx><tu><tuv><seg>" + b"x" * 500_000 + b"\xff"}, max_line_bytes=1000)
+
+
+def test_a_fault_in_a_tmx_unit_names_its_line(corpus):
+    with pytest.raises(UserError, match="line 5: <tuv> has no xml:lang"):
+        corpus({"a.tmx": "\n\n" + tmx({"en": "a", "fr": "b"}, {"": "c"})})
+
+
 def test_two_files_stay_aligned_across_separators_nuls_and_blanks(corpus):
     opened = corpus(
         {"a.en": "a\rb\u2028c\n\nd\0e\n", "a.fr.gz": gzip.compress("f\x85g\r\nh\r\ni\tj".encode())}
