@@ -51,5 +51,9 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
         with replacing(path, UserError) as file:
             yield file
         return
-    with path.open("ab") as file:
-        yield file
+    try:
+        stream = path.open("ab")
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error
+    with stream:
+        yield stream
