@@ -184,12 +184,13 @@ def test_an_update_that_overflows_float16_is_made_again_at_a_smaller_scale(word_
     checkpoint = load_checkpoint(copy)
     checkpoint.state.loss_scale = 2.0**24  # float16 ends below 2**16
     save_checkpoint(copy, checkpoint)
-    train(copy, train=word_corpus, set=[*TINY, "training.precision=float16"], max_steps=STEPS + 2)
+    settings = [*TINY, "training.precision=float16", "training.clip_norm=1e9"]
+    train(copy, train=word_corpus, set=settings, max_steps=STEPS + 2)
     state, arrays = load_checkpoint(copy)
     assert state.step == STEPS + 2 and 1 < state.loss_scale < 2**20
     assert state.validations[-1].loss == pytest.approx(trained.loss, abs=0.05)
     assert not np.array_equal(arrays["embedding/table"], checkpoint.arrays["embedding/table"])
-    # Gradients that were left scaled would be clipped, and their squares would still stand out here.
+    # Adam's steps would hide gradients that were left scaled, but with no clipping their squares show.
     variance = "variance/embedding/table"
     assert arrays[variance].sum() == pytest.approx(checkpoint.arrays[variance].sum(), rel=0.2)
 
