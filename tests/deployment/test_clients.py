@@ -160,9 +160,10 @@ def test_running_text_is_split_only_where_sentences_end(in_node):
     marked = """await (await import(`${client}/paragraphs.js`)).translateText(
         Object.assign(translator, { translate: async (texts) => texts.map((text) => `[${text}]`) }), input
     )"""
-    text = "Mr. J. Li paid $& 3.50. Why? it was late. so.\r\n\tPlan B.\nGo"
+    text = "Mr. J. Li paid $& 3.50. Why? it was late. so.\r\n\tPlan B.\n- Go to a.org/b?c"
     assert (
-        in_node(marked, text) == "[Mr. J. Li paid $& 3.50.] [Why?] [it was late.] [so.]\r\n\t[Plan B.]\n[Go]"
+        in_node(marked, text)
+        == "[Mr. J. Li paid $& 3.50.] [Why?] [it was late.] [so.]\r\n\t[Plan B.]\n- [Go to a.org/b?c]"
     )
 
 

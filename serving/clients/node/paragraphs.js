@@ -1,12 +1,13 @@
 // Running text for a model that takes one sentence at a time. It runs in Node and in browsers.
 
-// Intl.Segmenter ends a sentence after a title or an initial, and does not end one before a lower-case word.
-const NO_END = /(?<!\S)(?:Mrs?|Ms|Mme|Dr|Prof|St|\p{Lu})\.\s+$/u;
-const MISSED_END = /(?<=\p{Ll}{3}\.\s+)(?=\p{Ll})/u;
+// Intl.Segmenter ends a sentence after a title, after an initial, and at the "?" inside a link.
+const NO_END = /(?<!\S)(?:Mrs?|Ms|Mme|Dr|Prof|St|\p{Lu})\. +$|[?!]$/u;
+// It ends none before a lower-case word. A list mark is split off too, as the model would drop it.
+const MISSED_END = /(?<=\p{Ll}{3}\.\s+)(?=\p{Ll})|(?<=^\s*[-*•]\s)/u;
 const BATCH_SIZE = 8;
 
 /**
- * Translate every sentence of a text. Line breaks, indentation and parts with no letters stay as they are.
+ * Translate every sentence of a text. Line breaks, indentation, list marks and parts with no letters are kept.
  *
  * @param {import("./translator.js").Translator} translator
  * @param {string} text
@@ -44,8 +45,7 @@ function splitSentences(text, language) {
   const segmenter = new Intl.Segmenter(language?.match(/^[a-z]{2,3}(?![a-z])/i)?.[0], { granularity: "sentence" });
   const parts = [];
   for (const { segment } of segmenter.segment(text)) {
-    const previous = parts.at(-1) ?? "";
-    const goesOn = NO_END.test(previous) && !/[\n\r]/.test(previous);
+    const goesOn = NO_END.test(parts.at(-1) ?? "");
     parts.push(...(goesOn ? parts.pop() + segment : segment).split(MISSED_END));
   }
   return parts;
