@@ -6,6 +6,7 @@ A setting that is None (written "auto") follows the corpus and the budget: see `
 import difflib
 import os
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -44,6 +45,10 @@ class TokenizerConfig(Section):
     sample_pairs: Count = 100_000
 
 
+# The setting `model.copy` hides a deprecated method of pydantic's.
+warnings.filterwarnings("ignore", 'Field name "copy" in "ModelConfig"')
+
+
 class ModelConfig(Section):
     width: Auto[Count] = None
     encoder_layers: Count = 1
@@ -52,6 +57,7 @@ class ModelConfig(Section):
     cell: Literal["gru", "rnn"] = "gru"
     attention: Literal["dot", "scaled", "additive", "none"] = "scaled"
     heads: Count = 4
+    copy: Auto[bool] = None  # type: ignore[assignment]
     dropout: Auto[Rate] = None
     max_tokens: Annotated[int, Field(ge=2)] = 256
 
@@ -84,6 +90,7 @@ class TrainingConfig(Section):
     label_smoothing: Rate = 0.1
     weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
     average_share: Share = 0.1
+    augment: bool = True
     subword_sampling: Auto[Rate] = None
     word_dropout: Auto[Rate] = None
     scheduled_sampling: Share = 0.0

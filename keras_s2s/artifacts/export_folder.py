@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from keras_s2s.artifacts.files import read_versioned
 from keras_s2s.errors import UserError
+from keras_s2s.text.conventions import Conventions
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -32,6 +33,7 @@ class ModelInfo(NamedTuple):
     beam_size: int
     n_best: int
     length_penalty: float
+    conventions: Conventions | None = None
 
 
 def version_folders(parent: Path) -> list[Path]:
@@ -54,6 +56,7 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
             int(search["beam_size"]),
             int(search["n_best"]),
             float(search["length_penalty"]),
+            Conventions.from_json(manifest["conventions"]) if manifest.get("conventions") else None,
         )
     except FileNotFoundError as error:
         raise UserError(f"{path} is missing; copy the whole folder that `keras-s2s export` wrote") from error

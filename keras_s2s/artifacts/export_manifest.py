@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from keras_s2s.artifacts.export_folder import (
 )
 from keras_s2s.artifacts.held_file import HeldFile
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.text import terms, tokenizer
+from keras_s2s.text import terms
 from keras_s2s.tokens import END, PAD, START, UNK
 from keras_s2s.version import __version__
 
@@ -42,10 +42,12 @@ def describe(run: RunFolder, options: ExportOptions, kind: str) -> dict[str, Any
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
         "max_source_tokens": run.config.model.max_tokens,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
+        "conventions": run.manifest.conventions and asdict(run.manifest.conventions),
     }
 
 
 def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> dict[str, Any]:
+    tokenizer = run.load_tokenizer()
     source = {
         "source_ids": "int32 [batch, length]: the tokenizer's ids with nothing added, right-padded with 0"
     }
@@ -76,8 +78,8 @@ def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> d
         "encoding": "Encode with SentencePiece, which also normalises; keep the first max_source_tokens ids.",
         "decoding": {
             "steps": "Drop the 0s, decode with SentencePiece, delete `drop`, turn `space` into ' ', trim.",
-            "drop": tokenizer.DROP_PATTERN,
-            "space": tokenizer.SPACE_PATTERN,
+            "drop": tokenizer.drop_pattern,
+            "space": tokenizer.space_pattern,
         },
         "terms": {
             "steps": "If a term starts with `unspaced`, encode `glue` + term, then remove the ids of `glue`.",

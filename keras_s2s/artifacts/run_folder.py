@@ -16,12 +16,13 @@ from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing
 from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError
+from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from keras_s2s.model import Seq2Seq
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = RUN_MANIFEST
 TOKENIZER = "tokenizer.model"
 WEIGHTS = "weights.npz"
@@ -41,6 +42,7 @@ class Manifest(BaseModel):
     tokenizer_crc32: int | None = None
     fine_tuned: bool = False
     config: Config
+    conventions: Conventions | None = None  # before version 3, they were not measured
 
 
 class RunFolder:
@@ -80,11 +82,14 @@ class RunFolder:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged or unreadable: {error}") from error
         try:
-            return Manifest.model_validate(stored)
+            manifest = Manifest.model_validate(stored)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"]))
             raise UserError(f"{path} is damaged: {where}: {problem['msg']}") from error
+        if manifest.format_version < 3:
+            manifest.config = manifest.config.updated({"model.copy": False, "training.augment": False})
+        return manifest
 
     @property
     def config(self) -> Config:

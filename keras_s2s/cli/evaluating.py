@@ -1,8 +1,6 @@
 """`evaluate` and `plot`."""
 
 import contextlib
-import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +59,7 @@ def evaluate(
         raise UserError("standard output is for the metrics; give --report and --translations a file")
     check_files(inputs=[*map(Path, test), glossary], outputs=[report, translations])
 
-    with contextlib.ExitStack() as files, _each_warning_once():
+    with contextlib.ExitStack() as files:
         page, lines = (path and files.enter_context(opened(path)) for path in (report, translations))
         translator = options.load_translator(arguments)
         model = translator.info
@@ -98,20 +96,3 @@ def plot(text: str, output: Path, no_split: bool, **arguments: Any) -> None:
         picture.write(render_attention(found.hypotheses[0].attention, file_format))
     with opened(None) as out:
         out.write(f"{found.text}\n".encode())
-
-
-@contextlib.contextmanager
-def _each_warning_once() -> Iterator[None]:
-    """The test set is read by the beam, the scorer and greedy search, and each would report the same cuts."""
-    logger, said = logging.getLogger("keras_s2s.runtime.translator"), set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)

@@ -22,6 +22,8 @@ from keras_s2s.errors import UserError
 @options.beam
 @click.option("--n-best", default=1, help="How many different hypotheses to give, as JSON.")
 @click.option("--no-split", is_flag=True, help="Do not split lines into sentences.")
+@click.option("--protect", "patterns", multiple=True, metavar="REGEX", help="Keep its matches unchanged too.")
+@click.option("--no-protect", is_flag=True, help="Give the model placeholders, tags and layout as they are.")
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
 @click.option(
@@ -41,6 +43,8 @@ def translate(
     form: str | None,
     encoding: str | None,
     no_split: bool,
+    patterns: tuple[str, ...],
+    no_protect: bool,
     prefix_file: Path | None,
     glossary: Path | None,
     **arguments: Any,
@@ -48,10 +52,13 @@ def translate(
     """Translate lines of text: one line out for each line in."""
     from keras_s2s.corpora.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary
+    from keras_s2s.runtime.warnings import WarningSummary
 
     needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None
     if needs_json and form == "text":
         raise UserError(f"{needs_json} gives more than one line of text can hold; use --format jsonl")
+    if patterns and no_protect:
+        raise UserError("--protect cannot go with --no-protect")
     from_stdin = source is None or str(source) == "-"
     if from_stdin and sys.stdin is None:
         raise UserError("standard input is closed; give --input")
@@ -59,6 +66,7 @@ def translate(
     check_files([None if from_stdin else source], [])
     check_files([prefix_file, glossary], [output])
     read = functools.partial(read_lines, max_line_bytes=arguments["max_line_bytes"])
+    summary = WarningSummary()
     with opened(output) as out:
         translator = options.load_translator(arguments)
         languages = translator.info.source_lang, translator.info.target_lang
@@ -72,6 +80,7 @@ def translate(
             else None,
             glossary=glossary and Glossary.load(glossary, *languages, encoding),
             split=not no_split,
+            protect=patterns or not no_protect,
             **arguments,
         ):
             as_json = needs_json or form == "jsonl"
@@ -79,6 +88,8 @@ def translate(
                 json_line(one.to_json()) if as_json else f"{one.text}\n".encode() for one in window
             )
             out.flush()
+            summary.add(window)
+    summary.log()
 
 
 @options.command()

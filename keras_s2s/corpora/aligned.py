@@ -36,8 +36,7 @@ class AlignedCorpus(Corpus):
         self._length = self._common_length()
 
     def __iter__(self) -> Iterator[Pair]:
-        sources, targets = (map(normalise, file.lines()) for file in (self._source, self._target))
-        return islice(map(Pair, sources, targets), self._length)
+        return islice(map(self._pair, self._source.lines(), self._target.lines()), self._length)
 
     def _languages(self) -> tuple[str | None, str | None]:
         first, second = (language_of_file(file.base_name) for file in (self._source, self._target))

@@ -1,13 +1,14 @@
 """What every source of pairs has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple
 
 from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES
+from keras_s2s.text.normalisation import normalise
 
 Location = str | PathLike[str]
 
@@ -75,6 +76,13 @@ class Corpus(ABC):
     name: str
     source_lang: str | None = None
     target_lang: str | None = None
+    # Set it to see each target before its no-break spaces are folded.
+    watch_targets: Callable[[str], None] | None = None
 
     @abstractmethod
     def __iter__(self) -> Iterator[Pair]: ...
+
+    def _pair(self, source: str, target: str) -> Pair:
+        if self.watch_targets:
+            self.watch_targets(target)
+        return Pair(normalise(source), normalise(target))

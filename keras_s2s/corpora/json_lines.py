@@ -45,7 +45,7 @@ class JsonLinesCorpus(Corpus):
 
     def __iter__(self) -> Iterator[Pair]:
         for line, record in self._records():
-            yield Pair(self._text(record, self._source, line), self._text(record, self._target, line))
+            yield self._pair(self._text(record, self._source, line), self._text(record, self._target, line))
 
     def _records(self) -> Iterator[tuple[int, Any]]:
         for line_number, line in enumerate(self._file.lines(), 1):
@@ -83,7 +83,7 @@ class JsonLinesCorpus(Corpus):
             raise self._file.error(line, f"{_show(path)} is missing; use null for a blank") from None
         if not isinstance(value, str | None):
             raise self._file.error(line, f"{_show(path)} is not text, but {_sampled(value)}")
-        return normalise(value or "")
+        return value or ""
 
 
 def _leaves(record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:

@@ -49,7 +49,7 @@ class TableCorpus(Corpus):
         for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._rows()):
             if len(cells) != width and not self._accept_uneven(line, cells):
                 continue
-            pair = Pair(normalise(cells[source]), normalise(cells[target]))
+            pair = self._pair(cells[source], cells[target])
             if not any(pair):
                 # Spreadsheets pad a sheet with empty rows, so those count only if a pair follows.
                 blanks_held += 1

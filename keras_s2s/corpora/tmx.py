@@ -11,7 +11,6 @@ from keras_s2s.corpora.languages import direction, matching
 from keras_s2s.corpora.tmx_parser import Unit, read_units
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import base_language, language_tag
-from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class TmxCorpus(Corpus):
         for unit in read_units(self._file):
             source, target = self._text(unit, self.source_lang), self._text(unit, self.target_lang)
             if source is not None or target is not None:
-                yield Pair(source or "", target or "")
+                yield self._pair(source or "", target or "")
 
     def _survey(self, wanted: list[str]) -> tuple[list[str], str | None]:
         """The languages on offer, and the header's source. Reads on until the wanted ones have shown up."""
@@ -73,4 +72,4 @@ class TmxCorpus(Corpus):
             option = named("columns") if self._file.options.columns else named(role, unit.languages[found[0]])
             cause = f"{self.name}, line {unit.line}: {language} could be {variants}"
             raise OptionError(cause, f"name one, as with {option}")
-        return normalise(unit.texts[found[0]]) if found else None
+        return unit.texts[found[0]] if found else None

@@ -13,7 +13,7 @@ from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.artifacts.export_manifest import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError
-from keras_s2s.runtime import SearchOptions
+from keras_s2s.runtime import SearchOptions, Translator
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.text.padding import padded, padded_terms
@@ -23,7 +23,14 @@ from keras_s2s.tokens import END
 _ROUNDING, _INT8_ROUNDING = 1e-3, 0.25
 # Source lengths of each batch: one row, empty rows, mixed lengths, and rows that leave at different steps.
 _SHAPES = ([1], [0], [7, 0, 3], [2, 4, 6, 9, 12, 14, 5, 8, 3], [33, 1])
-_TEXTS = ["", "A cat sat.", "  e\u0301 😀\t<unk> 猫 ", "Two 12 words, then more of them!"]
+_TEXTS = [
+    "",
+    "A cat sat.",
+    "  e\u0301 😀\t<unk> 猫 ",
+    "Two 12 words, then more of them!",
+    "THE CAT SAT.",
+    "The Cat Sat.",
+]
 
 
 def known_source_ids(run: RunFolder) -> np.ndarray:
@@ -62,7 +69,7 @@ def check_parity(run: RunFolder, export: Path, options: ExportOptions) -> None:
         f"its search found other results for {agreements.count(False)} sentences",
     )
     if other.info.kind == "savedmodel":
-        _check_signatures(other, search)
+        _check_signatures(other)
 
 
 def _batches(known_ids: np.ndarray) -> Iterator[SearchInputs]:
@@ -77,12 +84,13 @@ def _batches(known_ids: np.ndarray) -> Iterator[SearchInputs]:
     yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2), row(1)]), terms)
 
 
-def _check_signatures(backend: Any, search: SearchOptions) -> None:
+def _check_signatures(backend: Any) -> None:
     """The text that TF Serving would answer, against the same search with the tokenizer outside the graph."""
     import tensorflow as tf
 
-    sources = [ids[: backend.info.max_tokens] for ids in backend.tokenizer.encode(_TEXTS)]
-    expected = backend.tokenizer.decode(backend.search(SearchInputs(padded(sources)), search)[0][:, 0])
+    expected = [
+        found.text for found in Translator(backend).translate_detailed(_TEXTS, split=False, protect=False)
+    ]
     text, signatures = tf.constant(_TEXTS), backend.loaded.signatures
     for answer in (
         signatures["serving_default"](text=text)["translation"],

@@ -18,7 +18,8 @@ _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
 def write_saved_model(run: RunFolder, folder: Path, options: ExportOptions) -> None:
     with tf.device("/CPU:0"):
         inference = Inference.from_run(run)
-    module, signatures = serving_module(inference, run.load_tokenizer(), options)
+    spellings = run.manifest.conventions.spellings if run.manifest.conventions else ""
+    module, signatures = serving_module(inference, run.load_tokenizer(), options, spellings)
     tf.saved_model.save(module, str(folder), signatures)
     check_ops(folder)
     write_description(folder, run, describe(run, options, "savedmodel"), EXTRA_ASSETS)

@@ -19,6 +19,7 @@ SERVING_OPS = frozenset(
     ShardedFilename Sigmoid Size Softmax Split Sqrt Square Squeeze StatefulPartitionedCall StatelessWhile
     StaticRegexFullMatch StaticRegexReplace StridedSlice StringJoin StringSplitV2 StringStrip Sub Sum Tanh
     TensorListReserve TensorListSetItem TensorListStack Tile TopKV2 Transpose UnicodeTranscode Unpack
+    LowerBound Softplus SplitV StringLength StringLower StringToHashBucketFast StringUpper UnsortedSegmentJoin
     UnsortedSegmentSum VarHandleOp Where While ZerosLike
     """.split()  # noqa: SIM905
 )

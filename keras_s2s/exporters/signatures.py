@@ -9,7 +9,9 @@ from keras_s2s.artifacts.export_manifest import ExportOptions
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.runtime.options import Limits
 from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
+from keras_s2s.text.casing import Casing
 from keras_s2s.text.terms import GLUE, UNSPACED
+from keras_s2s.text.tf_casing import TfCasing, upper
 from keras_s2s.text.tf_tokenizer import TfTokenizer
 from keras_s2s.text.tokenizer import DROP_PATTERN, SPACE_PATTERN, Tokenizer
 
@@ -23,7 +25,7 @@ def _texts(*names: str) -> Callable[[Callable[..., Any]], Any]:
 
 
 def serving_module(
-    inference: Inference, tokenizer: Tokenizer, options: ExportOptions
+    inference: Inference, tokenizer: Tokenizer, options: ExportOptions, spellings: str = ""
 ) -> tuple[tf.Module, dict[str, Any]]:
     """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
     module = tf.Module()
@@ -31,6 +33,7 @@ def serving_module(
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
     settings = options.beam_size, options.length_penalty
     limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
+    casing = TfCasing(Casing(spellings)) if spellings else None
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -48,6 +51,18 @@ def serving_module(
 
     def encode(text: tf.Tensor) -> tf.Tensor:
         return pieces.encode(text)[:, :limit].to_tensor()
+
+    def in_ordinary_case(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The texts [B] that the model should read, and which of them were all capitals."""
+        if casing is None:
+            return text, tf.zeros(tf.shape(text), tf.bool)
+        normal = tf.strings.regex_replace(pieces.spelt(pieces.encode(text)), SPACE_PATTERN, " ")
+        ordinary, capitals = casing.ordinary(normal)
+        return tf.where(tf.equal(ordinary, normal), text, ordinary), capitals
+
+    def decode(ids: tf.Tensor, capitals: tf.Tensor) -> tf.Tensor:
+        texts = pieces.decode(ids)
+        return texts if casing is None else tf.where(capitals, upper(texts), texts)
 
     def encode_terms(terms: tf.Tensor) -> tf.Tensor:
         """[B] tab-separated phrases to [B,C,L]. Those past the limits are left out, as no row may fail."""
@@ -68,19 +83,25 @@ def serving_module(
 
     @_texts("text")
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"translation": pieces.decode(search_ids(encode(text))[0][:, 0])}
+        text, capitals = in_ordinary_case(text)
+        return {"translation": decode(search_ids(encode(text))[0][:, 0], capitals)}
 
     @_texts("text")
     def n_best(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        text, capitals = in_ordinary_case(text)
         source = pieces.encode(text)
         ids, scores, log_probs, truncated = search_ids(source[:, :limit].to_tensor())
-        texts = tf.reshape(pieces.decode(tf.reshape(ids, [-1, tf.shape(ids)[2]])), [-1, options.beam_size])
+        capitals = tf.reshape(tf.tile(capitals[:, None], [1, options.beam_size]), [-1])
+        texts = tf.reshape(decode(tf.reshape(ids, [-1, tf.shape(ids)[2]]), capitals), [-1, options.beam_size])
         # Two spellings in pieces can give one text; the later one goes.
         slots = tf.range(options.beam_size)
         repeated = tf.reduce_any(tf.equal(texts[:, :, None], texts[:, None]) & (slots[:, None] > slots), 2)
         scores, best = tf.math.top_k(tf.where(repeated, IMPOSSIBLE, scores), options.n_best)
         texts, log_probs, truncated = take((texts, log_probs, truncated), best)
         real = is_possible(scores)
+        # Nothing translates to nothing, with certainty.
+        certain = real & tf.equal(source.row_lengths(), 0)[:, None]
+        scores, log_probs = tf.where(certain, 0.0, scores), tf.where(certain, 0.0, log_probs)
         return {
             "translations": tf.where(real, texts, ""),
             "scores": scores,
@@ -92,8 +113,12 @@ def serving_module(
 
     @_texts("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
-        ids = constrained_ids(encode(text), encode(prefix), encode_terms(terms))[0]
-        return {"translation": pieces.decode(ids[:, 0])}
+        text, capitals = in_ordinary_case(text)
+        prefix_ids, term_ids = encode(prefix), encode_terms(terms)
+        # A prefix and terms come out as they were written.
+        is_free = tf.equal(tf.reduce_sum(prefix_ids, 1) + tf.reduce_sum(term_ids, [1, 2]), 0)
+        ids = constrained_ids(encode(text), prefix_ids, term_ids)[0]
+        return {"translation": decode(ids[:, 0], capitals & is_free)}
 
     @_texts("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:

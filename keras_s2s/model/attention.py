@@ -9,7 +9,7 @@ from keras_s2s.model.basics import Linear, Shape, regroup, require_choice
 
 KINDS = ("dot", "scaled", "additive")
 # Finite, and within float16's range, so that a row with nothing to attend to gives no NaN.
-_MASKED_SCORE = -3e4
+MASKED_SCORE = -3e4
 
 
 class Memory(NamedTuple):
@@ -90,7 +90,7 @@ class Attention(keras.layers.Layer):
         return Memory(
             keys=tf.transpose(self._split_heads(keys), [0, 2, 3, 1]),
             values=tf.transpose(self._split_heads(values * present[..., None]), [0, 2, 1, 3]),
-            bias=((1 - present) * _MASKED_SCORE)[:, None, None],
+            bias=((1 - present) * MASKED_SCORE)[:, None, None],
         )
 
     def scores(self, queries: tf.Tensor, memory: Memory) -> tf.Tensor:

@@ -1,16 +1,21 @@
 """The whole model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from keras_s2s.model.attention import Memory
+from keras_s2s.model.copying import Copier
 from keras_s2s.model.decoder import Decoder, State
 from keras_s2s.model.embedding import Projection, TiedEmbedding
 from keras_s2s.model.encoder import Encoder, Runner, run_layer
 from keras_s2s.model.training_ops import Dropout
 from keras_s2s.tokens import PAD
+
+# The three tensors of the attention's `Memory`, then those of the copier's, if there is one.
+Memories = tuple[tf.Tensor, ...]
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
@@ -18,6 +23,23 @@ class Seq2Seq(keras.Model):
     """Maps `(source_ids [B,S], target_inputs [B,T])`, right-padded with 0, to logits [B,T,vocab_size].
 
     `target_inputs` is the target shifted right behind START. A search uses `encode` and `step` instead.
+
+    Args:
+        vocab_size: the tokenizer's size.
+        width: the size of the embeddings and of every state.
+        encoder_layers: how many recurrent layers read the source.
+        decoder_layers: how many write the target. Attention follows the first.
+        bidirectional: whether the encoder also reads backwards.
+        cell: "gru", or "rnn" for a plain tanh cell.
+        attention: "scaled", "dot", "additive" or "none".
+        heads: how many heads scaled attention has.
+        dropout: the share of activations dropped in training.
+        copy: whether the decoder can copy pieces of the source. `train` turns it on.
+
+    Example:
+        >>> model = Seq2Seq(vocab_size=100, width=16)
+        >>> model((tf.constant([[7, 8, 9]]), tf.constant([[2, 11]]))).shape
+        TensorShape([1, 2, 100])
     """
 
     def __init__(
@@ -31,6 +53,7 @@ class Seq2Seq(keras.Model):
         attention: str = "scaled",
         heads: int = 4,
         dropout: float = 0.1,
+        copy: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -44,6 +67,7 @@ class Seq2Seq(keras.Model):
         self.decoder = Decoder(
             width, decoder_layers, cell, attention, heads, dropout, name="decoder", dtype=policy
         )
+        self.copier = Copier(width, name="copier", dtype=policy) if copy else None
         # Every shape is known, so the weights exist before the first call.
         self.build(None)
 
@@ -63,9 +87,11 @@ class Seq2Seq(keras.Model):
     def features(self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         """What the output projection reads, [B,T,W]."""
         mask = tf.not_equal(source_ids, PAD)
-        states, context = self.encoder(self._embed(source_ids, training), mask=mask, training=training)
-        targets = self._embed(target_inputs, training)
-        return self.decoder(targets, states, context, states_mask=mask, training=training)[0]
+        sources, targets = (self.embedding(tf.cast(ids, tf.int32)) for ids in (source_ids, target_inputs))
+        states, context = self.encoder(self.dropout(sources, training=training), mask=mask, training=training)
+        targets = self.dropout(targets, training=training)
+        features = self.decoder(targets, states, context, states_mask=mask, training=training)[0]
+        return self._with_copies(features, self._copyable(states, sources, mask))
 
     def force(
         self, source_ids: tf.Tensor, target_inputs: tf.Tensor, run: Runner = run_layer
@@ -73,24 +99,41 @@ class Seq2Seq(keras.Model):
         """Teacher forcing outside training: features [B,T,W] and attention weights [B,T,S]."""
         memory, state = self.encode(source_ids, run)
         first = tuple(tf.squeeze(layer, 1) for layer in state)
-        return self.decoder.decode(self.embedding(target_inputs), first, memory, run)
+        features, weights = self.decoder.decode(
+            self.embedding(target_inputs), first, Memory(*memory[:3]), run
+        )
+        return self._with_copies(features, memory[3:]), weights
 
-    def encode(self, source_ids: tf.Tensor, run: Runner = run_layer) -> tuple[Memory, State]:
-        """The memory, and the decoder's first state for one hypothesis a sentence."""
-        mask = tf.not_equal(source_ids, PAD)
-        states, context = self.encoder.encode(self.embedding(source_ids), mask, run)
+    def encode(self, source_ids: tf.Tensor, run: Runner = run_layer) -> tuple[Memories, State]:
+        """What every step reads, and the decoder's first state for one hypothesis a sentence."""
+        mask, sources = tf.not_equal(source_ids, PAD), self.embedding(source_ids)
+        states, context = self.encoder.encode(sources, mask, run)
         memory, state = self.decoder.start(states, context, mask)
-        return memory, tuple(tf.expand_dims(layer, 1) for layer in state)
+        copyable = self._copyable(states, sources, mask)
+        return (*memory, *copyable) if copyable else memory, tuple(
+            tf.expand_dims(layer, 1) for layer in state
+        )
 
     def step(
-        self, tokens: tf.Tensor, state: State, memory: Memory, head: Projection | None = None
+        self,
+        tokens: tf.Tensor,
+        state: State,
+        memory: Memories,
+        head: Projection | Callable[[tf.Tensor], tf.Tensor] | None = None,
     ) -> tuple[tf.Tensor, State, tf.Tensor]:
-        """From the last tokens [B,K]: log-probabilities [B,K,V], the next state, and attention [B,K,S]."""
-        features, state, weights = self.decoder.step(self.embedding(tokens), state, memory)
-        return tf.nn.log_softmax((self.projection() if head is None else head)(features)), state, weights
+        """From the last tokens [B,K]: log-probabilities [B,K,V], the next state, and attention [B,K,S].
 
-    def _embed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
-        return self.dropout(self.embedding(tf.cast(ids, tf.int32)), training=training)
+        A search passes its own `head`, to ban some tokens or to score only a shortlist.
+        """
+        features, state, weights = self.decoder.step(self.embedding(tokens), state, Memory(*memory[:3]))
+        logits = (head or self.projection())(self._with_copies(features, memory[3:]))
+        return tf.nn.log_softmax(logits), state, weights
+
+    def _copyable(self, states: tf.Tensor, sources: tf.Tensor, mask: tf.Tensor) -> Memories:
+        return () if self.copier is None else self.copier.remember(states, sources, mask)
+
+    def _with_copies(self, features: tf.Tensor, copyable: Memories) -> tf.Tensor:
+        return features if self.copier is None else self.copier.add_to(features, Memory(*copyable))
 
     def get_config(self) -> dict[str, Any]:
         encoder, decoder = self.encoder, self.decoder
@@ -107,4 +150,5 @@ class Seq2Seq(keras.Model):
             "attention": decoder.attention,
             "heads": decoder.heads,
             "dropout": decoder.dropout,
+            "copy": self.copier is not None,
         }

@@ -1,28 +1,48 @@
 """Which target phrases a source text calls for."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from keras_s2s.errors import UserError
+from keras_s2s.text import marks
 from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.spans import Span
 from keras_s2s.text.terms import is_word_character
 
 
 class Glossary:
-    """Source phrases, matched as whole words in any case, and the target phrase that each requires."""
+    """Source phrases, matched as whole words, and the target phrase that translates each.
+
+    A phrase in lower case matches in any case. One with a capital matches only that spelling.
+
+    Args:
+        entries: A mapping of source phrases to target phrases, or pairs of them.
+        name: What errors call the glossary.
+
+    Example:
+        >>> glossary = Glossary({"US": "États-Unis", "cream": "crème", "ice cream": "glace"})
+        >>> glossary.terms(["Buy us some ice cream."])
+        [['glace']]
+    """
 
     def __init__(
         self, entries: Mapping[str, str] | Iterable[tuple[str, str]], name: str = "the glossary"
     ) -> None:
-        self._targets: dict[str, str] = {}
+        # By folded phrase, then by exact spelling, or None for any.
+        self._targets: dict[str, dict[str | None, str]] = {}
         for raw_source, raw_target in entries.items() if isinstance(entries, Mapping) else entries:
             source, target = normalise(raw_source), normalise(raw_target)
             if not source and not target:
                 continue
             if not source or not target:
                 raise UserError(f"{name} has nothing beside {source or target!r}; give both phrases")
-            if (other := self._targets.setdefault(_folded(source), target)) != target:
+            spellings = self._targets.setdefault("".join(map(_folded, source)), {})
+            spelling = None if source == source.lower() else _spelling(source)
+            if (other := spellings.setdefault(spelling, target)) != target:
                 raise UserError(f"{name} gives both {other!r} and {target!r} for {source!r}; keep one")
         self._lengths = sorted({len(source) for source in self._targets})
 
@@ -44,26 +64,60 @@ class Glossary:
 
     def terms(self, segments: Sequence[str]) -> list[list[str]]:
         """The target phrases for each segment of one line. A phrase belongs where it starts."""
-        folded = [_folded(segment) for segment in segments]
-        text = " ".join(folded)
+        ends = list(accumulate(len(segment) + 1 for segment in segments))
+        found: list[dict[str, None]] = [{} for _ in segments]
+        for match in self.among([], " ".join(segments)):
+            found[bisect_right(ends, match.start)][match.term] = None
+        return [list(terms) for terms in found]
+
+    def among(self, protected: list[Span], text: str) -> list[Span]:
+        """The matches in `text`, in order with the protected spans. The longest of overlapping ones wins.
+
+        A match that holds a whole span replaces it, as "MP3 player" does; one inside a span is none.
+        """
+        inner = {place for span in protected for place in range(span.start + 1, span.end)}
+        taken, matches = bytearray(len(text)), []
+        for match in sorted(self._candidates(text), key=lambda match: match.start - match.end):
+            if inner.isdisjoint((match.start, match.end)) and 1 not in taken[match.start : match.end]:
+                taken[match.start : match.end] = b"\1" * (match.end - match.start)
+                matches.append(match)
+        return sorted([*matches, *(span for span in protected if not taken[span.start])])
+
+    def _candidates(self, text: str) -> Iterator[Span]:
+        parts = [
+            "" if _is_space(character) and _is_space(previous) else _folded(character)
+            for previous, character in pairwise(f"a{text}")
+        ]
+        folded = "".join(parts)
         in_word = [False, *map(is_word_character, text), False]
-        edges = [not (before and after) for before, after in pairwise(in_word)]
-        found = []
-        for offset, segment in zip(
-            accumulate((len(part) + 1 for part in folded), initial=0), folded, strict=False
-        ):
-            phrases = (
-                text[start : start + length]
-                for start in range(offset, offset + len(segment))
-                if edges[start]
-                for length in self._lengths
-                if start + length <= len(text) and edges[start + length]
-            )
-            found.append(
-                list(dict.fromkeys(self._targets[phrase] for phrase in phrases if phrase in self._targets))
-            )
-        return found
+        # From the places in `folded` where a phrase may start or end, to those in `text`.
+        edges = {
+            offset: place
+            for place, offset in enumerate(accumulate(map(len, parts), initial=0))
+            if not (in_word[place] and in_word[place + 1])
+        }
+        for offset, start in edges.items():
+            for length in self._lengths:
+                end = edges.get(offset + length)
+                spellings = self._targets.get(folded[offset : offset + length]) if end else None
+                if (
+                    end
+                    and spellings
+                    and (term := spellings.get(_spelling(text[start:end]), spellings.get(None)))
+                ):
+                    yield Span(start, end, marks.TERM, term)
 
 
-def _folded(text: str) -> str:
-    return text.casefold().replace("’", "'")
+def _is_space(character: str) -> bool:
+    return character.isspace() and character != "\n"
+
+
+def _spelling(phrase: str) -> str:
+    return normalise(phrase).replace("’", "'")
+
+
+@lru_cache(maxsize=4096)
+def _folded(character: str) -> str:
+    return (
+        " " if _is_space(character) else unicodedata.normalize("NFD", character.replace("’", "'").casefold())
+    )

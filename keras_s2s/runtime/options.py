@@ -1,6 +1,7 @@
 """What a caller can ask of a search, and how much."""
 
 from dataclasses import dataclass, fields, replace
+from typing import TypedDict
 
 from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.limits import MAX_LINE_BYTES
@@ -77,3 +78,18 @@ class SearchOptions:
             beam_size=None if self.sample else self.beam_size or max(beam_size, self.n_best),
             length_penalty=length_penalty if self.length_penalty is None else self.length_penalty,
         )
+
+
+class SearchKeywords(TypedDict, total=False):
+    """The fields of `SearchOptions`, as keywords that an editor can show."""
+
+    beam_size: int | None
+    n_best: int
+    length_penalty: float | None
+    coverage_penalty: float
+    no_repeat_ngram: int
+    sample: bool
+    temperature: float
+    top_k: int
+    top_p: float
+    seed: int | None

@@ -1,7 +1,7 @@
 """What the Translator returns."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,7 @@ class Translation:
     source: str
     hypotheses: list[Hypothesis]  # best first, all different, at least one
     source_truncated: bool  # a segment was past the token limit, and its end was not translated
+    warnings: list[str] = field(default_factory=list)  # codes of `warnings.WARNINGS`; empty when all is well
 
     @property
     def text(self) -> str:
@@ -72,7 +73,12 @@ class Translation:
 
     def to_json(self) -> dict[str, Any]:
         hypotheses = [hypothesis.to_json() for hypothesis in self.hypotheses]
-        return {"source": self.source, "hypotheses": hypotheses, "source_truncated": self.source_truncated}
+        return {
+            "source": self.source,
+            "hypotheses": hypotheses,
+            "source_truncated": self.source_truncated,
+            "warnings": self.warnings,
+        }
 
 
 @dataclass(frozen=True)

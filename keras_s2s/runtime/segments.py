@@ -26,6 +26,7 @@ class Segment(NamedTuple):
     prefix: Ids
     terms: list[Ids]
     place: tuple[int, int]  # line and sentence, which seed its samples
+    accepts: Callable[[str], bool] | None = None  # its hypotheses, which then keep their marks
 
 
 class SegmentRunner:
@@ -34,7 +35,7 @@ class SegmentRunner:
         self._pool = ThreadPoolExecutor(backend.workers, "keras-s2s")
 
     def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
-        """For each segment up to `n_best` hypotheses, all different as text."""
+        """For each segment up to `n_best` hypotheses that it accepts, all different, or else its best."""
         return self._map(
             lambda batch: self._search_batch(batch, options),
             segments,
@@ -93,20 +94,31 @@ class SegmentRunner:
             batch = batch._replace(uniform=np.stack(draws))
         ids, *figures = self.backend.search(batch, options)
         rows = zip(ids, *(values.tolist() for values in figures), strict=True)
-        return [self._distinct(zip(*row, strict=True), options.n_best) for row in rows]
+        return [
+            self._distinct(zip(*row, strict=True), options.n_best, segment.accepts)
+            for row, segment in zip(rows, segments, strict=True)
+        ]
 
     def _distinct(
-        self, slots: Iterator[tuple[np.ndarray, float, float, bool]], count: int
+        self,
+        slots: Iterator[tuple[np.ndarray, float, float, bool]],
+        count: int,
+        accepts: Callable[[str], bool] | None,
     ) -> list[Hypothesis]:
         # Two spellings in pieces can give one text.
         by_text: dict[str, Hypothesis] = {}
+        refused: list[Hypothesis] = []
         for row, score, log_prob, truncated in slots:
-            if len(by_text) == count or (by_text and score < EMPTY_SLOT_BELOW):
+            if len(by_text) == count or ((by_text or refused) and score < EMPTY_SLOT_BELOW):
                 break
             ids = row[row > 0].tolist()
-            [text] = self.backend.tokenizer.decode([ids])
-            by_text.setdefault(text, Hypothesis(text, score, log_prob, truncated, ids))
-        return list(by_text.values())
+            [text] = self.backend.tokenizer.decode([ids], keep_marks=accepts is not None)
+            found = Hypothesis(text, score, log_prob, truncated, ids)
+            if accepts is None or accepts(text):
+                by_text.setdefault(text, found)
+            else:
+                refused.append(found)
+        return list(by_text.values()) or refused[:1]
 
     def _map(
         self,

@@ -2,44 +2,44 @@
 
 import logging
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, repeat, zip_longest
-from typing import Any, NamedTuple
+from itertools import islice, zip_longest
+from typing import Any, Unpack
 
 from keras_s2s.errors import UserError, named, require_range
-from keras_s2s.limits import is_longer
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import Backend
 from keras_s2s.runtime.glossary import Glossary
-from keras_s2s.runtime.joining import joined
-from keras_s2s.runtime.options import Limits, SearchOptions
-from keras_s2s.runtime.results import Score, Translation
+from keras_s2s.runtime.joining import Prepared, Searched
+from keras_s2s.runtime.options import Limits, SearchKeywords, SearchOptions
+from keras_s2s.runtime.preparation import Line, Plan, Preparer, Sentence
+from keras_s2s.runtime.results import Hypothesis, Score, Translation
 from keras_s2s.runtime.segments import Segment, SegmentRunner
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
-from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.sentences import split_sentences, split_to_fit
-from keras_s2s.text.terms import encode_terms
+from keras_s2s.runtime.warnings import WarningSummary
+from keras_s2s.text.spans import compile_patterns
 from keras_s2s.tokens import END
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_BATCH_SIZE = 32
 GlossaryLike = Glossary | Mapping[str, str] | Iterable[tuple[str, str]] | str | os.PathLike[str]
+Pattern = str | re.Pattern[str]
+# The log-probability a token above which a model has surely met such text in training.
+_SURE = -0.3
 
 
-class _Line(NamedTuple):
-    number: int  # from 1
-    text: str
-    prefix: str
-    terms: Sequence[str]
+class Keywords(SearchKeywords, total=False):
+    """What every way of translating takes. `Translator.translate` explains them."""
 
-
-class _Plan(NamedTuple):
-    options: SearchOptions
-    glossary: Glossary | None
+    prefixes: Iterable[str] | None
+    terms: Iterable[Sequence[str]] | None
+    glossary: GlossaryLike | None
     split: bool
+    protect: bool | Pattern | Iterable[Pattern]
     attention: bool
 
 
@@ -52,7 +52,8 @@ class Translator:
         require_range("batch_size", batch_size, 1)
         self.backend, self.info, self.tokenizer = backend, backend.info, backend.tokenizer
         self.limits = limits or Limits()
-        self.max_tokens = self.limits.max_tokens or self.info.max_tokens
+        self._preparer = Preparer(self.tokenizer, self.info, self.limits)
+        self.max_tokens = self._preparer.max_tokens
         self._runner = SegmentRunner(backend, batch_size)
 
     @classmethod
@@ -65,56 +66,146 @@ class Translator:
         batch_size: int = DEFAULT_BATCH_SIZE,
         limits: Limits | None = None,
     ) -> "Translator":
+        """Open a model.
+
+        Args:
+            path: A run folder, a SavedModel version or its parent, or an ONNX folder.
+            device: "cpu" or "gpu". By default TensorFlow chooses, and ONNX runs on the CPU.
+            threads: How many batches run side by side; by default one a core.
+            batch_size: How many sentences a batch holds.
+            limits: How much one text may ask for.
+
+        Example:
+            >>> Translator.load("exports/a", threads=1).info.kind
+            'onnx'
+        """
         return cls(open_backend(path, device, threads), batch_size, limits)
 
-    def translate(self, texts: Iterable[str], **options: Any) -> list[str]:
-        """The best translation of each text. It takes the keywords of `translate_detailed`."""
-        return [translation.text for translation in self.translate_detailed(texts, **options)]
+    def translate(self, texts: Iterable[str], **options: Unpack[Keywords]) -> list[str]:
+        """The best translation of each text. If any has warnings, one summary of them is logged.
 
-    def translate_detailed(
-        self,
-        texts: Iterable[str],
-        *,
-        prefixes: Iterable[str] | None = None,
-        terms: Iterable[Sequence[str]] | None = None,
-        glossary: GlossaryLike | None = None,
-        split: bool = True,
-        attention: bool = False,
-        **search: Any,
-    ) -> list[Translation]:
-        """Hypotheses with their scores. `search` takes the fields of `SearchOptions`.
+        Args:
+            texts: Each may hold several sentences and lines.
+            prefixes: How each output must start.
+            terms: For each text, phrases that its output must hold.
+            glossary: Source phrases with the target phrases that replace them, or a file of them.
+            split: Whether to translate sentence by sentence; True by default. Prefixes, terms and an
+                `n_best` above 1 turn it off.
+            protect: Whether placeholders, tags, links and layout are kept; True by default. Regular
+                expressions in its place protect their matches as well.
+            attention: Whether hypotheses get their attention weights.
+            options: The fields of `SearchOptions`, such as `beam_size`.
 
-        `prefixes` gives each output's start, and `terms` the phrases that each must hold. Either, or an
-        `n_best` above 1, turns off splitting into sentences.
+        Example:
+            >>> Translator.load("exports/a").translate(["  - the cat sees a dog. 🙂"], beam_size=2)
+            ['  - le chat voit un chien. 🙂']
         """
-        plan = self._plan(search, glossary, terms is not None, split and prefixes is None, attention)
-        return self._translate(list(_lines(texts, prefixes, terms)), plan)
+        translations, summary = self.translate_detailed(texts, **options), WarningSummary()
+        summary.add(translations)
+        summary.log()
+        return [translation.text for translation in translations]
+
+    def translate_detailed(self, texts: Iterable[str], **options: Unpack[Keywords]) -> list[Translation]:
+        """As `translate`, with each text's hypotheses, scores and warnings.
+
+        Example:
+            >>> [found] = Translator.load("exports/a").translate_detailed(["the cat."], n_best=2)
+            >>> found.text, len(found.hypotheses), found.warnings
+            ('le chat.', 2, [])
+        """
+        return self._translate(self.prepare(texts, **options))
 
     def translate_stream(
-        self,
-        texts: Iterable[str],
-        *,
-        prefixes: Iterable[str] | None = None,
-        glossary: GlossaryLike | None = None,
-        split: bool = True,
-        attention: bool = False,
-        **search: Any,
+        self, texts: Iterable[str], **options: Unpack[Keywords]
     ) -> Iterator[list[Translation]]:
-        """`translate_detailed` in bounded memory. Each list answers the texts that had arrived, in order."""
-        plan = self._plan(search, glossary, False, split and prefixes is None, attention)
-        arriving = windows(_lines(texts, prefixes, None), lambda line: len(line.text))
-        return (self._translate(window, plan) for window in arriving)
+        """As `translate_detailed`, in bounded memory. Each list answers the texts that had arrived, in order.
+
+        Example:
+            >>> windows = Translator.load("exports/a").translate_stream(iter(["the cat.", "a dog."]))
+            >>> [found.text for window in windows for found in window]
+            ['le chat.', 'un chien.']
+        """
+        lines, plan = self._plan(texts, **options)
+        arriving = windows(lines, lambda line: len(line.text))
+        return (self._translate([self._prepared(line, plan) for line in window]) for window in arriving)
+
+    def prepare(self, texts: Iterable[str], **options: Unpack[Keywords]) -> list[Prepared]:
+        """The first step of translating, for a caller that schedules the searches itself, as the server does.
+
+        Example:
+            >>> translator = Translator.load("exports/a")
+            >>> [text] = translator.prepare(["the cat.\\na dog."])
+            >>> text.finish(translator.search(text.segments, text.options)).text
+            'le chat.\\nun chien.'
+        """
+        lines, plan = self._plan(texts, **options)
+        return [self._prepared(line, plan) for line in lines]
+
+    def search(self, segments: Sequence[Sentence], options: SearchOptions) -> list[Searched]:
+        """The second step; see `prepare`. Where a span, term or number is lost, it searches again."""
+        sentences = list(segments)
+        found = self._runner.search([*map(_segment, sentences)], options)
+        failed = [
+            index
+            for index, sentence in enumerate(sentences)
+            if sentence.draft
+            and sentence.draft.is_checked
+            and not sentence.draft.accepts(found[index][0].text)
+        ]
+        if not options.sample:  # which cannot be constrained
+            again = {
+                index: self._preparer.strict(sentences[index])
+                for index in failed
+                if sentences[index].terms != sentences[index].required
+            }
+            for index, hypotheses in zip(
+                again, self._runner.search([*map(_segment, again.values())], options), strict=True
+            ):
+                sentences[index], found[index] = again[index], hypotheses
+        aligned = [
+            index for index, one in enumerate(sentences) if one.attention or (one.draft and one.draft.tags)
+        ]
+        maps = self._runner.with_attention(
+            [_segment(sentences[index]) for index in aligned], [found[index] for index in aligned]
+        )
+        for index, hypotheses in zip(aligned, maps, strict=True):
+            found[index] = hypotheses
+        forced = set(failed)
+        return [
+            _finished(sentence, found[index], index in forced) for index, sentence in enumerate(sentences)
+        ]
 
     def score(self, pairs: Iterable[tuple[str, str]]) -> list[Score]:
-        """How likely the model finds each (source, target)."""
+        """How likely the model finds each pair as it stands, with no protection or change of case.
+
+        Args:
+            pairs: (source, target) texts.
+
+        Example:
+            >>> translator = Translator.load("exports/a")
+            >>> right, wrong = translator.score([("a cat.", "un chat."), ("a cat.", "ici.")])
+            >>> right.log_prob > wrong.log_prob
+            True
+        """
         return list(self.score_stream(pairs))
 
     def score_stream(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Score]:
+        """As `score`, in bounded memory."""
         numbered = enumerate(pairs, 1)
         while window := list(islice(numbered, WINDOW_ITEMS)):
             if any(isinstance(pair, str) or len(pair) != 2 for _, pair in window):
                 raise UserError("give a list of pairs: score([(source, target)])")
-            sides = [[self._encode(text, number) for text in pair] for number, pair in window]
+            for number, pair in window:
+                for text in pair:
+                    self._preparer.check(text, number)
+            sides = [[*map(self._preparer.encode, pair)] for _, pair in window]
+            if cut := [
+                number for (number, _), pair in zip(window, sides, strict=True) if pair[0][1] or pair[1][1]
+            ]:
+                logger.warning(
+                    "%d pairs, from line %d on, were cut to their first %d tokens (%s)",
+                    *(len(cut), cut[0], self.max_tokens, named("max_tokens")),
+                )
             forced = self._runner.force([(source, target) for (source, _), (target, _) in sides])
             for ((_, source_cut), (target, target_cut)), (log_probs, best, _) in zip(
                 sides, forced, strict=True
@@ -123,17 +214,21 @@ class Translator:
 
     def _plan(
         self,
-        search: dict[str, Any],
-        glossary: GlossaryLike | None,
-        has_terms: bool,
-        split: bool,
-        attention: bool,
-    ) -> _Plan:
+        texts: Iterable[str],
+        *,
+        prefixes: Iterable[str] | None = None,
+        terms: Iterable[Sequence[str]] | None = None,
+        glossary: GlossaryLike | None = None,
+        split: bool = True,
+        protect: bool | Pattern | Iterable[Pattern] = True,
+        attention: bool = False,
+        **search: Unpack[SearchKeywords],
+    ) -> tuple[Iterator[Line], Plan]:
         options = SearchOptions(**search).completed(
             self.info.beam_size, self.info.length_penalty, self.limits
         )
         self.backend.check(options)
-        if options.sample and (has_terms or glossary is not None):
+        if options.sample and (terms is not None or glossary is not None):
             raise UserError(f"{named('glossary')} needs beam search, so it cannot go with {named('sample')}")
         if options.sample and options.seed is None:
             options = replace(options, seed=secrets.randbits(63))
@@ -141,93 +236,58 @@ class Translator:
             glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
         elif glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary(glossary)
-        return _Plan(options, glossary, split and options.n_best == 1 and not has_terms, attention)
+        patterns = (
+            ()
+            if isinstance(protect, bool)
+            else [protect]
+            if isinstance(protect, str | re.Pattern)
+            else protect
+        )
+        split = split and options.n_best == 1 and prefixes is None and terms is None
+        plan = Plan(options, glossary, split, protect is not False, compile_patterns(patterns), attention)
+        return _lines(texts, prefixes, terms), plan
 
-    def _translate(self, lines: list[_Line], plan: _Plan) -> list[Translation]:
-        prepared = [self._segments(line, plan) for line in lines]
-        segments = [segment for several, _ in prepared for segment in several]
-        found = self._runner.search(segments, plan.options)
-        if plan.attention:
-            found = self._runner.with_attention(segments, found)
-        remaining = iter(found)
-        translations = []
-        for line, (several, cut) in zip(lines, prepared, strict=True):
-            hypotheses = joined(list(islice(remaining, len(several))), line.number)
-            if hypotheses[0].truncated:
-                logger.warning("line %d: the translation was cut at its length limit", line.number)
-            translations.append(Translation(line.text, hypotheses, cut))
-        return translations
+    def _prepared(self, line: Line, plan: Plan) -> Prepared:
+        return Prepared(
+            line, *self._preparer(line, plan), plan.options, plan.attention, self._preparer.conventions
+        )
 
-    def _segments(self, line: _Line, plan: _Plan) -> tuple[list[Segment], bool]:
-        """A line's segments, and whether any was cut."""
-        text = self._accept(line.text, line.number)
-        sentences = [text]
-        if plan.split:
-            sentences = split_to_fit(split_sentences(text, self.info.source_lang), self._fits)
-        matches = plan.glossary.terms(sentences) if plan.glossary else repeat(())
-        prefix = self._encode(line.prefix, line.number)[0] if line.prefix else []
-        if len(sentences) == 1:
-            # The tokenizer normalises for itself, and so gives the ids that every other client gets.
-            sentences = [line.text]
-        segments, any_cut = [], False
-        for index, (sentence, matched) in enumerate(zip(sentences, matches, strict=False)):
-            ids, cut = self._encode(sentence, line.number)
-            terms = self._terms([*line.terms, *matched], line.number) if line.terms or matched else []
-            segments.append(Segment(ids, prefix, terms, (line.number, index)))
-            any_cut |= cut
-        return segments, any_cut
+    def _translate(self, texts: list[Prepared]) -> list[Translation]:
+        segments = [segment for text in texts for segment in text.segments]
+        results = iter(self.search(segments, texts[0].options) if segments else ())
+        return [text.finish(list(islice(results, len(text.segments)))) for text in texts]
 
-    def _fits(self, text: str) -> bool:
-        # A token holds at least a byte, so most sentences need not be tokenised twice.
-        is_short = len(text.encode("utf-8", "ignore")) < self.max_tokens
-        return is_short or len(self.tokenizer.encode([text])[0]) <= self.max_tokens
 
-    def _accept(self, text: str, number: int) -> str:
-        self._check(text, number)
-        return normalise(text)
+def _segment(sentence: Sentence) -> Segment:
+    accepts = (
+        sentence.draft.accepts
+        if sentence.draft and (sentence.draft.is_checked or sentence.draft.tags)
+        else None
+    )
+    return Segment(sentence.source, sentence.prefix, sentence.required, sentence.place, accepts)
 
-    def _check(self, text: str, number: int) -> None:
-        if not isinstance(text, str):
-            raise UserError(f"text {number} is {type(text).__name__}, not str")
-        limit = self.limits.max_line_bytes
-        if is_longer(text, limit):
-            raise UserError(
-                f"line {number} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
-            )
 
-    def _encode(self, text: str, number: int) -> tuple[list[int], bool]:
-        self._check(text, number)
-        [ids] = self.tokenizer.encode([text])
-        if cut := len(ids) > self.max_tokens:
-            logger.warning(
-                f"line %d: a segment of %d tokens was cut to the first %d ({named('max_tokens')})",
-                *(number, len(ids), self.max_tokens),
-            )
-        return ids[: self.max_tokens], cut
-
-    def _terms(self, phrases: list[str], number: int) -> list[list[int]]:
-        phrases = list(dict.fromkeys(filter(None, (self._accept(phrase, number) for phrase in phrases))))
-        if len(phrases) > self.limits.max_terms:
-            raise UserError(
-                f"line {number} requires {len(phrases)} phrases, past the limit of {self.limits.max_terms}; "
-                f"{named('max_terms')} raises it"
-            )
-        terms = encode_terms(self.tokenizer, phrases)
-        if sum(map(len, terms)) > self.max_tokens:
-            raise UserError(
-                f"the phrases that line {number} requires are past {self.max_tokens} tokens in all"
-            )
-        return terms
+def _finished(sentence: Sentence, found: list[Hypothesis], forced: bool) -> Searched:
+    if sentence.unless_sure is not None and found[0].log_prob < _SURE * (len(found[0].ids) + 1):
+        return Searched([Hypothesis(sentence.unless_sure, 0.0, 0.0, False, [])], False)
+    if draft := sentence.draft:
+        restored = (draft.restored(one, sentence.source) for one in found)
+        by_text = {
+            one.text: one if sentence.attention else replace(one, attention=None)
+            for one in reversed(list(restored))
+        }
+        found = sorted(by_text.values(), key=lambda one: -one.score)
+    return Searched(found, forced)
 
 
 def _lines(
     texts: Iterable[str], prefixes: Iterable[str] | None, terms: Iterable[Sequence[str]] | None
-) -> Iterator[_Line]:
+) -> Iterator[Line]:
     if isinstance(texts, str | bytes) or isinstance(prefixes, str):
         raise UserError("give a list of texts, not one string: translate([text])")
     rows = _beside(_beside(((text,) for text in texts), prefixes, "", "prefixes"), terms, (), "terms")
     for number, (text, prefix, phrases) in enumerate(rows, 1):
-        yield _Line(number, text, prefix, [phrases] if isinstance(phrases, str) else phrases)
+        yield Line(number, text, prefix, [phrases] if isinstance(phrases, str) else phrases)
 
 
 def _beside(

@@ -110,7 +110,9 @@ class ServedModel:
 
     def _translate(self, rows: Sequence[Row], **options: Any) -> list[Translation]:
         texts = [row[0] for row in rows]
-        return self._translator.translate_detailed(texts, split=False, **self._search, **options)
+        return self._translator.translate_detailed(
+            texts, split=False, protect=False, **self._search, **options
+        )
 
     def _best(self, rows: Sequence[Row]) -> list[Answer]:
         return [{"translation": found.text} for found in self._translate(rows)]

@@ -17,8 +17,22 @@ DROPPED = "".join(
     if character not in SPACES
 )
 
+# What comes along when text is copied from a page or a PDF: soft hyphens, zero-width spaces, marks of
+# direction, and ligatures. A tokenizer undoes those that its corpus does not use.
+PASTED = dict.fromkeys(
+    "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\u200c", ""
+) | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in map(chr, range(0xFB00, 0xFB07))}
+
 _DROP = re.compile(f"[{DROPPED}\ud800-\udfff]")
+_ODD_LINE_END = re.compile("[\v\f\x85\u2028\u2029]|\r(?!\n)")
 _FOLD = re.compile(f"[ {SPACES}]+")
+
+
+def without_controls(text: str) -> str:
+    """With its white space kept, but for what some programs would take for a line's end."""
+    return (
+        text if text.isprintable() and "\ufffd" not in text else _ODD_LINE_END.sub(" ", _DROP.sub("", text))
+    )
 
 
 def normalise(text: str) -> str:

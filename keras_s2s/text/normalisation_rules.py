@@ -6,22 +6,27 @@ SentencePiece's own tables are NFKC, which would rewrite French and CJK punctuat
 import itertools
 import struct
 import unicodedata
+from collections.abc import Mapping
 from functools import cache
 
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
-from keras_s2s.text.normalisation import DROPPED, SPACES
+from keras_s2s.text.normalisation import DROPPED, PASTED, SPACES
 
 _LAST_DECOMPOSABLE = 0x2FA1D
 
 
 @cache
-def compiled_rules() -> bytes:
+def compiled_rules(undone: str = "") -> bytes:
+    """`undone` are the characters of `PASTED` to replace as well."""
     rules = _composition_rules() | dict.fromkeys(SPACES, " ") | dict.fromkeys(DROPPED.replace("\0", ""), "")
+    return _with_nul_dropped(compile_table(rules | {character: PASTED[character] for character in undone}))
+
+
+def compile_table(rules: Mapping[str, str]) -> bytes:
     normaliser = sentencepiece.SentencePieceNormalizer(norm_map=list(rules.items()))
-    model = ModelProto.FromString(normaliser.serialized_model_proto())
-    return _with_nul_dropped(model.normalizer_spec.precompiled_charsmap)
+    return ModelProto.FromString(normaliser.serialized_model_proto()).normalizer_spec.precompiled_charsmap
 
 
 def _composition_rules() -> dict[str, str]:

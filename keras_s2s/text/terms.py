@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
 
@@ -27,6 +28,20 @@ def is_unspaced(character: str) -> bool:
 def is_word_character(character: str) -> bool:
     """Whether it would lengthen a word that it touched."""
     return unicodedata.category(character)[0] in "LMN" and not is_unspaced(character)
+
+
+def count_term(text: str, term: str) -> int:
+    """How often it stands as whole words. At the start of the text it may have a capital."""
+    text = normalise(text)
+    if text.startswith(term[0].upper() + term[1:]):
+        text = term + text[len(term) :]
+    return sum(
+        not any(
+            is_word_character(inner) and outer and is_word_character(outer)
+            for inner, outer in ((term[0], text[: match.start()][-1:]), (term[-1], text[match.end() :][:1]))
+        )
+        for match in re.finditer(re.escape(term), text)
+    )
 
 
 def encode_terms(tokenizer: Tokenizer, phrases: Sequence[str]) -> list[list[int]]:

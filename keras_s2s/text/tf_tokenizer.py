@@ -3,13 +3,15 @@
 import tensorflow as tf
 import tensorflow_text
 
-from keras_s2s.text.tokenizer import DROP_PATTERN, SPACE_PATTERN
+from keras_s2s.text.tokenizer import Tokenizer
 
 
 class TfTokenizer(tf.Module):
     def __init__(self, model_bytes: bytes) -> None:
         super().__init__(name="tokenizer")
         self._pieces = tensorflow_text.SentencepieceTokenizer(model_bytes, out_type=tf.int32)
+        described = Tokenizer(model_bytes)
+        self._drop, self._space = described.drop_pattern, described.space_pattern
 
     def encode(self, text: tf.Tensor) -> tf.RaggedTensor:
         """string [batch] -> int32 [batch, (length)]. Bytes that are not UTF-8 are ignored."""
@@ -21,5 +23,9 @@ class TfTokenizer(tf.Module):
         # PAD spells nothing, so rows are passed whole.
         row_splits = tf.range(tf.shape(ids, tf.int64)[0] + 1) * tf.shape(ids, tf.int64)[1]
         rows = tf.RaggedTensor.from_row_splits(tf.reshape(ids, [-1]), row_splits, validate=False)
-        text = tf.strings.regex_replace(self._pieces.detokenize(rows), DROP_PATTERN, "")
-        return tf.strings.strip(tf.strings.regex_replace(text, SPACE_PATTERN, " "))
+        text = tf.strings.regex_replace(self.spelt(rows), self._drop, "")
+        return tf.strings.strip(tf.strings.regex_replace(text, self._space, " "))
+
+    def spelt(self, ids: tf.RaggedTensor) -> tf.Tensor:
+        """As `decode`, with nothing cleaned away."""
+        return self._pieces.detokenize(ids)

@@ -10,6 +10,8 @@ from pathlib import Path
 import sentencepiece
 
 from keras_s2s.errors import UserError
+from keras_s2s.text import marks
+from keras_s2s.text.normalisation import PASTED
 from keras_s2s.tokens import PAD, START, UNK
 
 # Byte pieces can spell anything, so decoded text is cleaned: delete what DROP_PATTERN matches, replace what
@@ -17,8 +19,10 @@ from keras_s2s.tokens import PAD, START, UNK
 DROP_PATTERN = "[\\x00-\\x08\\x0e-\\x1f\\x7f-\\x84\\x86-\\x9f\ufeff\ufffd]"
 SPACE_PATTERN = "[ \\x09-\\x0d\\x85\\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2581\u3000]+"
 
+# The name of the decoding rules of a tokenizer that writes no-break spaces.
+NO_BREAK_RULES = "keras-s2s no-break spaces"
+
 _DROP = re.compile(DROP_PATTERN)
-_SPACE = re.compile(SPACE_PATTERN)
 _CONTROL_BYTES = [*range(0x20), 0x7F]
 _NEVER_IN_UTF8 = [0xC0, 0xC1, *range(0xF5, 0x100)]
 # Below this many texts, starting threads costs more than they save.
@@ -31,6 +35,13 @@ class Tokenizer:
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.load_from_serialized_proto(model)
         self.size: int = self._processor.get_piece_size()
+        self.has_marks = self.has_piece(marks.LEARNED[0])
+        # A mark is no part of a translation, whereas a no-break space that the decoder itself writes is.
+        self.drop_pattern = DROP_PATTERN.replace("]", f"{marks.LEARNED}]") if self.has_marks else DROP_PATTERN
+        self.space_pattern = SPACE_PATTERN
+        if NO_BREAK_RULES.encode() in model:  # Parsing it would need protobuf, which the small install lacks.
+            self.space_pattern = SPACE_PATTERN.replace("\\xa0", "").replace("\u202f", "")
+        self._drop, self._space = re.compile(self.drop_pattern), re.compile(self.space_pattern)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], crc32: int | None = None) -> "Tokenizer":
@@ -52,10 +63,22 @@ class Tokenizer:
             return [self._processor.encode(text) for text in encoded]
         return self._processor.encode(encoded)
 
-    def decode(self, rows: Iterable[Iterable[int]]) -> list[str]:
+    def decode(self, rows: Iterable[Iterable[int]], keep_marks: bool = False) -> list[str]:
         """PAD, UNK, START and END spell nothing, so padded rows can be passed as they are."""
         texts = (self._processor.decode([int(piece) for piece in row]) or "" for row in rows)
-        return [_SPACE.sub(" ", _DROP.sub("", text)).strip(" ") for text in texts]
+        drop = _DROP if keep_marks else self._drop
+        return [self._space.sub(" ", drop.sub("", text)).strip(" ") for text in texts]
+
+    def without_pasted(self, text: str) -> str:
+        """Undo the invisible characters and ligatures that the corpus did not use."""
+        return text if text.isascii() else text.translate(self._pasted)
+
+    @cached_property
+    def _pasted(self) -> dict[int, str]:
+        return {ord(character): plain for character, plain in PASTED.items() if not self.has_piece(character)}
+
+    def has_piece(self, piece: str) -> bool:
+        return self._processor.piece_to_id(piece) != UNK
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         return [self._processor.id_to_piece(int(piece)) for piece in ids]

@@ -1,16 +1,19 @@
 """Learn a SentencePiece model that can spell any text."""
 
 import io
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.normalisation_rules import compiled_rules
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.text.marks import LEARNED
+from keras_s2s.text.normalisation import PASTED, normalise
+from keras_s2s.text.normalisation_rules import compile_table, compiled_rules
+from keras_s2s.text.tokenizer import NO_BREAK_RULES, Tokenizer
 from keras_s2s.tokens import END, PAD, START, UNK
 
 _RESERVED_PIECES = 4 + 256  # The special tokens and the bytes.
@@ -18,9 +21,17 @@ _SMALL_ALPHABET = 500
 _LARGE_ALPHABET_COVERAGE = 0.9995
 _MAX_CHARACTERS = 4000
 _QUIET = 2
+_PASTED = re.compile(f"[{''.join(PASTED)}]")
 
 
-def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6000) -> Tokenizer:
+def learn_tokenizer(
+    texts: Iterable[str],
+    kind: str = "bpe",
+    vocab_size: int = 6000,
+    *,
+    marks: bool = False,
+    spacing: Mapping[str, str] | None = None,
+) -> Tokenizer:
     """Learn the pieces, words and parts of words, that text will be cut into.
 
     Args:
@@ -37,6 +48,12 @@ def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6
     sentences = [sentence for text in texts if (sentence := _learnable(text))]
     if not sentences:
         raise UserError("there is no text to learn a tokenizer from")
+    # A character that one text in a hundred has is part of the language, as U+200B is of Khmer.
+    counts = Counter(character for sentence in sentences for character in set(_PASTED.findall(sentence)))
+    undone = "".join(character for character in PASTED if 100 * counts[character] <= len(sentences))
+    if counts:
+        table = {ord(character): PASTED[character] for character in undone}
+        sentences = [normalise(sentence.translate(table)) for sentence in sentences]
     alphabet, coverage = _alphabet(sentences)
     sentencepiece.set_min_log_level(_QUIET)
     written = io.BytesIO()
@@ -45,11 +62,12 @@ def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6
         model_writer=written,
         model_type=kind,
         # Leave room for as many longer pieces as there are letters.
-        vocab_size=max(vocab_size, _RESERVED_PIECES + 2 * alphabet),
+        vocab_size=max(vocab_size, _RESERVED_PIECES + 2 * alphabet + marks * len(LEARNED)),
         hard_vocab_limit=False,
         character_coverage=coverage,
         byte_fallback=True,
         split_digits=True,
+        user_defined_symbols=list(LEARNED) if marks else [],
         normalization_rule_name="identity",
         max_sentence_length=4 * _MAX_CHARACTERS,
         pad_id=PAD,
@@ -62,7 +80,11 @@ def learn_tokenizer(texts: Iterable[str], kind: str = "bpe", vocab_size: int = 6
     model = ModelProto.FromString(written.getvalue())
     model.trainer_spec.unk_surface = ""
     model.normalizer_spec.name = "user_defined"
-    model.normalizer_spec.precompiled_charsmap = compiled_rules()
+    model.normalizer_spec.precompiled_charsmap = compiled_rules(undone)
+    if spacing:
+        decoding = model.denormalizer_spec
+        decoding.name, decoding.precompiled_charsmap = NO_BREAK_RULES, compile_table(spacing)
+        decoding.add_dummy_prefix = decoding.remove_extra_whitespaces = decoding.escape_whitespaces = False
     return Tokenizer(model.SerializeToString())
 
 

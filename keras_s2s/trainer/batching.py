@@ -1,4 +1,4 @@
-"""The tf.data pipeline: shuffle, tokenise, bucket by length, pad, and shift for teacher forcing.
+"""The tf.data pipeline: shuffle, augment, tokenise, bucket by length, pad, and shift for teacher forcing.
 
 An epoch is one permutation of the corpus, read a window at a time. A window's batches depend only on the
 seed and the window's number, so training can start again at any batch without replaying the earlier ones.
@@ -18,6 +18,7 @@ from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.tf_tokenizer import TfTokenizer
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END, START
+from keras_s2s.trainer.augmentation import Augmenter
 from keras_s2s.trainer.buckets import Bucket, choose_buckets, plan_batches
 from keras_s2s.trainer.pair_store import PairStore
 from keras_s2s.trainer.subword_sampling import halves_of_pieces, split_pieces
@@ -55,6 +56,7 @@ class BatchStream:
         seed: int,
         fixed_shapes: bool = False,
         subword_sampling: float = 0.0,
+        augment: Augmenter | None = None,
         window_pairs: int = WINDOW_PAIRS,
     ) -> None:
         self.windows_per_epoch = math.ceil(len(indices) / window_pairs)
@@ -65,6 +67,7 @@ class BatchStream:
         self._seed = seed
         self._fixed_shapes = fixed_shapes
         self._subword_sampling = subword_sampling
+        self._augment = augment
 
         @lru_cache(maxsize=1)
         def windows_of(epoch: int) -> list[np.ndarray]:
@@ -108,8 +111,11 @@ class BatchStream:
 
     def _read(self, number: int) -> np.ndarray:
         epoch, within = divmod(int(number), self.windows_per_epoch)
-        records = self._store.records(self._windows_of(epoch)[within])
-        return np.array([record.split(b"\t") for record in records], object)
+        indices = self._windows_of(epoch)[within]
+        if self._augment:
+            pairs = self._augment(self._store.pairs(indices), f"{self._seed} {number}")
+            return np.array([[source.encode(), target.encode()] for source, target in pairs], object)
+        return np.array([record.split(b"\t") for record in self._store.records(indices)], object)
 
     def _plan(self, number: int, sources: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
         """Each batch's bucket, all the batches' pairs end to end, and each batch's number of pairs."""
@@ -162,6 +168,20 @@ def make_dataset(
     """One epoch of `((source_ids, target_inputs), target_outputs)` for `model.fit`, shuffled anew each pass.
 
     Pairs with a blank side, or with more than `max_tokens` pieces on a side, are left out.
+
+    Args:
+        pairs: (source, target) texts.
+        tokenizer: such as `learn_tokenizer` gives.
+        batch_tokens: about how many target pieces a batch holds.
+        max_tokens: the most pieces that a side may have.
+        seed: decides the order.
+
+    Example:
+        >>> from keras_s2s.text.tokenizer_training import learn_tokenizer
+        >>> pairs = [("the cat", "le chat"), ("the dog", "le chien")]
+        >>> dataset = make_dataset(pairs, learn_tokenizer(text for pair in pairs for text in pair))
+        >>> sum(len(target_outputs) for _, target_outputs in dataset)
+        2
     """
     normalised = (Pair(normalise(source), normalise(target)) for source, target in pairs)
     store = PairStore(pair for pair in normalised if all(pair))

@@ -83,6 +83,8 @@ def choose_training(
     return _filled(
         config,
         {
+            # Without attention, the context must stay the decoder's only view of the source.
+            "model.copy": config.model.attention != "none",
             "model.dropout": round(min(0.04 * doublings**1.3, 0.35), 2),
             "training.subword_sampling": round(0.04 * input_noise, 3),
             "training.word_dropout": round(0.08 * input_noise, 3),

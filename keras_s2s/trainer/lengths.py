@@ -10,6 +10,7 @@ from keras_s2s.config import Config
 from keras_s2s.errors import UserError
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
+from keras_s2s.trainer.augmentation import Augmenter
 from keras_s2s.trainer.buckets import Bucket, choose_buckets
 from keras_s2s.trainer.training_data import TrainingData
 
@@ -20,10 +21,14 @@ _LONGEST_PAIRS = 50
 
 
 class Lengths:
-    def __init__(self, data: TrainingData, tokenizer: Tokenizer, max_tokens: int) -> None:
-        sample = data.sample(_SAMPLE_PAIRS)
+    def __init__(
+        self, data: TrainingData, tokenizer: Tokenizer, max_tokens: int, augment: Augmenter | None = None
+    ) -> None:
+        sample, longest = data.sample(_SAMPLE_PAIRS), data.longest(_LONGEST_PAIRS)
+        if augment:
+            sample, longest = list(augment(sample, "")), [*longest, *augment(longest * 20, "")]
         # With the longest pairs too, the last bucket takes in the whole tail.
-        sides = zip(*sample, *data.longest(_LONGEST_PAIRS), strict=True)
+        sides = zip(*sample, *longest, strict=True)
         sources, targets = map(tokenizer.encode, sides)
         lengths = np.array([[*map(len, side)] for side in (sources, targets)]).T  # [pairs, 2]
         fits = lengths.max(1) <= max_tokens

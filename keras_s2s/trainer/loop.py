@@ -15,6 +15,7 @@ from keras_s2s.artifacts.files import replacing
 from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
 from keras_s2s.artifacts.weights import assign_weights, named_variables
 from keras_s2s.errors import RunError
+from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augmenter
 from keras_s2s.trainer.batching import Batch, BatchStream
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
 from keras_s2s.trainer.cluster import Cluster
@@ -57,7 +58,10 @@ class TrainingLoop:
         keras.utils.set_random_seed(training.seed)
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
-        lengths = Lengths(data, tokenizer, config.model.max_tokens)
+        conventions, augment = manifest.conventions, None
+        if training.augment and conventions and conventions.prose:
+            augment = Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions)
+        lengths = Lengths(data, tokenizer, config.model.max_tokens, augment)
         if not arrays:
             model.embedding.bias.assign(_log_priors(lengths.target_counts))
         elif state.step == 0:
@@ -76,6 +80,7 @@ class TrainingLoop:
             seed=training.seed,
             fixed_shapes=training.jit == "on",
             subword_sampling=training.subword_sampling or 0.0,
+            augment=augment,
         )
         self._validator = Validator(manifest, tokenizer, data.valid) if cluster.is_chief else None
         self._reporter = Reporter(run.path / LOGS, state, lengths.corpus_tokens, shown=cluster.is_chief)

@@ -14,6 +14,7 @@ from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.text.tokenizer_training import learn_tokenizer
 from keras_s2s.trainer import defaults
@@ -22,6 +23,7 @@ from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
 from keras_s2s.trainer.schedule import budget_spent
 from keras_s2s.trainer.state import RunState
+from keras_s2s.trainer.survey import survey
 from keras_s2s.trainer.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
@@ -157,7 +159,8 @@ def begin(
             f"no budget was given, so this corpus gets %g minutes; {named('max_minutes')} changes that",
             minutes,
         )
-    tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data)
+    conventions = survey(data.sample(_LEXICON_PAIRS), parent.manifest.conventions if parent else None)
+    tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data, conventions)
     lengths = Lengths(data, tokenizer, config.model.max_tokens)
     lengths.report_pairs_left_out()
     config = defaults.choose_training(config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent))
@@ -170,6 +173,7 @@ def begin(
         tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
         fine_tuned=parent is not None,
         config=config,
+        conventions=conventions,
     )
     sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
     lexicon = learn_lexicon(sources, targets, tokenizer.size)
@@ -182,8 +186,9 @@ def begin(
     return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
 
 
-def _learn_tokenizer(config: Config, data: TrainingData) -> Tokenizer:
+def _learn_tokenizer(config: Config, data: TrainingData, conventions: Conventions) -> Tokenizer:
     settings = config.tokenizer
     assert settings.vocab_size
     texts = (text for pair in data.sample(settings.sample_pairs) for text in pair)
-    return learn_tokenizer(texts, settings.kind, settings.vocab_size)
+    marks = config.training.augment and conventions.prose
+    return learn_tokenizer(texts, settings.kind, settings.vocab_size, marks=marks, spacing=data.spacing)

@@ -2,7 +2,8 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from keras_s2s.config import DataConfig
 from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
+from keras_s2s.text.no_break import Spacing
 from keras_s2s.trainer.pair_store import PairStore
 
 logger = logging.getLogger(__name__)
@@ -25,6 +27,7 @@ class TrainingData:
     valid: list[Pair]
     source_lang: str | None
     target_lang: str | None
+    spacing: Mapping[str, str] = field(default_factory=dict)  # where the targets have no-break spaces
     held_out: bool = False  # whether `valid` was taken from the training corpus
 
     def describe(self) -> str:
@@ -51,13 +54,17 @@ def read_training_data(
     # The smaller corpus first, so that a mistake in it is found at once.
     given = _read_validation(valid, config.valid_pairs, cache_folder) if valid is not None else []
     cleaner = Cleaner(config.max_characters, config.max_length_ratio)
+    spacing = Spacing()
+    train.watch_targets = spacing.add
     store = PairStore(cleaner.clean(train, train.name), cache_folder)
     if given:
         indices, valid_pairs = np.arange(len(store)), given
         _warn_of_overlap(store, given)
     else:
         indices, valid_pairs = _hold_out(store, config.valid_pairs)
-    return TrainingData(store, indices, valid_pairs, train.source_lang, train.target_lang, held_out=not given)
+    return TrainingData(
+        store, indices, valid_pairs, train.source_lang, train.target_lang, spacing.rules(), held_out=not given
+    )
 
 
 def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> list[Pair]:

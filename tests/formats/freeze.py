@@ -8,8 +8,8 @@ import shutil
 from pathlib import Path
 
 from keras_s2s import Translator, export, train
+from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.run_folder import FORMAT_VERSION, LOGS
-from keras_s2s.runtime import manifest
 from keras_s2s.trainer.checkpoints import saved_checkpoints
 from tests.conftest import toy_pairs
 
@@ -20,15 +20,15 @@ STEPS = 500
 def answers(model):
     """What a model says through each of its entry points, as plain data."""
     translator = Translator.load(model)
-    n_best = translator.translate_detailed(TEXTS, n_best=3)
+    n_best = translator.translate_detailed(TEXTS, n_best=3, protect=False)
     scores = translator.score([("the cat.", "le chat."), ("the cat.", "un chien.")])
     return {
         "languages": [translator.info.source_lang, translator.info.target_lang],
         "ids": translator.tokenizer.encode(TEXTS),
-        "plain": translator.translate(TEXTS),
+        "plain": translator.translate(TEXTS, protect=False),
         "n_best": [[one.text for one in found.hypotheses] for found in n_best],
-        "prefix": translator.translate(["the cat."], prefixes=["un"]),
-        "glossary": translator.translate(["the cat sees a bird."], glossary={"cat": "chien"}),
+        "prefix": translator.translate(["the cat."], prefixes=["un"], protect=False),
+        "glossary": translator.translate(["the cat sees a bird."], glossary={"cat": "chien"}, protect=False),
         "log_probs": [one.log_prob for found in n_best for one in found.hypotheses]
         + [score.log_prob for score in scores],
     }
@@ -48,7 +48,7 @@ def main():
     run = train_example(folder, STEPS, "training.negatives=16").output
     shutil.rmtree(run / LOGS)
     min(saved_checkpoints(run), key=lambda path: int(path.stem.removeprefix("step-"))).unlink()
-    if manifest.FORMAT_VERSION == FORMAT_VERSION:
+    if export_folder.FORMAT_VERSION == FORMAT_VERSION:
         for kind in ("savedmodel", "onnx"):
             export(run, format=kind, output=folder / kind)
     expected = json.dumps(answers(run), ensure_ascii=False, indent=1)

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
-from keras_s2s import Translator, export, run_folder
-from keras_s2s.runtime import manifest
+from keras_s2s import Translator, export
+from keras_s2s.artifacts import export_folder, run_folder
 from tests.formats.freeze import STEPS, TEXTS, answers, train_example
 
-MODELS = [("v1", "run"), ("v1", "savedmodel"), ("v1", "onnx"), ("v2", "run")]
+MODELS = [("v1", "run"), ("v1", "savedmodel"), ("v1", "onnx"), ("v2", "run"), ("v3", "run")]
 
 
 @pytest.fixture(params=[version for version, kind in MODELS if kind == "run"])
@@ -26,11 +26,14 @@ def expected(frozen):
 
 def test_the_current_versions_have_an_example():
     assert (f"v{run_folder.FORMAT_VERSION}", "run") in MODELS
-    assert {(f"v{manifest.FORMAT_VERSION}", kind) for kind in ("savedmodel", "onnx")} <= set(MODELS)
+    assert {(f"v{export_folder.FORMAT_VERSION}", kind) for kind in ("savedmodel", "onnx")} <= set(MODELS)
 
 
 @pytest.mark.parametrize(("frozen", "kind"), MODELS, indirect=["frozen"])
 def test_each_gives_the_answers_that_it_gave(frozen, expected, kind):
+    # A blank line once had a score, which was wrong.
+    blank = sum(map(len, expected["n_best"][: TEXTS.index("")]))
+    expected["log_probs"][blank] = 0
     assert answers(frozen / kind) == expected | {"log_probs": pytest.approx(expected["log_probs"], abs=1e-3)}
 
 

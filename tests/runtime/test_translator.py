@@ -46,14 +46,15 @@ def test_translation_does_not_depend_on_batch_neighbours(translator, sources):
 
 
 def test_blank_lines_give_empty_output(translator):
-    found = translator.translate_detailed(["", " \t\u2028", "the cat."], n_best=3)
+    found = translator.translate_detailed(["", " \t\u2028", "the cat."], n_best=3, protect=False)
     assert [texts(one) for one in found[:2]] == [[""], [""]]
+    assert [(one.hypotheses[0].score, one.hypotheses[0].log_prob) for one in found[:2]] == [(0, 0), (0, 0)]
     assert not found[0].hypotheses[0].truncated
     assert translator.translate([]) == []
 
 
 def test_output_never_holds_an_unknown_or_broken_piece(translator):
-    for found in translator.translate_detailed(STRANGE, n_best=5):
+    for found in translator.translate_detailed(STRANGE, n_best=5, protect=False):
         assert not re.search("<unk>|⁇|\ufffd|[\x00-\x1f]", "".join(texts(found)))
 
 
@@ -81,11 +82,11 @@ def test_each_log_probability_equals_the_teacher_forced_one(translator, sources,
     )
 
 
-def test_output_at_the_length_limit_is_flagged_and_truly_scored(run_folder, caplog):
+def test_output_at_the_length_limit_is_flagged_and_truly_scored(run_folder):
     short = Translator.load(run_folder)
     short.backend.inference.max_tokens = 3
     found = short.translate_detailed(["the red cat sees a dog.", "cat."], beam_size=1)
-    assert "line 1: the translation was cut" in caplog.text and "line 2" not in caplog.text
+    assert [one.warnings for one in found] == [["limit"], []]
     assert [(len(one.hypotheses[0].ids), one.hypotheses[0].truncated) for one in found] == [
         (3, True),
         (2, False),
@@ -113,8 +114,11 @@ def test_a_paragraph_is_split_and_its_scores_are_sums(translator):
 
 
 def test_a_cut_source_is_reported(translator, caplog):
+    lines = ["the cat.", "the cat " * 500]
+    short, long = translator.translate_detailed(lines)
+    assert short.warnings == [] and "cut" in long.warnings
     with caplog.at_level(logging.WARNING, "keras_s2s"):
-        short, long = translator.translate_detailed(["the cat.", "the cat " * 500])
+        translator.translate(lines)
     assert (short.source_truncated, long.source_truncated) == (False, True)
     assert "line 2" in caplog.text
 
@@ -126,12 +130,12 @@ def test_a_prefix_starts_the_output(translator):
 
 
 def test_glossary_terms_appear_as_whole_words(translator, keras_translator):
-    glossary = {"CAT": "félin", "big dog": "le molosse", "bird": "鳥", "do": "never"}
+    glossary = {"cat": "félin", "big dog": "le molosse", "bird": "鳥", "do": "never"}
     sources = ["the cat sees a big dog.", "a dog.", "the Bird and the bird. The cat."]
     found = translator.translate(sources, glossary=glossary)
     assert re.search(r"\bfélin\b", found[0]) and re.search(r"\ble molosse\b", found[0])
     assert found[1] == "un chien."
-    assert "鳥" in found[2] and "félin" in found[2]
+    assert "鳥" in found[2] and "félin" in found[2].lower()
     assert found == keras_translator.translate(sources, glossary=glossary)
 
 
@@ -181,7 +185,7 @@ def test_a_large_length_penalty_changes_some_output(request, name, sources):
 
 def test_a_beam_of_one_takes_the_likeliest_token_at_each_step(keras_translator, onnx_translator, sources):
     for translator in (keras_translator, onnx_translator):
-        found = translator.translate_detailed(sources[:10] + STRANGE, beam_size=1, split=False)
+        found = translator.translate_detailed(sources[:10] + STRANGE, beam_size=1, split=False, protect=False)
         for one in found:
             [best] = one.hypotheses
             source_ids = padded(translator.tokenizer.encode([one.source]))

@@ -11,7 +11,6 @@ from keras_s2s.corpora.base import Corpus, Location, Pair
 from keras_s2s.corpora.tfds.features import PairFeatures, find_pair_features
 from keras_s2s.corpora.tfds.preparation import find_builder, prepare
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -91,11 +90,7 @@ class _Split(Corpus):
         try:
             for shard in self._shards:
                 for source, target in self._features.read(tf.data.TFRecordDataset(str(shard))):
-                    yield Pair(_as_text(source), _as_text(target))
+                    # Web crawls hold the odd broken byte, and a user cannot mend a prepared data set.
+                    yield self._pair(source.decode(errors="ignore"), target.decode(errors="ignore"))
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
             raise UserError(f"{self.name} is damaged; delete {shard.parent} to prepare it again") from None
-
-
-def _as_text(raw: bytes) -> str:
-    # Web crawls hold the odd broken byte, and a user cannot mend a prepared data set.
-    return normalise(raw.decode(errors="ignore"))

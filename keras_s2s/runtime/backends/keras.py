@@ -29,6 +29,7 @@ class KerasBackend:
             DEFAULT_BEAM_SIZE,
             DEFAULT_BEAM_SIZE,
             DEFAULT_LENGTH_PENALTY,
+            run.manifest.conventions,
         )
         self._device, self.workers = claim(device, threads)
         from keras_s2s.inference import Inference

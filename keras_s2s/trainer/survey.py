@@ -1,0 +1,105 @@
+"""Measures a corpus's conventions, which decide how it is augmented and what a translation must keep."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from keras_s2s.corpora import Pair
+from keras_s2s.text.casing import usual_spellings
+from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
+from keras_s2s.text.faults import digits, doubled_phrases
+from keras_s2s.text.spans import find_spans
+from keras_s2s.text.terms import UNSPACED
+
+FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
+
+_ROUGH_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
+_LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_SAMPLE_PAIRS = 10_000
+_FEWEST_EXAMPLES = 5
+_FEWEST_MEAN_WORDS = 2.5
+_OPEN_VOCABULARY = 1000
+
+
+def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventions:
+    """From pairs in random order. A fine-tuned model keeps its `parent`'s conventions, and adds new words."""
+    tags = Counter(match[1] for source, _ in pairs if (match := LANGUAGE_TAG.match(source)))
+    if tags:
+        pairs = [Pair(LANGUAGE_TAG.sub("", source, count=1) or source, target) for source, target in pairs]
+    sample = pairs[:_SAMPLE_PAIRS]
+    prose = parent.prose if parent else _is_prose(sample)
+    has_case = bool(parent.spellings) if parent else prose and _follows_case(sample)
+    spellings = usual_spellings(source for source, _ in pairs) if has_case else []
+    doubled = Counter(
+        phrase for _, target in pairs[: 3 * _SAMPLE_PAIRS] for phrase in doubled_phrases(target)
+    )
+    inherited = parent or Conventions(rewritten=_rewritten(sample))
+    return Conventions(
+        prose,
+        inherited.rewritten,
+        tuple(sorted({*inherited.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})),
+        tuple(
+            sorted({*inherited.doubled, *(phrase for phrase, count in doubled.most_common(100) if count > 2)})
+        ),
+        # Of two spellings the later counts, so the parent's stay.
+        " ".join(
+            dict.fromkeys(
+                [*sorted(set(spellings) - set(inherited.spellings.split())), *inherited.spellings.split()]
+            )
+        ),
+    )
+
+
+def _is_prose(pairs: Sequence[Pair]) -> bool:
+    sources, targets = ([_ROUGH_WORD.findall(text) for text in side] for side in zip(*pairs, strict=True))
+    if min(fmean(map(len, sources)), fmean(map(len, targets))) < _FEWEST_MEAN_WORDS:
+        return False
+    # Number words and tags come in rows too, but with no stops and from a short list.
+    stops = fmean(all(map(FINAL_STOP.search, pair)) for pair in pairs)
+    vocabulary = min(len({word for row in side for word in row}) for side in (sources, targets))
+    return stops > 0.2 or vocabulary > _OPEN_VOCABULARY
+
+
+def _follows_case(pairs: Sequence[Pair]) -> bool:
+    """Whether sources are in ordinary case, and targets start as they do. Restoring case is another task."""
+    clashes = fmean(
+        {source[0].isupper(), target[0].isupper()} == {True, False}
+        and (source[0].islower() or target[0].islower())
+        for source, target in pairs
+    )
+    return clashes < 0.2 and fmean(source.upper() != source for source, _ in pairs) > 0.8
+
+
+def _rewritten(pairs: Sequence[Pair]) -> tuple[str, ...]:
+    seen: Counter[str] = Counter()
+    kept: Counter[str] = Counter()
+    for source, target in pairs:
+        for kind, is_kept in _passages(source, target):
+            seen[kind] += 1
+            kept[kind] += is_kept
+    # Small numbers are often written out, so fewer of them need be kept.
+    kinds = {
+        kind
+        for kind, count in seen.items()
+        if count >= _FEWEST_EXAMPLES and kept[kind] < (0.3 if kind == "number" else 0.5) * count
+    }
+    return tuple(sorted(kinds if _names_pass(pairs[:2000]) else {*kinds, "name"}))
+
+
+def _passages(source: str, target: str) -> Iterator[tuple[str, bool]]:
+    """Each thing in a source that might pass through, and whether it does."""
+    yield from ((match.lastgroup or "", match[0] in target) for match in find_spans(source))
+    if numbers := digits(source):
+        yield "number", numbers == digits(target)
+    if not any(map(str.isalpha, source)):
+        yield "letterless", source.replace(" ", "") == target.replace(" ", "")
+
+
+def _names_pass(pairs: Sequence[Pair]) -> bool:
+    """Whether the sides are written in one alphabet, and now and then share a word."""
+    sources, targets = (Counter(filter(str.isalpha, "".join(side))) for side in zip(*pairs, strict=True))
+    scale = sources.total() / max(targets.total(), 1)
+    overlap = sum(min(count, scale * targets[letter]) for letter, count in sources.items())
+    sharing = fmean(any(word in target for word in _LONG_WORD.findall(source)) for source, target in pairs)
+    return overlap > 0.5 * sources.total() and sharing > 0.01
