@@ -19,7 +19,7 @@ from keras_s2s.cli import options
 @click.option("--max-body-bytes", default=4_000_000, help="A larger request gets 413.")
 @click.option("--max-texts", default=256, help="A request with more texts gets 400.")
 @click.option("--max-work", default=1_500_000, help="A request with more gets 400. A sentence is about 200.")
-@click.option("--max-segment-work", default=50_000, help="The same, for one segment with its phrases.")
+@click.option("--max-segment-work", default=30_000, help="The same, for one segment with its phrases.")
 @click.option("--max-queue", default=1024, help="Past this many unanswered texts, requests get 503.")
 @click.option("--max-queue-bytes", default=64_000_000, help="The same, for the bytes of their bodies.")
 @click.option("--body-timeout", default=30.0, help="A body that takes more seconds to arrive gets 408.")

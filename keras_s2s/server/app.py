@@ -36,7 +36,9 @@ def create_app(translator: Translator, settings: ServerSettings | None = None, *
         **search: `beam_size`, `n_best` and `length_penalty`, which then hold for every request.
 
     Example:
-        app = create_app(Translator.load("out/onnx"), ServerSettings(max_texts=64), beam_size=4)
+        >>> app = create_app(Translator.load("exports/a"), ServerSettings(max_texts=64), beam_size=4)
+        >>> site = Starlette()
+        >>> site.mount("/en-fr", app)
     """
     settings = settings or ServerSettings()
     model = ServedModel(translator, settings.batch_size, **search)
@@ -49,6 +51,7 @@ def create_app(translator: Translator, settings: ServerSettings | None = None, *
         *(Route(prefix, api.status) for prefix in prefixes),
         Route("/v1/{rest:path}", _malformed, methods=["GET", "POST"]),
         Route("/", api.page),
+        Route("/translate", api.translate, methods=["POST"]),
         Route("/explain", api.explain, methods=["POST"]),
         Route("/health", api.health),
         Route("/metrics", api.metrics.report),
@@ -75,6 +78,9 @@ class _Api:
             return self._planner.predict(body)
 
         return await self._respond(request, plan)
+
+    async def translate(self, request: Request) -> Response:
+        return await self._respond(request, self._planner.translate)
 
     async def explain(self, request: Request) -> Response:
         return await self._respond(request, self._planner.explain)

@@ -15,6 +15,8 @@ from starlette.responses import Response
 
 
 class Metrics:
+    """The counters of one server. `queued_texts` is asked for its figure at each report."""
+
     def __init__(self, queued_texts: Callable[[], int]) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)

@@ -17,16 +17,26 @@ from keras_s2s.text.sentences import split_sentences
 
 # Attention maps grow with the square of a text's length.
 MAX_CHARACTERS = 2000
+# What the page sends to /translate, and how long it waits. The one is answered well within the other.
+_PAGE_CHARACTERS, _PAGE_SECONDS = 10_000, 60
 
 
 def render_page(name: str, info: ModelInfo) -> HTMLResponse:
+    """The page, with its script and style inside it.
+
+    Args:
+        name: The model's name, for the heading.
+        info: Gives the languages.
+    """
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     fields = {
         "name": name,
         "source_lang": info.source_lang or "",
         "target_lang": info.target_lang or "",
         "direction": f"{info.source_lang or 'source'} → {info.target_lang or 'target'}",
-        "max_characters": str(MAX_CHARACTERS),
+        "max_characters": str(_PAGE_CHARACTERS),
+        "max_explained": str(MAX_CHARACTERS),
+        "max_seconds": str(_PAGE_SECONDS),
     }
     page = re.sub(r"\{\{(\w+)\}\}", lambda match: html.escape(fields[match[1]]), template)
     # The browser then runs this one script, and loads nothing from anywhere.
@@ -38,6 +48,13 @@ def render_page(name: str, info: ModelInfo) -> HTMLResponse:
 
 
 def sentences_to_explain(body: bytes, language: str | None, max_texts: int) -> list[Row]:
+    """The sentences of a request to /explain.
+
+    Args:
+        body: JSON such as `{"text": "It is late. I am tired."}`.
+        language: Whose rules split the text.
+        max_texts: More sentences than this are refused.
+    """
     text = parse_object(body).get("text")
     if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
         raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")

@@ -1,4 +1,4 @@
-"""The JSON of TF Serving's REST API."""
+"""The JSON of TF Serving's REST API, and of /translate."""
 
 import base64
 import json
@@ -9,6 +9,8 @@ from keras_s2s.errors import UserError, named
 from keras_s2s.server.signatures import DEFAULT_SIGNATURE, Answer, Output, Row, Signature
 
 _QUOTED_CHARACTERS = 60
+# A term is copied to each of its matches, so a long one could make a small request very large.
+_TERM_CHARACTERS = 200
 
 
 class PredictRequest(NamedTuple):
@@ -18,6 +20,7 @@ class PredictRequest(NamedTuple):
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
+    """The JSON object that a request's body must be."""
     try:
         # TF Serving lets bytes that are not UTF-8 through, and the tokenizer drops them.
         parsed = json.loads(body.decode("utf-8-sig", "surrogateescape"))
@@ -30,7 +33,42 @@ def parse_object(body: bytes) -> dict[str, Any]:
     return parsed
 
 
+def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, str]]:
+    """The texts and the glossary of a request to /translate.
+
+    Args:
+        body: The request's JSON.
+        max_texts: More texts than this are refused.
+
+    Example:
+        >>> parse_translate(b'{"texts": ["A cat."], "glossary": {"cat": "matou"}}', 256)
+        (['A cat.'], {'cat': 'matou'})
+    """
+    request = parse_object(body)
+    if unknown := sorted(request.keys() - {"texts", "glossary"}):
+        raise UserError(f"the body may have only 'texts' and 'glossary', not {_shown(unknown[0])}")
+    texts = _checked_list(request.get("texts"), "'texts'", max_texts)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise UserError(f"texts[{index}] must be a string, not {_shown(text)}")
+    glossary = {} if request.get("glossary") is None else request["glossary"]
+    # The Translator would take a string for the path of a file on this machine.
+    if not isinstance(glossary, dict) or not all(isinstance(term, str) for term in glossary.values()):
+        raise UserError("""'glossary' must be an object of strings, such as {"cat": "matou"}""")
+    for phrase in (*glossary, *glossary.values()):
+        if len(phrase) > _TERM_CHARACTERS:
+            raise UserError(f"the glossary's phrase {_shown(phrase)} is past {_TERM_CHARACTERS} characters")
+    return texts, glossary
+
+
 def parse_predict(body: bytes, signatures: Mapping[str, Signature], max_texts: int) -> PredictRequest:
+    """A request to :predict, in either of its forms, as rows.
+
+    Args:
+        body: JSON such as `{"instances": ["A cat."]}` or `{"inputs": {"text": ["A cat."]}}`.
+        signatures: Those that may be asked for, by name.
+        max_texts: More rows than this are refused.
+    """
     request = parse_object(body)
     name = request.get("signature_name", "")
     signature = signatures.get(name or DEFAULT_SIGNATURE) if isinstance(name, str) else None
@@ -47,6 +85,12 @@ def parse_predict(body: bytes, signatures: Mapping[str, Signature], max_texts: i
 
 
 def predict_reply(request: PredictRequest, answers: list[Answer]) -> dict[str, Any]:
+    """The reply, by row or by column as the request was.
+
+    Args:
+        request: From `parse_predict`.
+        answers: One for each of its rows.
+    """
     key = "predictions" if request.by_row else "outputs"
     if request.by_row and len(request.signature.outputs) > 1:
         return {key: answers}
@@ -56,11 +100,13 @@ def predict_reply(request: PredictRequest, answers: list[Answer]) -> dict[str, A
 
 
 def status_reply(version: str) -> dict[str, Any]:
+    """Says that this version is being served."""
     status = {"error_code": "OK", "error_message": ""}
     return {"model_version_status": [{"version": version, "state": "AVAILABLE", "status": status}]}
 
 
 def metadata_reply(name: str, version: str, signatures: Mapping[str, Signature]) -> dict[str, Any]:
+    """Describes the inputs and outputs of each signature as tensors."""
     definitions = {
         key: {
             "inputs": {one: _tensor_info(f"{key}_{one}", Output("DT_STRING")) for one in signature.inputs},

@@ -86,8 +86,10 @@ def serve(
         idle_timeout: The seconds after which a connection with no request is closed.
 
     Example:
-        with bind("127.0.0.1", 8501) as listener:
-            serve(create_app(Translator.load("out/onnx")), listener)
+        >>> from keras_s2s import Translator
+        >>> from keras_s2s.server import create_app
+        >>> app = create_app(Translator.load("exports/a"))
+        >>> serve(app, bind("127.0.0.1", 8501))  # doctest: +SKIP
     """
     require_range("idle_timeout", idle_timeout, 1)
     config = uvicorn.Config(

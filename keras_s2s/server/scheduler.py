@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from keras_s2s.server.batcher import Batcher, Run
 from keras_s2s.server.settings import ServerSettings
 
-# A batch may hold as much work as its size in sentences of about 15 tokens, at a beam of 5.
-_WORK_PER_SENTENCE, _USUAL_BATCH_SIZE = 200, 32
+# The work that a batch may hold for each of its places: a sentence of about 8 tokens, at a beam of 5.
+_WORK_PER_SENTENCE, _USUAL_BATCH_SIZE = 128, 32
 # A body up to this size is planned in a few milliseconds.
 _SMALL_BODY_BYTES = 4096
 

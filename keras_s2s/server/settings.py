@@ -36,7 +36,7 @@ class ServerSettings:
     max_queue_bytes: int = 64_000_000
     body_timeout: float = 30.0
     max_work: int = 1_500_000
-    max_segment_work: int = 50_000
+    max_segment_work: int = 30_000
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):

@@ -54,13 +54,11 @@ class ServedModel:
         folder = self.info.path.resolve().name
         numbered = self.info.kind == "savedmodel" and folder.isascii() and folder.isdigit()
         self.version = str(int(folder)) if numbered else "1"
-        self._translator = _undivided(translator, batch_size)
+        self.translator = _undivided(translator, batch_size)
         self._n_best = min(self.info.n_best, beam_size or self.info.n_best) if n_best is None else n_best
-        self._search: dict[str, Any] = {
-            # One beam for every signature, so that the first of `n_best` is the default answer.
-            "beam_size": max(self.info.beam_size, self._n_best) if beam_size is None else beam_size,
-            "length_penalty": length_penalty,
-        }
+        # One beam for every signature, so that the first of `n_best` is the default answer.
+        self.beam_size = max(self.info.beam_size, self._n_best) if beam_size is None else beam_size
+        self.search: dict[str, Any] = {"beam_size": self.beam_size, "length_penalty": length_penalty}
         translation = {"translation": Output("DT_STRING")}
         alternatives = {
             "translations": Output("DT_STRING", self._n_best),
@@ -95,24 +93,22 @@ class ServedModel:
         return self._searching_work(row) + self._n_best * scoring_work(length, 2 * length)
 
     def _searching_work(self, row: Row) -> int:
-        return search_work(self._length(row[0]), self._search["beam_size"], self.info.max_tokens)
+        return search_work(self._length(row[0]), self.beam_size, self.info.max_tokens)
 
     def _constrained_work(self, row: Row) -> int:
         source, prefix = map(self._length, row[:2])
         terms = [len(ids) for ids in self._terms_that_fit(row[2]).values()]
-        return search_work(source, self._search["beam_size"], self.info.max_tokens, prefix, terms)
+        return search_work(source, self.beam_size, self.info.max_tokens, prefix, terms)
 
     def _scoring_work(self, row: Row) -> int:
         return scoring_work(*map(self._length, row))
 
     def _length(self, text: str) -> int:
-        return min(len(self._translator.tokenizer.encode([text])[0]), self._translator.max_tokens)
+        return min(len(self.translator.tokenizer.encode([text])[0]), self.translator.max_tokens)
 
     def _translate(self, rows: Sequence[Row], **options: Any) -> list[Translation]:
         texts = [row[0] for row in rows]
-        return self._translator.translate_detailed(
-            texts, split=False, protect=False, **self._search, **options
-        )
+        return self.translator.translate_detailed(texts, split=False, protect=False, **self.search, **options)
 
     def _best(self, rows: Sequence[Row]) -> list[Answer]:
         return [{"translation": found.text} for found in self._translate(rows)]
@@ -128,15 +124,15 @@ class ServedModel:
         ]
 
     def _score(self, rows: Sequence[Row]) -> list[Answer]:
-        scores = self._translator.score((text, target) for text, target in rows)
+        scores = self.translator.score((text, target) for text, target in rows)
         return [{"log_prob": score.log_prob} for score in scores]
 
     def _terms_that_fit(self, terms: str) -> dict[str, list[int]]:
         """A SavedModel leaves out the phrases that are past the limits, where the Translator would refuse."""
         phrases = list(islice(filter(None, map(normalise, terms.split("\t"))), self.limits.max_terms))
-        encoded = encode_terms(self._translator.tokenizer, phrases)
+        encoded = encode_terms(self.translator.tokenizer, phrases)
         totals = accumulate(map(len, encoded))
-        limit = self._translator.max_tokens
+        limit = self.translator.max_tokens
         return {one: ids for one, ids, total in zip(phrases, encoded, totals, strict=True) if total <= limit}
 
 

@@ -12,6 +12,8 @@ from keras_s2s.server.settings import ServerSettings
 # What the search allows itself. These are not imported from it, as that would load TensorFlow.
 _LENGTH_RATIO, _LENGTH_SLACK = 2, 10
 _SLOTS_PER_TERM_TOKEN, _MOST_EXTRA_SLOTS = 2, 48
+# More than ordinary text has.
+_CHARACTERS_PER_TOKEN = 5
 # How much of each other job takes as long as one unit.
 _ATTENDED_TOKENS, _TERM_COMPARISONS, _TOKENISED_CHARACTERS = 32, 12_000, 256
 
@@ -46,6 +48,24 @@ def scoring_work(source: int, target: int) -> int:
 def tokenising_work(texts: Iterable[str]) -> int:
     """A text is tokenised whole, however little of it the model then reads."""
     return sum(map(len, texts)) // _TOKENISED_CHARACTERS
+
+
+def refuse_by_length(texts: Sequence[str], beam: int, settings: ServerSettings) -> None:
+    """Refuse running text that is plainly too much, without the seconds that splitting it would take.
+
+    Args:
+        texts: All those of one request.
+        beam: The beam size.
+        settings: The limits.
+    """
+    characters = sum(map(len, texts))
+    lines = sum(bool(line) for text in texts for line in text.splitlines())
+    steps = _LENGTH_RATIO * characters / _CHARACTERS_PER_TOKEN + _LENGTH_SLACK * lines
+    if steps * beam > settings.max_work:
+        raise UserError(
+            f"{characters} characters on {lines} lines are past the limit of {settings.max_work} units "
+            f"of work; send less at a time, or raise {named('max_work')}"
+        )
 
 
 def within_limits(costs: Iterable[tuple[int, int]], settings: ServerSettings) -> list[int]:
