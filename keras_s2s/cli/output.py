@@ -27,14 +27,14 @@ def check_files(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -
             raise UserError(f"{path} does not exist")
         taken.add(path.resolve())
     for path in filter(None, outputs):
-        if path.resolve() in taken and not _is_stream(path):
+        if path.resolve() in taken and not is_stream(path):
             raise UserError(f"{path} is named twice, and would be overwritten; write to another file")
         taken.add(path.resolve())
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe, a device or an open descriptor, which must be written to and not replaced."""
-    descriptor = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
+    descriptor = re.fullmatch(r"/dev/std(in|out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
     return bool(descriptor) or (path.exists() and not path.is_file())
 
 
@@ -47,7 +47,7 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    if not _is_stream(path):
+    if not is_stream(path):
         with replacing(path, UserError) as file:
             yield file
         return

@@ -1,5 +1,6 @@
 """`translate` and `score`."""
 
+import contextlib
 import functools
 import sys
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 import click
 
 from keras_s2s.cli import options
-from keras_s2s.cli.output import check_files, json_line, opened
+from keras_s2s.cli.output import check_files, is_stream, json_line, opened
 from keras_s2s.errors import UserError
 
 
 @options.command()
-@click.option("--input", "source", type=options.PATH, help="One text a line.  [default: standard input]")
+@click.option(
+    "--input", "source", type=options.PATH, help="One text a line, or a PO file.  [default: standard input]"
+)
 @click.option("--output", type=options.PATH, help="[default: standard output]")
 @click.option(
     "--format", "form", type=click.Choice(["text", "jsonl"]), help="[default: text; jsonl where needed]"
@@ -49,9 +52,9 @@ def translate(
     glossary: Path | None,
     **arguments: Any,
 ) -> None:
-    """Translate lines of text: one line out for each line in."""
+    """Translate lines of text: one line out for each line in. Or fill in a PO file."""
     from keras_s2s.corpora.lines import read_lines, unless_unicode
-    from keras_s2s.runtime import Glossary
+    from keras_s2s.runtime import Glossary, translate_catalogue
     from keras_s2s.runtime.warnings import WarningSummary
 
     needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None
@@ -66,10 +69,26 @@ def translate(
     check_files([None if from_stdin else source], [])
     check_files([prefix_file, glossary], [output])
     read = functools.partial(read_lines, max_line_bytes=arguments["max_line_bytes"])
+    is_catalogue = source is not None and not from_stdin and _is_catalogue(source, encoding)
+    for_lines = {
+        needs_json: True,
+        "--format jsonl": form == "jsonl",
+        "--prefix-file": prefix_file,
+        "--no-protect": no_protect,
+    }
+    if is_catalogue and (flag := next((flag for flag, given in for_lines.items() if flag and given), None)):
+        raise UserError(f"{flag} is for lines of text, and {source} is a PO file")
     summary = WarningSummary()
     with opened(output) as out:
         translator = options.load_translator(arguments)
         languages = translator.info.source_lang, translator.info.target_lang
+        arguments.update(
+            glossary=glossary and Glossary.load(glossary, *languages, encoding), split=not no_split
+        )
+        if source and is_catalogue:
+            filled = translate_catalogue(translator, source, encoding=encoding, protect=patterns, **arguments)
+            out.write(filled.content)
+            return
         # Unbuffered: a thread that waits inside a buffered reader would hold its lock when Python exits.
         stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if from_stdin else source
         assert stream is not None
@@ -78,8 +97,6 @@ def translate(
             prefixes=read(prefix_file, encoding=unless_unicode(prefix_file, encoding))
             if prefix_file
             else None,
-            glossary=glossary and Glossary.load(glossary, *languages, encoding),
-            split=not no_split,
             protect=patterns or not no_protect,
             **arguments,
         ):
@@ -90,6 +107,28 @@ def translate(
             out.flush()
             summary.add(window)
     summary.log()
+
+
+def _is_catalogue(path: Path, encoding: str | None) -> bool:
+    """Any other file with a structure is refused. A pipe is lines, as looking ahead in it would wait."""
+    from keras_s2s.corpora import ReadOptions
+    from keras_s2s.corpora.catalogue import is_po
+    from keras_s2s.corpora.file import CorpusFile
+    from keras_s2s.corpora.markup import structure_of
+
+    if not path.is_file() or is_stream(path):
+        return False
+    file, kind = CorpusFile(path, ReadOptions(encoding=encoding), quiet=True), None
+    if is_po(file):
+        return True
+    with contextlib.suppress(UserError):  # which is raised again when the line is reached
+        kind = structure_of(file)
+    if kind:
+        raise UserError(
+            f"{path} is {kind}, which would be corrupted line by line; convert it to PO, or extract one text "
+            "a line. To translate its lines as they are, give it on standard input"
+        )
+    return False
 
 
 @options.command()

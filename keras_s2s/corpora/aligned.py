@@ -7,7 +7,7 @@ from itertools import islice
 from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.languages import are_reversed, language_of_file, same_language
-from keras_s2s.corpora.markup import markup_of
+from keras_s2s.corpora.markup import holds_pairs, markup_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.normalisation import normalise
 
@@ -20,7 +20,7 @@ class AlignedCorpus(Corpus):
         self.name = f"{source.name} and {target.name}"
         if source.options.columns:
             raise OptionError(f"{self.name} are two aligned files", f"{named('columns')} is for one file")
-        if _holds_pairs(source) and _holds_pairs(target):
+        if holds_pairs(source) and holds_pairs(target):
             raise UserError(
                 f"{self.name} each hold a table or records, but two files must be the source text and its "
                 "translation; give one of them, or join them into one file"
@@ -63,11 +63,3 @@ class AlignedCorpus(Corpus):
                 )
             logger.info("%s: ignoring the blank lines after line %d", longer.name, length)
         return length
-
-
-def _holds_pairs(file: CorpusFile) -> bool:
-    if file.suffix in (".tmx", ".jsonl", ".ndjson"):
-        return True
-    separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix, "")
-    lines = list(filter(None, islice(file.lines(), 100)))
-    return bool(lines) and any(all(separator in line for line in lines) for separator in separators)

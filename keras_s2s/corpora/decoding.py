@@ -21,7 +21,9 @@ logger = logging.getLogger(__name__)
 
 CHUNK_BYTES = 1 << 16
 
+MO_START = rb"\xde\x12\x04\x95|\x95\x04\x12\xde"
 _NOT_TEXT = {
+    MO_START: "a compiled gettext catalogue; msgunfmt turns it into a PO file",
     rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
     rb"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or text",
     rb"PAR1\x15": "a Parquet file; convert it to JSON Lines",
@@ -62,7 +64,7 @@ def read_text(
     source: str | Path | BinaryIO, name: str, encoding: str | None, *, xml: bool = False, quiet: bool = False
 ) -> Iterator[str]:
     """Yield text in pieces of any size. With `xml`, an XML declaration may name the encoding."""
-    chunks = _unpacked(source, name)
+    chunks = unpacked(source, name)
     head = next(chunks, b"")
     for signature, description in _NOT_TEXT.items():
         if re.match(signature, head):
@@ -94,7 +96,7 @@ def _name_it(wrong_codec: str) -> str:
     return f"save the file as UTF-8, or name its encoding, as with {example}"
 
 
-def _unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
+def unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
     """The first chunk is long enough to hold any signature."""
     try:
         with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file:

@@ -5,21 +5,27 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import AnyStr
 
-from keras_s2s.corpora.base import Location, ReadOptions
-from keras_s2s.corpora.decoding import read_text
+from keras_s2s.corpora.base import Location, OptionError, ReadOptions
+from keras_s2s.corpora.decoding import read_text, unpacked
 from keras_s2s.corpora.lines import split_lines
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
+
+# A format that cannot be streamed is held in memory, and may be as large as this many of the longest lines.
+_LINES_IN_MEMORY = 256
 
 
 class CorpusFile:
-    def __init__(self, path: Location, options: ReadOptions) -> None:
+    def __init__(self, path: Location, options: ReadOptions, quiet: bool = False) -> None:
         self.name = os.fspath(path)
         self.options = options
         self._path = Path(path).expanduser().absolute()
-        self._was_read = False
+        self._was_read = quiet
         self.base_name = re.sub(r"(?i)\.(gz|gzip|bz2|xz|zst)$", "", self._path.name)
         self.suffix = Path(self.base_name).suffix.lower()
         # A pipe, such as the shell's `<(...)`, gives its bytes only once.
@@ -29,9 +35,34 @@ class CorpusFile:
                 weakref.finalize(self, self._path.unlink, missing_ok=True)
                 shutil.copyfileobj(pipe, copy)
 
-    def text(self, *, xml: bool = False) -> Iterator[str]:
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, unpacked."""
+        return b"".join(islice(unpacked(self._path, self.name), 2))
+
+    def content(self) -> bytes:
+        return b"".join(self.limited(unpacked(self._path, self.name)))
+
+    def limited(self, pieces: Iterable[AnyStr]) -> Iterator[AnyStr]:
+        """For a reader that holds all of the file in memory."""
+        size = 0
+        for piece in pieces:
+            self.check_size(size := size + len(piece))
+            yield piece
+
+    def check_size(self, size: int) -> None:
+        if size > (limit := _LINES_IN_MEMORY * self.options.max_line_bytes):
+            raise OptionError(
+                f"{self.name} would take more than the limit of {limit} bytes in memory",
+                f"split it, or raise {named('max_line_bytes')}; this limit is {_LINES_IN_MEMORY} times that",
+            )
+
+    def text(self, *, xml: bool = False, encoding: str | None = None) -> Iterator[str]:
+        """`encoding` is the one that the file declares, which the caller's outranks."""
         quiet, self._was_read = self._was_read, True
-        return read_text(self._path, self.name, self.options.encoding, xml=xml, quiet=quiet)
+        return read_text(
+            self._path, self.name, self.options.encoding or encoding or None, xml=xml, quiet=quiet
+        )
 
     def lines(self) -> Iterator[str]:
         return split_lines(self.text(), self.name, self.options.max_line_bytes)

@@ -25,6 +25,21 @@ _KINDS = {
 }
 
 
+def structure_of(file: CorpusFile) -> str | None:
+    """What a file is, unless it is plain lines of text."""
+    if (kind := markup_of(file)) or not holds_pairs(file):
+        return kind
+    return {".tsv": "a table", ".csv": "a table", ".tmx": "TMX"}.get(file.suffix, "JSON Lines")
+
+
+def holds_pairs(file: CorpusFile) -> bool:
+    if file.suffix in (".tmx", ".jsonl", ".ndjson"):
+        return True
+    separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix, "")
+    lines = list(filter(None, islice(file.lines(), _SAMPLE_LINES)))
+    return bool(lines) and any(all(separator in line for line in lines) for separator in separators)
+
+
 def markup_of(file: CorpusFile) -> str | None:
     start = "\n".join(line[:2000] for line in islice(file.lines(), _SAMPLE_LINES)).strip()
     for kind, (sure_sign, suffixes, weak_sign) in _KINDS.items():

@@ -1,5 +1,6 @@
 """Translating with a run folder or an export. TensorFlow is imported only for a model that needs it."""
 
+from keras_s2s.runtime.catalogue import FilledCatalogue, translate_catalogue
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.options import Limits, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Score, Translation
@@ -7,6 +8,7 @@ from keras_s2s.runtime.translator import Translator
 
 __all__ = [
     "AttentionMap",
+    "FilledCatalogue",
     "Glossary",
     "Hypothesis",
     "Limits",
@@ -14,4 +16,5 @@ __all__ = [
     "SearchOptions",
     "Translation",
     "Translator",
+    "translate_catalogue",
 ]
