@@ -21,11 +21,19 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 released_paths.install()
 
 _HOMES = {
+    "artifacts.run_folder": ["RunFolder"],
+    "corpora": ["ReadOptions", "open_corpus"],
+    "corpora.tfds": ["open_tfds"],
     "errors": ["RunError", "UserError"],
+    "evaluation": ["evaluate", "plot_attention", "write_report"],
     "exporters": ["export"],
     "model": ["Attention", "Decoder", "Encoder", "Seq2Seq"],
     "runtime": ["Glossary", "Limits", "Translator"],
+    "text.tokenizer": ["Tokenizer"],
+    "text.tokenizer_training": ["learn_tokenizer"],
     "trainer": ["train"],
+    "trainer.fit_dataset": ["make_dataset"],
+    "trainer.loss": ["TranslationLoss"],
 }
 __all__ = [
     "Attention",
@@ -33,20 +41,39 @@ __all__ = [
     "Encoder",
     "Glossary",
     "Limits",
+    "ReadOptions",
     "RunError",
+    "RunFolder",
     "Seq2Seq",
+    "Tokenizer",
+    "TranslationLoss",
     "Translator",
     "UserError",
+    "evaluate",
     "export",
+    "learn_tokenizer",
+    "make_dataset",
+    "open_corpus",
+    "open_tfds",
+    "plot_attention",
     "train",
+    "write_report",
 ]
 
 if TYPE_CHECKING:
+    from keras_s2s.artifacts.run_folder import RunFolder
+    from keras_s2s.corpora import ReadOptions, open_corpus
+    from keras_s2s.corpora.tfds import open_tfds
     from keras_s2s.errors import RunError, UserError
+    from keras_s2s.evaluation import evaluate, plot_attention, write_report
     from keras_s2s.exporters import export
     from keras_s2s.model import Attention, Decoder, Encoder, Seq2Seq
     from keras_s2s.runtime import Glossary, Limits, Translator
+    from keras_s2s.text.tokenizer import Tokenizer
+    from keras_s2s.text.tokenizer_training import learn_tokenizer
     from keras_s2s.trainer import train
+    from keras_s2s.trainer.fit_dataset import make_dataset
+    from keras_s2s.trainer.loss import TranslationLoss
 
 if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":
     # Keras can load a saved model only once its layers are registered, and now that costs no time.

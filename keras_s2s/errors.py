@@ -1,8 +1,9 @@
 """The errors that are shown as one line, without a traceback, and how they name a parameter."""
 
 import contextlib
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 # Not a context variable, as the threads of a command must see it too.
 _flags: Mapping[str, str] = {}
@@ -32,6 +33,29 @@ def naming_flags(flags: Mapping[str, str]) -> Iterator[None]:
         yield
     finally:
         _flags = before
+
+
+def each_text(texts: Iterable[str], parameter: str) -> Iterator[str]:
+    """The strings of a list, an array or a Series. A loop over other things would give letters or keys."""
+    advice = None
+    if isinstance(texts, str | bytes):
+        advice = "put it in a list: [text]"
+    elif isinstance(texts, Mapping):
+        advice = "give its values, or one of them"
+    elif hasattr(texts, "columns") or hasattr(texts, "column_names"):
+        advice = 'give one of its columns, as in table["en"]'
+    elif not isinstance(texts, Iterable) or getattr(texts, "ndim", 1) != 1:
+        advice = "give a list, a Series or an array of one dimension"
+    if advice:
+        kind = "string" if isinstance(texts, str) else type(texts).__name__
+        raise UserError(f"{named(parameter)} takes a list of texts, not one {kind}; {advice}")
+
+    def checked(number: int, text: object) -> str:
+        if not isinstance(text, str):
+            raise UserError(f"{named(parameter)}: text {number} is {type(text).__name__}, not str")
+        return str(text) if hasattr(text, "dtype") else text
+
+    return map(checked, itertools.count(1), texts)
 
 
 def require_range(name: str, value: float | None, low: float, high: float = math.inf) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 _MOVED = {
     "data": "",
-    "data.batching": "trainer.batching",
+    "data.batching": "trainer.batching trainer.fit_dataset",
     "data.buckets": "trainer.buckets",
     "data.builders": "corpora.tfds.builders",
     "data.cleaning": "corpora.cleaning",
@@ -27,7 +27,7 @@ _MOVED = {
     "data.tf_tokenizer": "text.tf_tokenizer",
     "data.tfds_features": "corpora.tfds.features",
     "data.tfds_preparation": "corpora.tfds.preparation",
-    "data.tfds_source": "corpora.tfds.source",
+    "data.tfds_source": "corpora.tfds corpora.tfds.source corpora.tfds.preparation",
     "data.tokenizer": "text.tokenizer",
     "data.tokenizer_training": "text.tokenizer_training",
     "exporters.description": "artifacts.export_manifest",
@@ -51,7 +51,11 @@ _MOVED |= {
     f"data.builders.{name}": f"corpora.tfds.builders.{name}"
     for name in ("multi30k", "number_words", "spelling")
 }
-_RENAMED = {"runtime.backend": {"Batch": "SearchInputs"}, "search.glossary": {"Glossary": "RequireTerms"}}
+_RENAMED = {
+    "runtime.backend": {"Batch": "SearchInputs"},
+    "runtime.held_out": {"from_files": "from_pairs"},
+    "search.glossary": {"Glossary": "RequireTerms"},
+}
 _PREFIX = f"{__package__}."
 
 

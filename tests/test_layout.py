@@ -20,5 +20,17 @@ print(sorted({{"onnxruntime", "tensorflow", "keras", "matplotlib", "pydantic"}} 
     assert result.stdout.splitlines()[-1] == "['onnxruntime']"
 
 
+def test_only_the_keras_classes_import_tensorflow_with_their_names():
+    keras_classes = {"Attention", "Decoder", "Encoder", "Seq2Seq", "TranslationLoss"}
+    names = ", ".join(sorted(set(keras_s2s.__all__) - keras_classes))
+    program = f"""
+import sys
+from keras_s2s import {names}
+tokenizer = learn_tokenizer(text for pair in open_corpus([{{"en": "cat", "fr": "chat"}}]) for text in pair)
+print(sorted({{"tensorflow", "keras", "matplotlib", "pandas", "datasets"}} & set(sys.modules)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
 def test_every_public_name_resolves():
     assert all(getattr(keras_s2s, name).__name__ == name for name in keras_s2s.__all__)

@@ -12,7 +12,7 @@ import keras
 from keras_s2s import Decoder, Encoder
 from keras_s2s.corpora.tfds import open_tfds
 from keras_s2s.text.tokenizer_training import learn_tokenizer
-from keras_s2s.trainer.batching import make_dataset
+from keras_s2s.trainer.fit_dataset import make_dataset
 from keras_s2s.trainer.loss import TranslationLoss
 
 

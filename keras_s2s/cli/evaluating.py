@@ -66,7 +66,7 @@ def evaluate(
         if tfds:
             pairs = direction.from_tfds(tfds, split or "test", reading, model, **folders)
         else:
-            pairs = direction.from_files(test, reading, model)
+            pairs = direction.from_pairs(test, reading, model)
         terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)
         result = evaluation.evaluate(translator, pairs, glossary=terms, **arguments)
         if lines:

@@ -138,11 +138,11 @@ def _is_catalogue(path: Path, encoding: str | None) -> bool:
 @options.model
 def score(pairs: tuple[str, ...], output: Path | None, **arguments: Any) -> None:
     """Print how likely the model finds each pair, one JSON object a line."""
-    from keras_s2s.corpora.direction import from_files
+    from keras_s2s.corpora.direction import from_pairs
 
     reading = options.read_options(arguments)
     check_files([*map(Path, pairs)], [output])
     with opened(output) as out:
         translator = options.load_translator(arguments)
-        corpus = from_files(pairs, reading, translator.info)
+        corpus = from_pairs(pairs, reading, translator.info)
         out.writelines(json_line(scored.to_json()) for scored in translator.score_stream(corpus))

@@ -82,6 +82,10 @@ class Corpus(ABC):
     @abstractmethod
     def __iter__(self) -> Iterator[Pair]: ...
 
+    def as_written(self) -> Iterator[tuple[str, str]]:
+        """The pairs before they are normalised, where the corpus has them so."""
+        return iter(self)
+
     def _pair(self, source: str, target: str) -> Pair:
         if self.watch_targets:
             self.watch_targets(target)

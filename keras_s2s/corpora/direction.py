@@ -2,22 +2,19 @@
 
 import contextlib
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol
 
-from keras_s2s.corpora.base import Corpus, Location, OptionError, ReadOptions
+from keras_s2s.corpora.base import Corpus, OptionError, ReadOptions
 from keras_s2s.corpora.formats import open_corpus
 from keras_s2s.corpora.languages import are_reversed, same_language
+from keras_s2s.corpora.memory import Pairs, Rows, Source, may_be_a_file, source_of
 from keras_s2s.errors import UserError, named
 
 if TYPE_CHECKING:
-    from keras_s2s.corpora.tfds import TfdsSource
+    from keras_s2s.corpora.tfds.source import TfdsSource
 
 logger = logging.getLogger(__name__)
-
-Files = Location | Sequence[Location]
 
 
 class Directed(Protocol):
@@ -29,60 +26,73 @@ class Directed(Protocol):
     def target_lang(self) -> str | None: ...
 
 
-def from_files(paths: Files, options: ReadOptions, model: Directed | None) -> Corpus:
+def from_pairs(given: Pairs, options: ReadOptions, model: Directed | None) -> Corpus:
+    source = source_of(given)
     if model is None:
-        return open_corpus(paths, options)
-    if (isinstance(paths, str | PathLike) or len(paths) == 1) and not options.columns:
+        return open_corpus(source, options)
+    has_columns = isinstance(source, Rows) or (isinstance(source, list) and len(source) == 1)
+    if has_columns and not options.columns:
         # A table need not name the model's languages. Any other fault is raised again below.
         with contextlib.suppress(UserError):
-            return _compared(open_corpus(paths, _with_languages_of(model, options)), model)
-    return _compared(open_corpus(paths, options), model)
+            return _compared(open_corpus(source, _with_languages_of(model, options)), model)
+    return _compared(open_corpus(source, options), model)
+
+
+def from_argument(given: Pairs, name: str, options: ReadOptions, model: Directed | None = None) -> Corpus:
+    """For a function without reading options. A corpus that the caller opened keeps its direction."""
+    source = source_of(given, name)
+    if isinstance(source, list) and not any(map(may_be_a_file, source)):
+        raise UserError(
+            f"no file is called {str(source[0])[:200]!r}; give one or two paths, or a list of pairs such as "
+            "[(source, target)]"
+        )
+    return from_pairs(source, options, None if isinstance(source, Corpus) else model)
 
 
 def from_tfds(name: str, split: str, options: ReadOptions, model: Directed, **folders: Any) -> Corpus:
     return _compared(_open_tfds(name, _with_languages_of(model, options), folders).split(split), model)
 
 
-def training_files(
-    train: Files, valid: Files | None, options: ReadOptions, run: Directed | None
+def training_corpora(
+    train: Source, valid: Source | None, options: ReadOptions, run: Directed | None
 ) -> tuple[Corpus, Corpus | None]:
     """`run` is the one to go on from. `options.columns` may be meant for just one of the two corpora."""
     try:
-        corpus = from_files(train, options, run)
+        corpus = from_pairs(train, options, run)
     except OptionError as error:
-        if not (valid and options.columns):
+        if valid is None or not options.columns:
             raise
         try:
-            corpus = from_files(train, replace(options, columns=None), run)
-            pair = corpus, validation_files(valid, options, corpus)
+            corpus = from_pairs(train, replace(options, columns=None), run)
+            pair = corpus, validation_corpus(valid, options, corpus)
         except UserError:
             raise error from None
         return _without_columns(pair, error)
     try:
-        return corpus, validation_files(valid, options, corpus) if valid else None
+        return corpus, validation_corpus(valid, options, corpus) if valid is not None else None
     except OptionError as error:
-        if not (valid and options.columns):
+        if valid is None or not options.columns:
             raise
         return _without_columns(
-            (corpus, validation_files(valid, replace(options, columns=None), corpus)), error
+            (corpus, validation_corpus(valid, replace(options, columns=None), corpus)), error
         )
 
 
 def training_tfds(
-    name: str, valid: Files | None, options: ReadOptions, run: Directed | None, **folders: Any
+    name: str, valid: Source | None, options: ReadOptions, run: Directed | None, **folders: Any
 ) -> tuple[Corpus, Corpus | None]:
     try:
         source = _open_tfds(name, _with_languages_of(run, options) if run else options, folders)
     except OptionError:  # A run may go on to other languages.
         source = _open_tfds(name, options, folders)
     corpus = _compared(source.split("train"), run) if run else source.split("train")
-    if valid:
-        return corpus, validation_files(valid, options, corpus)
+    if valid is not None:
+        return corpus, validation_corpus(valid, options, corpus)
     return corpus, source.split("validation") if source.has_split("validation") else None
 
 
-def validation_files(paths: Files, options: ReadOptions, train: Corpus) -> Corpus:
-    valid = from_files(paths, options, train)
+def validation_corpus(source: Source, options: ReadOptions, train: Corpus) -> Corpus:
+    valid = from_pairs(source, options, train)
     if are_reversed((valid.source_lang, valid.target_lang), (train.source_lang, train.target_lang)):
         raise UserError(
             f"{valid.name} would validate {_show(valid)}, but the training pairs are {_show(train)}; "

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from os import PathLike
+from collections.abc import Callable
 
 from keras_s2s.corpora.aligned import AlignedCorpus
-from keras_s2s.corpora.base import Corpus, Location, ReadOptions
+from keras_s2s.corpora.base import Corpus, ReadOptions
 from keras_s2s.corpora.decoding import CHUNK_BYTES
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.json_lines import JsonLinesCorpus
+from keras_s2s.corpora.memory import MemoryCorpus, OpenedCorpus, Pairs, Rows, source_of
 from keras_s2s.corpora.table import TableCorpus
 from keras_s2s.corpora.tmx import TmxCorpus
 from keras_s2s.errors import UserError
@@ -19,13 +19,14 @@ _JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
-def open_corpus(paths: Location | Sequence[Location], options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
-    """Open two line-aligned files, or one TSV, CSV, JSON Lines or TMX file.
+def open_corpus(paths: Pairs, options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
+    """Open two line-aligned files, one TSV, CSV, JSON Lines or TMX file, or pairs in memory.
 
     The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
 
     Args:
-        paths: One file, or the source file and then the target file.
+        paths: One file, or the source file and then the target file. Or the pairs themselves: two-item
+            sequences, mappings, a pandas DataFrame, a Hugging Face data set or a `tf.data.Dataset`.
         options: The languages, columns and encoding, where the file does not settle them.
 
     Example:
@@ -34,15 +35,17 @@ def open_corpus(paths: Location | Sequence[Location], options: ReadOptions = Rea
         >>> corpus = open_corpus("a.csv", ReadOptions(source_lang="en"))
         >>> corpus.target_lang, list(corpus)
         ('fr', [Pair(source='cat', target='chat')])
+        >>> list(open_corpus([{"id": 7, "q": "cat", "a": "chat"}], ReadOptions(columns="q,a")))
+        [Pair(source='cat', target='chat')]
     """
-    paths = [paths] if isinstance(paths, str | PathLike) else list(paths)
-    if len(paths) not in (1, 2):
-        raise UserError(
-            f"a corpus is one file or two aligned files, not {len(paths)}: {list(map(str, paths))}"
-        )
-    if len(paths) == 2:
-        return AlignedCorpus(*(CorpusFile(path, options) for path in paths))
-    file = CorpusFile(paths[0], options)
+    source = source_of(paths)
+    if isinstance(source, Corpus):
+        return OpenedCorpus(source, options)
+    if isinstance(source, Rows):
+        return MemoryCorpus(source, options)
+    if len(source) == 2:
+        return AlignedCorpus(*(CorpusFile(path, options) for path in source))
+    file = CorpusFile(source[0], options)
     return reader_for(file)(file)
 
 

@@ -1,17 +1,19 @@
 """Translate a test set and score the result."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import from_argument
+from keras_s2s.corpora.memory import MemoryCorpus, Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.metrics import Measure
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
-from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +108,7 @@ class Evaluation:
 
 def evaluate(
     translator: Translator,
-    pairs: Iterable[tuple[str, str]],
+    pairs: Pairs,
     *,
     beam_size: int | None = None,
     length_penalty: float | None = None,
@@ -119,7 +121,7 @@ def evaluate(
 
     Args:
         translator: The model to measure.
-        pairs: (source, reference) texts, such as `open_corpus` gives. Blank ones count too.
+        pairs: (source, reference) texts, in any form that `open_corpus` takes. Blank ones count too.
         beam_size: How many hypotheses the search keeps; by default the model's own setting.
         length_penalty: Higher favours longer output; by default the model's own setting.
         glossary: Source phrases and the target phrases that they require.
@@ -134,12 +136,13 @@ def evaluate(
         >>> print(f"BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}")
         BLEU ..., chrF ...
     """
-    name = getattr(pairs, "name", None)
-    rows = [_checked(pair, number) for number, pair in enumerate(pairs, 1)]
+    reading = ReadOptions(max_line_bytes=translator.limits.max_line_bytes)
+    corpus = from_argument(pairs, "the test set", reading, translator.info)
+    name, rows = None if isinstance(corpus, MemoryCorpus) else corpus.name, list(corpus)
     sources, references = [source for source, _ in rows], [reference for _, reference in rows]
     if not any(references):
         problem = "has only blank references" if rows else "has no pairs"
-        raise UserError(f"{name or 'the test set'} {problem}, so there is nothing to evaluate")
+        raise UserError(f"{corpus.name} {problem}, so there is nothing to evaluate")
     tokenize = tokenize or choose_tokenizer(references)
     _check_bleu_applies(references, tokenize)
 
@@ -161,14 +164,6 @@ def evaluate(
         "perplexity": metrics.perplexity(scores),
     }
     return Evaluation(name, references, translations, scores, search, tokenize, measures)
-
-
-def _checked(pair: Iterable[str], number: int) -> tuple[str, str]:
-    texts = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str | Mapping) else []
-    if len(texts) != 2 or not all(isinstance(text, str) for text in texts):
-        raise UserError(f"pair {number} is not two texts; give (source, reference) pairs")
-    # As a corpus reader does. Output is always normalised, so it could not match a reference that is not.
-    return normalise(texts[0]), normalise(texts[1])
 
 
 def _check_bleu_applies(references: list[str], tokenize: str) -> None:

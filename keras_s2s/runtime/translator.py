@@ -9,7 +9,10 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any, Unpack
 
-from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import from_argument
+from keras_s2s.corpora.memory import Pairs
+from keras_s2s.errors import UserError, each_text, named, require_range
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import Backend
 from keras_s2s.runtime.glossary import Glossary
@@ -85,7 +88,7 @@ class Translator:
         """The best translation of each text. If any has warnings, one summary of them is logged.
 
         Args:
-            texts: Each may hold several sentences and lines.
+            texts: A list, Series or array of strings. Each may hold several sentences and lines.
             prefixes: How each output must start.
             terms: For each text, phrases that its output must hold.
             glossary: Source phrases with the target phrases that replace them, or a file of them.
@@ -175,11 +178,11 @@ class Translator:
             _finished(sentence, found[index], index in forced) for index, sentence in enumerate(sentences)
         ]
 
-    def score(self, pairs: Iterable[tuple[str, str]]) -> list[Score]:
+    def score(self, pairs: Pairs) -> list[Score]:
         """How likely the model finds each pair as it stands, with no protection or change of case.
 
         Args:
-            pairs: (source, target) texts.
+            pairs: (source, target) texts, in any form that `open_corpus` takes.
 
         Example:
             >>> translator = Translator.load("exports/a")
@@ -189,12 +192,12 @@ class Translator:
         """
         return list(self.score_stream(pairs))
 
-    def score_stream(self, pairs: Iterable[tuple[str, str]]) -> Iterator[Score]:
+    def score_stream(self, pairs: Pairs) -> Iterator[Score]:
         """As `score`, in bounded memory."""
-        numbered = enumerate(pairs, 1)
+        reading = ReadOptions(max_line_bytes=self.limits.max_line_bytes)
+        # The tokenizer normalises them, as it does inside a SavedModel.
+        numbered = enumerate(from_argument(pairs, named("pairs"), reading, self.info).as_written(), 1)
         while window := list(islice(numbered, WINDOW_ITEMS)):
-            if any(isinstance(pair, str) or len(pair) != 2 for _, pair in window):
-                raise UserError("give a list of pairs: score([(source, target)])")
             for number, pair in window:
                 for text in pair:
                     self._preparer.check(text, number)
@@ -283,11 +286,12 @@ def _finished(sentence: Sentence, found: list[Hypothesis], forced: bool) -> Sear
 def _lines(
     texts: Iterable[str], prefixes: Iterable[str] | None, terms: Iterable[Sequence[str]] | None
 ) -> Iterator[Line]:
-    if isinstance(texts, str | bytes) or isinstance(prefixes, str):
-        raise UserError("give a list of texts, not one string: translate([text])")
+    texts, prefixes = each_text(texts, "texts"), None if prefixes is None else each_text(prefixes, "prefixes")
     rows = _beside(_beside(((text,) for text in texts), prefixes, "", "prefixes"), terms, (), "terms")
-    for number, (text, prefix, phrases) in enumerate(rows, 1):
-        yield Line(number, text, prefix, [phrases] if isinstance(phrases, str) else phrases)
+    return (
+        Line(number, text, prefix, [phrases] if isinstance(phrases, str) else list(phrases))
+        for number, (text, prefix, phrases) in enumerate(rows, 1)
+    )
 
 
 def _beside(

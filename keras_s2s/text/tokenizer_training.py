@@ -9,7 +9,7 @@ import numpy as np
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, each_text
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.text.normalisation import PASTED, normalise
 from keras_s2s.text.normalisation_rules import compile_table, compiled_rules
@@ -45,7 +45,7 @@ def learn_tokenizer(
         >>> tokenizer.decode(tokenizer.encode(["the 猫 sat"]))  # an unseen character is spelt in bytes
         ['the 猫 sat']
     """
-    sentences = [sentence for text in texts if (sentence := _learnable(text))]
+    sentences = [sentence for text in each_text(texts, "texts") if (sentence := _learnable(text))]
     if not sentences:
         raise UserError("there is no text to learn a tokenizer from")
     # A character that one text in a hundred has is part of the language, as U+200B is of Khmer.

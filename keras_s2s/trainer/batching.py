@@ -5,26 +5,21 @@ seed and the window's number, so training can start again at any batch without r
 """
 
 import math
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.corpora import Pair
-from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.tf_tokenizer import TfTokenizer
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END, START
 from keras_s2s.trainer.augmentation import Augmenter
-from keras_s2s.trainer.buckets import Bucket, choose_buckets, plan_batches
+from keras_s2s.trainer.buckets import Bucket, plan_batches
 from keras_s2s.trainer.pair_store import PairStore
 from keras_s2s.trainer.subword_sampling import halves_of_pieces, split_pieces
 
 WINDOW_PAIRS = 32_768
-_FIT_BUCKETS = 8
 
 
 class Batch(NamedTuple):
@@ -156,48 +151,3 @@ def _gather_rows(ids: tf.RaggedTensor, rows: tf.Tensor, width: tf.Tensor | None)
 def _lengthened(tensor: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     missing = size - tf.shape(tensor, tf.int64)[0]
     return tf.pad(tensor, [[0, missing], *[[0, 0]] * (tensor.shape.rank - 1)])
-
-
-def make_dataset(
-    pairs: Iterable[tuple[str, str]],
-    tokenizer: Tokenizer,
-    batch_tokens: int = 1000,
-    max_tokens: int = 256,
-    seed: int = 1,
-) -> tf.data.Dataset:
-    """One epoch of `((source_ids, target_inputs), target_outputs)` for `model.fit`, shuffled anew each pass.
-
-    Pairs with a blank side, or with more than `max_tokens` pieces on a side, are left out.
-
-    Args:
-        pairs: (source, target) texts.
-        tokenizer: such as `learn_tokenizer` gives.
-        batch_tokens: about how many target pieces a batch holds.
-        max_tokens: the most pieces that a side may have.
-        seed: decides the order.
-
-    Example:
-        >>> from keras_s2s.text.tokenizer_training import learn_tokenizer
-        >>> pairs = [("the cat", "le chat"), ("the dog", "le chien")]
-        >>> dataset = make_dataset(pairs, learn_tokenizer(text for pair in pairs for text in pair))
-        >>> sum(len(target_outputs) for _, target_outputs in dataset)
-        2
-    """
-    normalised = (Pair(normalise(source), normalise(target)) for source, target in pairs)
-    store = PairStore(pair for pair in normalised if all(pair))
-    indices = np.arange(len(store))
-    sample = store.pairs(np.random.default_rng(seed).permutation(indices)[:WINDOW_PAIRS])
-    lengths = np.array([[*map(len, tokenizer.encode(pair))] for pair in sample], int).reshape(-1, 2)
-    sources, targets = lengths[lengths.max(1) <= max_tokens].T
-    if not len(sources):
-        raise UserError(f"there are no pairs with 1 to {max_tokens} tokens on each side")
-    buckets = choose_buckets(sources, targets + 1, _FIT_BUCKETS, batch_tokens, max_tokens)
-    stream = BatchStream(store, indices, tokenizer, buckets, seed=seed)
-    epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
-
-    def epoch(_: tf.Tensor) -> tf.data.Dataset:
-        first = epochs_begun.assign_add(1) * stream.windows_per_epoch
-        return stream.dataset(first, stop_window=first + stream.windows_per_epoch)
-
-    batches = tf.data.Dataset.range(1).flat_map(epoch)
-    return batches.map(lambda _, __, batch: ((batch.source_ids, batch.target_inputs), batch.target_outputs))

@@ -4,7 +4,6 @@ import contextlib
 import io
 import logging
 import time
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFol
 from keras_s2s.config import ConfigSource, Overrides, load_config
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.base import Location
-from keras_s2s.corpora.direction import training_files, training_tfds
+from keras_s2s.corpora.direction import training_corpora, training_tfds
+from keras_s2s.corpora.memory import Pairs, Source, source_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.text.tokenizer import Tokenizer
@@ -26,14 +26,12 @@ from keras_s2s.trainer.training_data import TrainingData, read_training_data
 
 logger = logging.getLogger(__name__)
 
-CorpusFiles = Location | Sequence[Location]
-
 
 def train(
     output: Location,
     *,
-    train: CorpusFiles | None = None,
-    valid: CorpusFiles | None = None,
+    train: Pairs | None = None,
+    valid: Pairs | None = None,
     tfds: str | None = None,
     data_dir: Location | None = None,
     manual_dir: Location | None = None,
@@ -56,7 +54,7 @@ def train(
 
     Args:
         output: The run folder to make or resume.
-        train: The training pairs: one file, or two aligned ones.
+        train: The training pairs: one file, two aligned ones, or pairs in any form that `open_corpus` takes.
         valid: The validation pairs, likewise. By default some training pairs are held out.
         tfds: The name of a TFDS translation data set, in place of `train`.
         data_dir: Where TFDS keeps prepared data.
@@ -81,13 +79,14 @@ def train(
     started_at = time.monotonic() if started_at is None else started_at
     flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
     settings = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
-    if bool(train) == bool(tfds):
+    if _is_given(train) == bool(tfds):
         raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
         raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
     options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
     earlier = _earlier_run(output, init_from)
-    corpora = training_files(train, valid, options, earlier) if train else None
+    training, validation = _source(train, "train"), _source(valid, "valid")
+    corpora = None if training is None else training_corpora(training, validation, options, earlier)
 
     require_tensorflow_backend()
     prefer_onednn()
@@ -107,7 +106,9 @@ def train(
         if tfds or device == "gpu":
             cluster.join()
         if tfds:
-            corpora = training_tfds(tfds, valid, options, earlier, data_dir=data_dir, manual_dir=manual_dir)
+            corpora = training_tfds(
+                tfds, validation, options, earlier, data_dir=data_dir, manual_dir=manual_dir
+            )
         assert corpora is not None
         cache_folder = run.path if cluster.is_chief else None
         data = read_training_data(*corpora, settings.data, cache_folder)
@@ -130,6 +131,15 @@ def train(
         from keras_s2s.trainer.loop import TrainingLoop
 
         return TrainingLoop(run, start, data, cluster, started_at).run()
+
+
+def _is_given(pairs: Pairs | None) -> bool:
+    # A DataFrame or an array has no truth value.
+    return bool(pairs) if isinstance(pairs, str | list | tuple) else pairs is not None
+
+
+def _source(pairs: Pairs | None, parameter: str) -> Source | None:
+    return source_of(pairs, named(parameter)) if pairs is not None and _is_given(pairs) else None
 
 
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:

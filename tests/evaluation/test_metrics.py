@@ -86,7 +86,7 @@ def test_pairs_past_the_token_limit_are_kept_and_counted(onnx_translator):
     [
         ([], "has no pairs"),
         ([("a", " ")], "only blank references"),
-        (["ab"], "pair 1 is not two texts"),
+        (["ab"], "or a list of pairs"),
         ([("a", "b"), ("a", None)], "pair 2 is not two texts"),
     ],
 )
