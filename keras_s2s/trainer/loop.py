@@ -5,7 +5,7 @@ import logging
 import math
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -13,10 +13,11 @@ import numpy as np
 
 from keras_s2s.artifacts.files import replacing
 from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
-from keras_s2s.artifacts.weights import assign_weights, named_variables
+from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
 from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augmenter
 from keras_s2s.trainer.batching import Batch, BatchStream
+from keras_s2s.trainer.callbacks import Callbacks
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.hardware import Hardware
@@ -47,7 +48,13 @@ def _log_priors(counts: np.ndarray) -> np.ndarray:
 
 class TrainingLoop:
     def __init__(
-        self, run: RunFolder, start: Start, data: TrainingData, cluster: Cluster, started_at: float
+        self,
+        run: RunFolder,
+        start: Start,
+        data: TrainingData,
+        cluster: Cluster,
+        started_at: float,
+        callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
         manifest, tokenizer, (state, arrays) = start
         config = manifest.config
@@ -83,6 +90,11 @@ class TrainingLoop:
             augment=augment,
         )
         self._validator = Validator(manifest, tokenizer, data.valid) if cluster.is_chief else None
+        self._callbacks, self._patience = None, training.patience
+        if callbacks and self._validator:
+            self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
+            if self._callbacks.decide_when_to_stop:
+                self._patience = 0
         self._reporter = Reporter(run.path / LOGS, state, lengths.corpus_tokens, shown=cluster.is_chief)
         logger.info(
             "%s weights, %s pieces, dropout %g; %d x %d tokens an update; %s%s",
@@ -101,11 +113,13 @@ class TrainingLoop:
         with StopRequest() as stop, self._reporter:
             if state.step == 0:
                 self._save()
+            if self._callbacks:
+                self._callbacks.begin(self._optimizer.averaged_weights())
             saved_at, stopped_by = time.monotonic(), 0
             while state.progress < 1 and not state.stopped_early and not stopped_by:
                 validations_before = self._validations_due()
                 self._update(batches)
-                validating = self._validations_due() > validations_before
+                validating = self._validations_due() > validations_before or self._is_asked_to_stop()
                 if validating:
                     self._validate()
                 stopped_by, stopped_early = map(
@@ -119,8 +133,11 @@ class TrainingLoop:
                 ):
                     self._save()
                     saved_at = time.monotonic()
-        if state.stopped_early:
-            logger.info("stopping early: no gain in the last %d validations", self._training.patience)
+        self._end_callbacks()
+        if state.stopped_early and self._is_asked_to_stop():
+            logger.info("stopping early, as a callback asked")
+        elif state.stopped_early:
+            logger.info("stopping early: no gain in the last %d validations", self._patience)
         elif stopped_by and state.progress < 1:
             name = signal.Signals(stopped_by).name
             logger.warning("stopped by %s and saved at step %d; the same command resumes", name, state.step)
@@ -128,6 +145,8 @@ class TrainingLoop:
         return TrainingResult.of(self._run.path, state)
 
     def _update(self, batches: Iterator[tuple[Any, Any, Batch]]) -> None:
+        if self._callbacks:
+            self._callbacks.before_update()
         state, began = self._state, time.monotonic()
         windows, numbers, group = zip(
             *(next(batches) for _ in range(self._gradients.batches_per_update)), strict=True
@@ -145,6 +164,8 @@ class TrainingLoop:
         now = time.monotonic()
         state.step += 1
         state.tokens += int(tokens)
+        state.recent_loss += float(sums.loss)
+        state.recent_tokens += tokens
         state.window, state.batch_in_window = int(windows[-1]), int(numbers[-1]) + 1
         if self._training.precision == "float16" and state.step % _STEPS_BETWEEN_DOUBLINGS == 0:
             state.loss_scale *= 2
@@ -154,6 +175,11 @@ class TrainingLoop:
             state.setup_seconds = state.seconds
         (state.progress,) = self._cluster.greatest([max(state.progress, budget_spent(self._training, state))])
         self._reporter.update(float(sums.loss), tokens, now - began, rate, norm / divisor)
+        if self._callbacks:
+            self._callbacks.after_update(rate)
+
+    def _is_asked_to_stop(self) -> bool:
+        return bool(self._callbacks and self._callbacks.want_to_stop)
 
     def _validations_due(self) -> int:
         return math.floor(self._state.progress * (self._training.validations or 1))
@@ -161,24 +187,45 @@ class TrainingLoop:
     def _validate(self) -> None:
         if not self._validator:
             return
+        if self._callbacks:
+            self._callbacks.before_validation()
         state, began = self._state, time.monotonic()
         weights = self._optimizer.averaged_weights()
-        loss, bleu = self._validator(weights)
-        if not math.isfinite(loss):
-            raise self._diverged()
+        result = self._scored(weights)
         state.validation_seconds = time.monotonic() - began
-        perplexity = math.exp(min(loss, 100))
-        result = Validation(
-            step=state.step, minutes=state.seconds / 60, loss=loss, perplexity=perplexity, bleu=bleu
-        )
         kept = state.record(result)
         if kept:
             self._run.save_weights(weights)
         with replacing(self._run.path / HISTORY) as file:
-            file.write(json.dumps([entry.model_dump() for entry in state.validations], indent=2).encode())
+            file.write(json.dumps(state.history(), indent=2).encode())
         self._reporter.validated(result, kept)
-        patience = self._training.patience
-        state.stopped_early = state.progress < 1 and 0 < patience <= state.validations_without_gain()
+        if self._callbacks:
+            with self._reporter.paused():
+                self._callbacks.after_validation(result, weights)
+        out_of_patience = 0 < self._patience <= state.validations_without_gain()
+        state.stopped_early = state.progress < 1 and (out_of_patience or self._is_asked_to_stop())
+
+    def _scored(self, weights: Arrays) -> Validation:
+        assert self._validator
+        state, (loss, bleu) = self._state, self._validator(weights)
+        if not math.isfinite(loss):
+            raise self._diverged()
+        return Validation(
+            step=state.step,
+            minutes=state.seconds / 60,
+            loss=loss,
+            perplexity=math.exp(min(loss, 100)),
+            bleu=bleu,
+            train_loss=state.train_loss,
+        )
+
+    def _end_callbacks(self) -> None:
+        """The run keeps the weights that they leave in the model, as with `restore_best_weights`."""
+        if self._callbacks and (chosen := self._callbacks.end(self._run.load_weights())):
+            weights, validation = chosen
+            self._state.kept = validation or self._scored(weights)
+            self._run.save_weights(weights)
+            self._save()
 
     def _save(self) -> None:
         if not self._cluster.is_chief:

@@ -1,4 +1,4 @@
-"""Show progress: a bar on a terminal, plain lines elsewhere, and curves for TensorBoard."""
+"""Show progress: a bar on a terminal or in a notebook, plain lines elsewhere, and curves for TensorBoard."""
 
 import contextlib
 import datetime
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 _SECONDS_BETWEEN_POINTS = 2.0
 _SECONDS_BETWEEN_LINES = 30.0
 _FEWEST_PACES, _MOST_PACES = 12, 60
+_NOTEBOOK_CELLS = 20
 
 
 class TimeLeft:
@@ -40,6 +41,23 @@ class TimeLeft:
         return datetime.timedelta(seconds=round(statistics.median(self._paces) * (1 - progress)))
 
 
+class NotebookBar:
+    """One line of standard output that is written over, as Keras's is. rich's bar would need ipywidgets."""
+
+    def __init__(self) -> None:
+        self._width = 0
+
+    def show(self, progress: float, text: str) -> None:
+        line = f"{'━' * round(_NOTEBOOK_CELLS * progress):┄<{_NOTEBOOK_CELLS}} {progress:4.0%} {text}"
+        print(f"\r{line:<{self._width}}", end="", flush=True)
+        self._width = len(line)
+
+    def end_line(self) -> None:
+        if self._width:
+            print(flush=True)
+        self._width = 0
+
+
 class Reporter:
     def __init__(self, log_folder: Path, state: RunState, corpus_tokens: float, shown: bool = True) -> None:
         self._shown = shown
@@ -48,12 +66,14 @@ class Reporter:
         self._corpus_tokens = corpus_tokens
         self._writer: tf.summary.SummaryWriter | None = None
         self._curves_failed = False
-        self._terminal = shown and sys.stderr.isatty()
+        console = Console(file=sys.stderr)
+        self._notebook = NotebookBar() if shown and console.is_jupyter else None
+        self._terminal = shown and sys.stderr.isatty() and not self._notebook
         self._bar = Progress(
             BarColumn(bar_width=12),
             TaskProgressColumn(),
             TextColumn("{task.description}"),
-            console=Console(file=sys.stderr),
+            console=console,
             transient=True,
             disable=not self._terminal,
             refresh_per_second=1,
@@ -68,11 +88,15 @@ class Reporter:
     def __enter__(self) -> "Reporter":
         if self._terminal:
             self._bar.start()
+        if self._notebook:
+            self._notebook.show(self._state.progress, "starting")
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._terminal:
             self._bar.stop()
+        if self._notebook:
+            self._notebook.end_line()
         if self._writer:
             with contextlib.suppress(tf.errors.OpError):
                 self._writer.close()
@@ -95,23 +119,28 @@ class Reporter:
         text = f"step {state.step}, epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s"
         text += f", {left} left" if left else ""
         self._bar.update(self._task, completed=state.progress, description=text)
-        if not self._terminal and (now - self._last_line >= _SECONDS_BETWEEN_LINES or state.progress >= 1):
+        if self._notebook:
+            self._notebook.show(state.progress, text)
+        elif not self._terminal and (now - self._last_line >= _SECONDS_BETWEEN_LINES or state.progress >= 1):
             self._last_line = now
             logger.info("%3.0f%% %s", 100 * state.progress, text)
 
     def validated(self, result: Validation, kept: bool) -> None:
-        self._plot("valid", loss=result.loss, perplexity=result.perplexity, bleu=result.bleu)
+        self._plot("valid", **result.scores())
+        text = f"validation at step {result.step}: loss {result.loss:.3f}, perplexity {result.perplexity:.2f}"
+        text += f", greedy BLEU {result.bleu:.1f}{' (kept)' if kept else ''}"
+        if self._notebook:  # where messages are not shown unless the user asks for them
+            self._notebook.show(self._state.progress, text)
         with self.paused():
-            logger.info(
-                "validation at step %d: loss %.3f, perplexity %.2f, greedy BLEU %.1f%s",
-                *(result.step, result.loss, result.perplexity, result.bleu, " (kept)" if kept else ""),
-            )
+            logger.info("%s", text)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         """Take the bar off the screen, so that a message does not land in the middle of it."""
         if self._terminal:
             self._bar.stop()
+        if self._notebook:
+            self._notebook.end_line()
         yield
         if self._terminal:
             self._bar.start()

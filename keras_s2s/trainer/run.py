@@ -1,9 +1,12 @@
 """`train`: from corpora and settings to a run folder. Cheap mistakes are found before TensorFlow loads."""
 
 import contextlib
+import gc
 import io
 import logging
 import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,6 +26,9 @@ from keras_s2s.trainer.hardware import Hardware, prefer_onednn
 from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.state import TrainingResult
 from keras_s2s.trainer.training_data import TrainingData, read_training_data
+
+if TYPE_CHECKING:
+    from keras.callbacks import Callback
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +52,7 @@ def train(
     seed: int | None = None,
     init_from: Location | None = None,
     device: str | None = None,
+    callbacks: "Sequence[Callback] | None" = None,
     started_at: float | None = None,
 ) -> TrainingResult:
     """Train a model in the folder `output`, or resume the run that is there.
@@ -70,6 +77,8 @@ def train(
         seed: Decides the first weights, the order of the data and the noise.
         init_from: A run folder whose tokenizer and weights to start from.
         device: "cpu" or "gpu". By default, every GPU that TensorFlow sees, or else the CPU.
+        callbacks: Keras callbacks. Each validation ends an epoch, and `training.validations` says how many
+            there are. The logs have `loss`, `val_loss`, `val_bleu` and more.
         started_at: The `time.monotonic()` from which `max_minutes` counts; now by default.
 
     Example:
@@ -90,6 +99,10 @@ def train(
 
     require_tensorflow_backend()
     prefer_onednn()
+    if callbacks:
+        from keras_s2s.trainer.callbacks import checked
+
+        callbacks = checked(callbacks)
     run, cluster = RunFolder(output), Cluster(device)
     parent = RunFolder(init_from) if init_from and cluster.is_chief else None
     if parent:
@@ -130,7 +143,9 @@ def train(
 
         from keras_s2s.trainer.loop import TrainingLoop
 
-        return TrainingLoop(run, start, data, cluster, started_at).run()
+        # Graphs and models refer to themselves, and Python cannot tell how much memory they hold.
+        stack.callback(gc.collect)
+        return TrainingLoop(run, start, data, cluster, started_at, callbacks or ()).run()
 
 
 def _is_given(pairs: Pairs | None) -> bool:

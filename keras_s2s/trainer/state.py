@@ -1,7 +1,8 @@
 """What a run remembers besides its arrays, and what it reports when it ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,6 +15,10 @@ class Validation(BaseModel):
     loss: float
     perplexity: float
     bleu: float
+    train_loss: float | None = None  # over the updates since the validation before
+
+    def scores(self) -> dict[str, float]:
+        return {"loss": self.loss, "perplexity": self.perplexity, "bleu": self.bleu}
 
 
 class RunState(BaseModel):
@@ -33,6 +38,16 @@ class RunState(BaseModel):
     validations: list[Validation] = []
     kept: Validation | None = None  # the one whose weights the run folder holds
     stopped_early: bool = False
+    # Sums since the last validation.
+    recent_loss: float = 0.0
+    recent_tokens: float = 0.0
+
+    @property
+    def train_loss(self) -> float:
+        return self.recent_loss / max(self.recent_tokens, 1)
+
+    def history(self) -> list[dict[str, Any]]:
+        return [validation.model_dump() for validation in self.validations]
 
     def record(self, validation: Validation) -> bool:
         """Add a validation, and say whether its weights should replace the kept ones.
@@ -41,6 +56,7 @@ class RunState(BaseModel):
         improve. So later weights win unless their loss is worse and their BLEU is no better.
         """
         self.validations.append(validation)
+        self.recent_loss = self.recent_tokens = 0.0
         if self.kept and validation.bleu <= self.kept.bleu and validation.loss > self.kept.loss:
             return False
         self.kept = validation
@@ -68,13 +84,16 @@ class TrainingResult:
         bleu: Greedy BLEU on the validation pairs.
         loss: Their unsmoothed loss a token.
         perplexity: The exponential of that loss.
-        stopped_early: Whether validation stopped improving before the budget was spent.
+        stopped_early: Whether `training.patience` or a callback ended the run before its budget was spent.
         stopped_by: The number of the signal that ended the run, if one did.
+        history: A dict for each validation, over all resumes, as in the run's `history.json`.
 
     Example:
         >>> result = train("runs/a", train="pairs.tsv", max_steps=200)
         >>> result.steps, result.stopped_by
         (200, None)
+        >>> result.history[-1]["step"]
+        200
     """
 
     output: Path
@@ -86,6 +105,7 @@ class TrainingResult:
     perplexity: float | None
     stopped_early: bool
     stopped_by: int | None
+    history: list[dict[str, Any]] = field(default_factory=list, repr=False, hash=False)
 
     @classmethod
     def of(cls, output: Path, state: RunState, stopped_by: int | None = None) -> "TrainingResult":
@@ -100,4 +120,5 @@ class TrainingResult:
             perplexity=kept.perplexity if kept else None,
             stopped_early=state.stopped_early,
             stopped_by=stopped_by,
+            history=state.history(),
         )

@@ -1,11 +1,13 @@
 """The gradient of one update: several batches, on one or more devices, summed."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import ops
 
 from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.config import TrainingConfig
@@ -50,12 +52,13 @@ class GradientStep:
         self._accumulate = training.accumulate or 1
         self.batches_per_update = self._accumulate * cluster.replicas
         weights = {name: tf.TensorSpec(weight.shape) for name, weight in self._weights.items()}
-        self._of_batch = tf.function(
-            self._sums_of_batch,
-            input_signature=[weights, BATCH_SPEC, tf.TensorSpec([2], tf.int64), _SCALAR, _SCALAR],
-            jit_compile=training.jit == "on",
-            autograph=False,
-        ).get_concrete_function()
+        with _forgetting_custom_gradients():
+            self._of_batch = tf.function(
+                self._sums_of_batch,
+                input_signature=[weights, BATCH_SPEC, tf.TensorSpec([2], tf.int64), _SCALAR, _SCALAR],
+                jit_compile=training.jit == "on",
+                autograph=False,
+            ).get_concrete_function()
         self._of_update = tf.function(
             self._sums_of_update,
             input_signature=[
@@ -146,6 +149,23 @@ class GradientStep:
         if self._training.word_dropout:
             target_inputs = _replaced(target_inputs, UNK, self._training.word_dropout, dropout_seed)
         return source_ids, target_inputs
+
+
+@contextlib.contextmanager
+def _forgetting_custom_gradients() -> Iterator[None]:
+    """For tracing a function that takes its own gradients.
+
+    `tf.custom_gradient` registers each use for the life of the process, and with it the whole graph and its
+    model. TensorFlow has no public call that undoes this.
+    """
+    registered = getattr(ops.gradient_registry, "_registry", {})
+    before = set(registered)
+    try:
+        yield
+    finally:
+        for name in set(registered) - before:
+            if name.startswith("CustomGradient-"):
+                del registered[name]
 
 
 def _replaced(ids: tf.Tensor, others: tf.Tensor | int, rate: tf.Tensor | float, seed: tf.Tensor) -> tf.Tensor:

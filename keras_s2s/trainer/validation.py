@@ -23,8 +23,8 @@ class Validator:
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer, pairs: list[Pair]) -> None:
         max_tokens = manifest.config.model.max_tokens
         self._tokenizer = tokenizer
-        self._model = build_model(manifest.config, tokenizer.size)
-        self._inference = Inference(self._model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
+        self.model = build_model(manifest.config, tokenizer.size)
+        self._inference = Inference(self.model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
         self._loss = tf.function(self._total_loss, input_signature=[_IDS] * 3, autograph=False)
 
         encoded = zip(*map(tokenizer.encode, zip(*pairs, strict=True)), pairs, strict=True)
@@ -49,7 +49,7 @@ class Validator:
 
     def __call__(self, weights: Arrays) -> tuple[float, float]:
         """The loss a token, and BLEU. The search is greedy: it ranks weights as a beam does, for less."""
-        for name, variable in named_variables(self._model).items():
+        for name, variable in named_variables(self.model).items():
             variable.assign(weights[name])
         loss = math.fsum(float(self._loss(*batch)) for batch in self._batches) / self._tokens
         translations = []
@@ -59,4 +59,4 @@ class Validator:
         return loss, self._bleu.corpus_score(translations, [self._references]).score
 
     def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(token_losses(self._model((source_ids, inputs)), outputs))
+        return tf.reduce_sum(token_losses(self.model((source_ids, inputs)), outputs))
