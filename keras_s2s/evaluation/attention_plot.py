@@ -75,7 +75,7 @@ def _plottable(attention_map: AttentionMap | None) -> LabelledMap:
     if attention_map is None:
         raise UserError("this hypothesis has no attention map; translate with attention=True")
     if not attention_map.source_pieces:
-        raise UserError("the text is blank, so there is no attention to plot")
+        raise UserError("the text is blank or is kept as it is, so there is no attention to plot")
     if not attention_map.target_pieces:
         raise UserError("the translation is empty, so there is no attention to plot")
     if not attention_map.weights.any():

@@ -14,6 +14,7 @@ from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.metrics import Measure
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
+from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -155,15 +156,21 @@ def evaluate(
     }
     translations = translator.translate_detailed(sources, split=False, **search)
     scores = translator.score(rows)
-    outputs = [translation.text for translation in translations]
-    measures = {
+    measures = text_measures(translations, references, tokenize) | {"perplexity": metrics.perplexity(scores)}
+    return Evaluation(name, references, translations, scores, search, tokenize, measures)
+
+
+def text_measures(
+    translations: list[Translation], references: list[str], tokenize: str
+) -> dict[str, Measure]:
+    # A model writes no-break spaces where its corpus had them, but the references have lost theirs.
+    outputs = [normalise(translation.text) for translation in translations]
+    return {
         "bleu": metrics.bleu(outputs, references, tokenize),
         "chrf": metrics.chrf(outputs, references),
         "exact_match": metrics.exact_match(outputs, references),
         "character_error_rate": metrics.character_error_rate(outputs, references),
-        "perplexity": metrics.perplexity(scores),
     }
-    return Evaluation(name, references, translations, scores, search, tokenize, measures)
 
 
 def _check_bleu_applies(references: list[str], tokenize: str) -> None:

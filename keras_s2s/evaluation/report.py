@@ -55,7 +55,7 @@ def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
     bands = quality_by_length(evaluation, list(map(len, translator.tokenizer.encode(evaluation.sources))))
     comparison = compare_searches(translator, evaluation)
     free_running = _free_running(translator, evaluation, comparison)
-    accuracy = accuracy_by_position(evaluation.scores, [one.hypotheses[0].ids for one in free_running])
+    accuracy = accuracy_by_position(evaluation.scores, [_ids(translator, one) for one in free_running])
     examples = worst_examples(translator, evaluation, WORST_EXAMPLES)
 
     environment = jinja2.Environment(
@@ -96,6 +96,12 @@ def _free_running(
         return comparison.greedy.translations if comparison else evaluation.translations
     beam_size = None if has_fixed_beam(translator) else 1
     return translator.translate_detailed(evaluation.sources, split=False, beam_size=beam_size)
+
+
+def _ids(translator: Translator, translation: Translation) -> list[int]:
+    """As the references have them: with their spans and their case, which the search may not have seen."""
+    ids, tokenizer = translation.hypotheses[0].ids, translator.tokenizer
+    return ids if tokenizer.decode([ids]) == [translation.text] else tokenizer.encode([translation.text])[0]
 
 
 def _svg_address(svg: bytes) -> str:

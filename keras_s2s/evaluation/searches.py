@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from keras_s2s.evaluation import metrics
-from keras_s2s.evaluation.evaluator import Evaluation
+from keras_s2s.evaluation.evaluator import Evaluation, text_measures
 from keras_s2s.evaluation.metrics import Interval, Measure
 from keras_s2s.runtime import Translation, Translator
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE
@@ -60,10 +59,6 @@ def compare_searches(translator: Translator, evaluation: Evaluation) -> Comparis
 def _search(translator: Translator, evaluation: Evaluation, beam_size: int) -> Search:
     settings: dict[str, Any] = evaluation.search | {"beam_size": beam_size}
     translations = translator.translate_detailed(evaluation.sources, split=False, **settings)
-    outputs, references = [translation.text for translation in translations], evaluation.references
-    measures = {
-        "bleu": metrics.bleu(outputs, references, evaluation.tokenize),
-        "chrf": metrics.chrf(outputs, references),
-        "exact_match": metrics.exact_match(outputs, references),
-    }
-    return Search(beam_size, translations, measures)
+    return Search(
+        beam_size, translations, text_measures(translations, evaluation.references, evaluation.tokenize)
+    )

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from keras_s2s.evaluation.attention_labels import LabelledMap, labelled
 from keras_s2s.evaluation.evaluator import Evaluation
-from keras_s2s.runtime import AttentionMap, Translation, Translator
-from keras_s2s.text.padding import padded
+from keras_s2s.runtime import AttentionMap, Translator
+
+_NO_MAP = AttentionMap([], [], np.zeros((0, 0)))
 
 
 class Example(NamedTuple):
@@ -21,26 +24,14 @@ def worst_examples(translator: Translator, evaluation: Evaluation, count: int) -
     """By chrF, which unlike BLEU can rank single sentences. A pair with a blank side teaches nothing."""
     chrf = evaluation.measures["chrf"].by_segment()
     sources, references, outputs = evaluation.sources, evaluation.references, evaluation.outputs
-    wrong = [
-        row for row, source in enumerate(sources) if source and references[row] not in ("", outputs[row])
-    ]
+    exact = evaluation.measures["exact_match"].by_segment()
+    wrong = [row for row, source in enumerate(sources) if source and references[row] and not exact[row]]
+    rows = sorted(wrong, key=chrf.__getitem__)[:count]
+    # Translated again, as the model may have read a text in another case, or with stand-ins for its spans.
+    texts = [sources[row] for row in rows]
+    again = translator.translate_detailed(texts, split=False, attention=True, **evaluation.search)
+    maps = (labelled(found.hypotheses[0].attention or _NO_MAP) for found in again)
     return [
-        Example(
-            row + 1,
-            chrf[row],
-            sources[row],
-            references[row],
-            outputs[row],
-            labelled(_attention(translator, evaluation.translations[row])),
-        )
-        for row in sorted(wrong, key=chrf.__getitem__)[:count]
+        Example(row + 1, chrf[row], sources[row], references[row], outputs[row], attention)
+        for row, attention in zip(rows, maps, strict=True)
     ]
-
-
-def _attention(translator: Translator, translation: Translation) -> AttentionMap:
-    """Teacher forcing on the output repeats the attention of its search."""
-    source = translator.tokenizer.encode([translation.source])[0][: translator.max_tokens]
-    output = translation.hypotheses[0].ids
-    *_, weights = translator.backend.score(padded([source]), padded([output]))
-    pieces = translator.tokenizer.pieces
-    return AttentionMap(pieces(source), pieces(output), weights[0, : len(output), : len(source)])

@@ -79,7 +79,7 @@ def test_a_cut_is_reported_once(command, onnx_model, tmp_path):
     _, out, err = command(
         "evaluate", onnx_model, "--test", tmp_path / "a.tsv", "--report", tmp_path / "a.html"
     )
-    assert err.count("tokens was cut") == 1
+    assert err.count("cut to their first") == 1
     assert "1 cut to the token limit" in out
 
 

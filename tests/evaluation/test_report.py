@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from keras_s2s import RunError
+from keras_s2s import RunError, Translator, learn_tokenizer
 from keras_s2s.evaluation import charts, evaluate, write_report
 from keras_s2s.evaluation.exposure import accuracy_by_position
 from keras_s2s.evaluation.report import render_report
@@ -124,3 +124,20 @@ def test_a_failure_leaves_the_old_report_in_place(echo, tmp_path, monkeypatch):
     with pytest.raises(RunError):
         write_report(echo, result, path)
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+def test_the_worst_show_the_text_as_the_model_read_it(onnx_translator):
+    pairs = [("THE BIG CAT SEES A DOG.", "a"), ("the cat sees {name}.", "b"), ("{name}", "c")]
+    result = evaluate(onnx_translator, pairs)
+    maps = {one.number: one.attention for one in worst_examples(onnx_translator, result, 10)}
+    assert "cat" in [label.text for label in maps[1].sources]
+    assert "{name}" in [label.text for label in maps[2].sources]
+    assert "the text was kept as it is" in Page(render_report(onnx_translator, result)).text
+
+
+def test_output_with_no_break_spaces_can_match_its_reference(echo):
+    texts = ["un chat\xa0!", "le chien\xa0!"]
+    writer = Translator(type(echo.backend)(learn_tokenizer(texts, spacing={" !": "\xa0!"})))
+    result = evaluate(writer, zip(texts, texts, strict=True))
+    assert (result.outputs, result.exact_match, result.character_error_rate) == (texts, 1, 0)
+    assert not worst_examples(writer, result, 10)
