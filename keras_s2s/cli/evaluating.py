@@ -22,6 +22,9 @@ from keras_s2s.errors import UserError
 )
 @click.option("--translations", type=options.PATH, help="Also write the translations, one a line.")
 @click.option(
+    "--compare", type=options.PATH, metavar="OTHER_MODEL", help="Test whether it differs from this model."
+)
+@click.option(
     "--tokenize",
     metavar="NAME",
     help="BLEU's tokeniser: 13a, intl, zh, char, none, ja-mecab or ko-mecab.  [default: by script]",
@@ -38,6 +41,7 @@ def evaluate(
     report: Path | None,
     translations: Path | None,
     glossary: Path | None,
+    compare: Path | None,
     **arguments: Any,
 ) -> None:
     """Translate a test set, and print BLEU, chrF, exact match, character error rate and perplexity."""
@@ -61,6 +65,7 @@ def evaluate(
 
     with contextlib.ExitStack() as files:
         page, lines = (path and files.enter_context(opened(path)) for path in (report, translations))
+        other = options.load_translator(arguments | {"model": compare}) if compare else None
         translator = options.load_translator(arguments)
         model = translator.info
         if tfds:
@@ -68,7 +73,7 @@ def evaluate(
         else:
             pairs = direction.from_pairs(test, reading, model)
         terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)
-        result = evaluation.evaluate(translator, pairs, glossary=terms, **arguments)
+        result = evaluation.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
         if lines:
             lines.writelines(f"{output}\n".encode() for output in result.outputs)
         if page:

@@ -1,17 +1,20 @@
 """Translate a test set and score the result."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
+from keras_s2s.corpora.languages import same_language
 from keras_s2s.corpora.memory import MemoryCorpus, Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
-from keras_s2s.evaluation.metrics import Measure
+from keras_s2s.evaluation.metrics import Difference, Measure
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
 from keras_s2s.text.normalisation import normalise
@@ -35,6 +38,8 @@ class Evaluation:
         search: The keywords that `translations` were made with.
         tokenize: The name of BLEU's tokeniser.
         measures: Each metric by name, with its `value` and its 95% `interval`.
+        model: The model's `info`.
+        other: The evaluation of the model that was given as `compare`. See `comparison`.
 
     Example:
         >>> from keras_s2s import Translator
@@ -51,6 +56,19 @@ class Evaluation:
     search: dict[str, Any]
     tokenize: str
     measures: Mapping[str, Measure] = field(repr=False)
+    model: ModelInfo | None = None
+    other: "Evaluation | None" = None
+
+    @cached_property
+    def comparison(self) -> dict[str, Difference]:
+        """For each metric, this model's value less the other's: `difference`, `interval` and `p_value`."""
+        if not self.other:
+            return {}
+        theirs = self.other.measures
+        # Perplexity is for each token, so it means the same only where the tokens are the same.
+        same_tokens = [score.ids for score in self.scores] == [score.ids for score in self.other.scores]
+        names = (name for name in self.measures if same_tokens or name != "perplexity")
+        return {name: self.measures[name].less(theirs[name]) for name in names}
 
     @property
     def bleu(self) -> float:
@@ -91,7 +109,7 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         measures = self.measures.items()
-        return {
+        record = {
             **{name: measure.value for name, measure in measures},
             **{f"{name}_signature": measure.signature for name, measure in measures if measure.signature},
             "intervals": {name: list(measure.interval) for name, measure in measures},
@@ -101,6 +119,13 @@ class Evaluation:
             "beam_size": self.search["beam_size"],
             "length_penalty": self.search["length_penalty"],
         }
+        if self.other:
+            record["other"] = self.other.to_json()
+            record["comparison"] = {
+                name: found._asdict() | {"interval": list(found.interval)}
+                for name, found in self.comparison.items()
+            }
+        return record
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={measure.value:.4g}" for name, measure in self.measures.items())
@@ -117,6 +142,7 @@ def evaluate(
     coverage_penalty: float = 0.0,
     no_repeat_ngram: int = 0,
     tokenize: str | None = None,
+    compare: Translator | None = None,
 ) -> Evaluation:
     """Translate a test set and score the output. Each source is translated whole, as one segment.
 
@@ -129,6 +155,8 @@ def evaluate(
         coverage_penalty: Higher discourages skipping source tokens. It needs a run folder.
         no_repeat_ngram: No run of this many tokens occurs twice; 0 for no rule. It needs a run folder.
         tokenize: sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
+        compare: A second model, to run on the same pairs with the same options. The result then has its
+            evaluation as `other`, and a paired bootstrap of each metric as `comparison`.
 
     Example:
         >>> from keras_s2s import Translator
@@ -136,28 +164,47 @@ def evaluate(
         >>> result = evaluate(translator, [("the cat sees a dog.", "le chat voit un chien.")], beam_size=2)
         >>> print(f"BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}")
         BLEU ..., chrF ...
+        >>> both = evaluate(translator, [("a cat.", "un chat.")], compare=Translator.load("runs/a"))
+        >>> difference, (low, high), p_value = both.comparison["chrf"]
     """
+    for model in (translator, compare or translator):
+        if not isinstance(model, Translator):
+            raise UserError(f"`evaluate` takes each model as a Translator; give Translator.load({model!r})")
     reading = ReadOptions(max_line_bytes=translator.limits.max_line_bytes)
     corpus = from_argument(pairs, "the test set", reading, translator.info)
     name, rows = None if isinstance(corpus, MemoryCorpus) else corpus.name, list(corpus)
-    sources, references = [source for source, _ in rows], [reference for _, reference in rows]
+    references = [reference for _, reference in rows]
     if not any(references):
         problem = "has only blank references" if rows else "has no pairs"
         raise UserError(f"{corpus.name} {problem}, so there is nothing to evaluate")
     tokenize = tokenize or choose_tokenizer(references)
     _check_bleu_applies(references, tokenize)
 
-    search: dict[str, Any] = {
-        "beam_size": translator.info.beam_size if beam_size is None else beam_size,
-        "length_penalty": translator.info.length_penalty if length_penalty is None else length_penalty,
-        "glossary": glossary,
-        "coverage_penalty": coverage_penalty,
-        "no_repeat_ngram": no_repeat_ngram,
-    }
-    translations = translator.translate_detailed(sources, split=False, **search)
-    scores = translator.score(rows)
-    measures = text_measures(translations, references, tokenize) | {"perplexity": metrics.perplexity(scores)}
-    return Evaluation(name, references, translations, scores, search, tokenize, measures)
+    if isinstance(glossary, Iterator):  # It is read for each search.
+        glossary = list(glossary)
+
+    def search_of(model: Translator) -> dict[str, Any]:
+        return {
+            "beam_size": model.info.beam_size if beam_size is None else beam_size,
+            "length_penalty": model.info.length_penalty if length_penalty is None else length_penalty,
+            "glossary": glossary,
+            "coverage_penalty": coverage_penalty,
+            "no_repeat_ngram": no_repeat_ngram,
+        }
+
+    def evaluation_of(model: Translator) -> Evaluation:
+        search, scores = search_of(model), model.score(rows)
+        translations = model.translate_detailed([source for source, _ in rows], split=False, **search)
+        measures = text_measures(translations, references, tokenize)
+        measures["perplexity"] = metrics.perplexity(scores)
+        return Evaluation(name, references, translations, scores, search, tokenize, measures, model.info)
+
+    _check_direction(translator.info, (compare or translator).info)
+    for model in (translator, compare or translator):
+        model.prepare(
+            [], **search_of(model)
+        )  # An option that either cannot honour is refused before the work.
+    return replace(evaluation_of(translator), other=evaluation_of(compare) if compare else None)
 
 
 def text_measures(
@@ -171,6 +218,17 @@ def text_measures(
         "exact_match": metrics.exact_match(outputs, references),
         "character_error_rate": metrics.character_error_rate(outputs, references),
     }
+
+
+def _check_direction(model: ModelInfo, other: ModelInfo) -> None:
+    ours, theirs = ((one.source_lang, one.target_lang) for one in (model, other))
+    if any(
+        first and second and not same_language(first, second)
+        for first, second in zip(ours, theirs, strict=True)
+    ):
+        logger.warning(
+            "%s translates %s to %s, but %s translates %s to %s", model.path, *ours, other.path, *theirs
+        )
 
 
 def _check_bleu_applies(references: list[str], tokenize: str) -> None:

@@ -18,6 +18,8 @@ RESAMPLES = 1000
 SEED = 12345
 # Keeps a perplexity finite, as JSON has no infinity.
 _GREATEST_LOSS = 700
+# A share of right answers moves in whole steps, so a resample can tie with a difference.
+_ROUNDING = 1e-9
 
 
 class Interval(NamedTuple):
@@ -30,6 +32,14 @@ class Interval(NamedTuple):
     def of(cls, samples: np.ndarray) -> "Interval":
         ordered, tail = np.sort(samples), len(samples) // 40
         return cls(float(ordered[tail]), float(ordered[-1 - tail]))
+
+
+class Difference(NamedTuple):
+    """One value less another, from the same segments."""
+
+    difference: float
+    interval: Interval
+    p_value: float  # how often chance alone would give a difference this large, in either direction
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +64,13 @@ class Measure:
         generator, size = np.random.default_rng(SEED), len(self.counts)
         repeats = (np.bincount(generator.choice(size, size), minlength=size) for _ in range(RESAMPLES))
         return np.array([self.from_totals((times @ self.counts).tolist()) for times in repeats])
+
+    def less(self, other: "Measure") -> Difference:
+        """By the paired bootstrap (Koehn, 2004)."""
+        difference, resampled = self.value - other.value, self.resampled - other.resampled
+        # Moved to centre on 0, the resamples show what two equally good models would give.
+        as_large = np.count_nonzero(np.abs(resampled - difference) >= abs(difference) * (1 - _ROUNDING))
+        return Difference(difference, Interval.of(resampled), (int(as_large) + 1) / (RESAMPLES + 1))
 
     def of_rows(self, rows: Sequence[int] | np.ndarray) -> "Measure":
         return Measure(self.counts[rows], self.from_totals, self.signature)

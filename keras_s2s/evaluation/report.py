@@ -4,11 +4,13 @@ import base64
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from keras_s2s.evaluation import summary
 from keras_s2s.evaluation.attention_labels import LabelledMap
+from keras_s2s.evaluation.differing import greatest_leads
 from keras_s2s.evaluation.evaluator import Evaluation
 from keras_s2s.evaluation.exposure import accuracy_by_position
 from keras_s2s.evaluation.fonts import fonts_to_install
@@ -20,6 +22,7 @@ from keras_s2s.runtime import Translation, Translator
 from keras_s2s.version import __version__
 
 WORST_EXAMPLES = 10
+LEADS_OF_EACH_MODEL = 5
 # Fainter cells cannot be seen, and leaving them out keeps a long sentence's map small.
 _FAINTEST_WEIGHT = 0.02
 # Every system has fonts for the alphabets before this point: Latin, Greek and Cyrillic.
@@ -31,7 +34,7 @@ def write_report(translator: Translator, evaluation: Evaluation, path: str | os.
 
     Args:
         translator: The model that was evaluated. It is run again, for greedy output and attention.
-        evaluation: From `evaluate`, with that translator.
+        evaluation: From `evaluate`, with that translator. If it compared two models, so does the page.
         path: The file to write.
 
     Example:
@@ -82,9 +85,22 @@ def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
         least_share=charts.LEAST_SHARE,
         examples=examples,
         fonts=_fonts(examples),
+        rivalry=_rivalry(evaluation),
     )
     # A file name may hold bytes that are not text.
     return page.encode(errors="replace")
+
+
+def _rivalry(evaluation: Evaluation) -> dict[str, Any] | None:
+    if not (other := evaluation.other):
+        return None
+    return {
+        "conditions": summary.conditions(other),
+        "figures": summary.compared(evaluation),
+        "differing": sum(map(str.__ne__, evaluation.outputs, other.outputs)),
+        "leads": greatest_leads(evaluation, other, LEADS_OF_EACH_MODEL),
+        "lags": greatest_leads(other, evaluation, LEADS_OF_EACH_MODEL),
+    }
 
 
 def _free_running(

@@ -30,9 +30,8 @@ class Comparison(NamedTuple):
     beam: Search
 
     def gain(self, name: str) -> Gain:
-        """Beam less greedy, with an interval from the paired bootstrap (Koehn, 2004)."""
-        greedy, beam = self.greedy.measures[name], self.beam.measures[name]
-        return Gain(beam.value - greedy.value, Interval.of(beam.resampled - greedy.resampled))
+        """Beam less greedy."""
+        return Gain(*self.beam.measures[name].less(self.greedy.measures[name])[:2])
 
     @property
     def differing(self) -> int:

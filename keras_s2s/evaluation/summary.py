@@ -29,6 +29,26 @@ def figures(evaluation: Evaluation) -> list[Figure]:
     return found
 
 
+class Compared(NamedTuple):
+    title: str
+    value: str
+    other: str
+    difference: str
+    interval: str
+    p_value: str
+
+
+def compared(evaluation: Evaluation) -> list[Compared]:
+    assert evaluation.other
+    found = []
+    for name, (difference, interval, p_value) in evaluation.comparison.items():
+        title, form = _TITLES_AND_FORMATS[name]
+        ours, theirs = (format(one.measures[name].value, form) for one in (evaluation, evaluation.other))
+        change, low, high = (format(value, f"+{form}") for value in (difference, *interval))
+        found.append(Compared(title, ours, theirs, change, f"{low} to {high}", f"{p_value:.3f}"))
+    return found
+
+
 def conditions(evaluation: Evaluation) -> str:
     """How much was translated, and how."""
     search, count = evaluation.search, len(evaluation.references)
@@ -48,4 +68,11 @@ def conditions(evaluation: Evaluation) -> str:
 def as_text(evaluation: Evaluation) -> str:
     rows = [Figure("", "", "95% interval", ""), *figures(evaluation)]
     lines = (f"{row.title:<20} {row.value:>8}  {row.interval:<18} {row.signature}".rstrip() for row in rows)
-    return "\n".join([conditions(evaluation), *lines])
+    text = [conditions(evaluation), *lines]
+    if other := evaluation.other:
+        text += ["", f"against {other.model and other.model.path}: {conditions(other)}"]
+        header = Compared("", "this", "other", "difference", "95% interval", "p")
+        text += [
+            "{:<20} {:>8} {:>8} {:>11}  {:<18} {}".format(*row) for row in (header, *compared(evaluation))
+        ]
+    return "\n".join(text)
