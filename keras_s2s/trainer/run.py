@@ -82,8 +82,9 @@ def train(
         started_at: The `time.monotonic()` from which `max_minutes` counts; now by default.
 
     Example:
-        >>> train("runs/a", train=["train.en", "train.fr"], set={"model.width": 128}, max_steps=200).steps
-        200
+        >>> pairs = [{"en": "the cat", "fr": "le chat"}, {"en": "the dog", "fr": "le chien"}]
+        >>> train("runs/b", train=pairs, set={"model.width": 16}, max_steps=2).steps
+        2
     """
     started_at = time.monotonic() if started_at is None else started_at
     flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}

@@ -89,11 +89,10 @@ class TrainingResult:
         history: A dict for each validation, over all resumes, as in the run's `history.json`.
 
     Example:
-        >>> result = train("runs/a", train="pairs.tsv", max_steps=200)
-        >>> result.steps, result.stopped_by
-        (200, None)
-        >>> result.history[-1]["step"]
-        200
+        >>> from keras_s2s import train
+        >>> result = train("runs/b", train=[("cat", "chat")], set="model.width=16", max_steps=2)
+        >>> result.steps, result.stopped_by, result.history[-1]["step"]
+        (2, None, 2)
     """
 
     output: Path
