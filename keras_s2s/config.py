@@ -54,7 +54,7 @@ class ModelConfig(Section):
     encoder_layers: Count = 1
     decoder_layers: Count = 2
     bidirectional: bool = True
-    cell: Literal["gru", "rnn"] = "gru"
+    cell: Literal["gru", "lstm", "rnn"] = "gru"
     attention: Literal["dot", "scaled", "additive", "none"] = "scaled"
     heads: Count = 4
     copy: Auto[bool] = None  # type: ignore[assignment]

@@ -33,7 +33,7 @@ def test_attention_none_is_a_choice_and_not_a_missing_value():
         ("width=32", "did you mean model.width?"),
         ("training.dropout=0.1", "did you mean model.dropout?"),
         ("tokenizer.zzz=1", "choose from tokenizer.kind"),
-        ("model.cell=lstm", "model.cell cannot be 'lstm': it should be 'gru' or 'rnn'"),
+        ("model.cell=sru", "model.cell cannot be 'sru': it should be 'gru', 'lstm' or 'rnn'"),
         ("model.dropout=1", "model.dropout cannot be '1'"),
         ("training.max_minutes=nan", "training.max_minutes cannot be"),
         ("model.width=30", "model.width (30) must be a multiple of model.heads (4)"),

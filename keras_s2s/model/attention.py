@@ -37,6 +37,8 @@ class Memory(NamedTuple):
 class Attention(keras.layers.Layer):
     """Maps queries [B,T,W] and states [B,S,W] to a context [B,T,W] and its weights [B,T,S].
 
+    For another way to score, override `scores` in a subclass, and give an instance to `Seq2Seq` or `Decoder`.
+
     Args:
         kind: How a query scores a state. "dot" has no weights of its own (Luong et al., 2015), "scaled" has
             several heads (Vaswani et al., 2017), and "additive" uses a small network (Bahdanau et al., 2015).
@@ -94,13 +96,29 @@ class Attention(keras.layers.Layer):
         )
 
     def scores(self, queries: tf.Tensor, memory: Memory) -> tf.Tensor:
-        """[B,heads,T,S], before masking and the softmax."""
-        queries = queries if self.kind == "dot" else self.to_query(queries)
-        queries = tf.transpose(self._split_heads(queries), [0, 2, 1, 3])
+        """How well each of the queries [B,T,W] fits each state: [B,heads,T,S], before masks and the softmax.
+
+        In a search the T queries are a sentence's hypotheses, so a score must not depend on its query's place
+        or on the other queries.
+
+        Example:
+            >>> class Cosine(Attention):
+            ...     def scores(self, queries, memory):
+            ...         queries = tf.math.l2_normalize(self.queries_by_head(queries), axis=3)
+            ...         return 10 * tf.matmul(queries, tf.math.l2_normalize(memory.keys, axis=2))
+            >>> Cosine("dot")(tf.ones([1, 1, 8]), tf.constant([[[1.0] * 8, [9.0] * 8]]))[1].numpy().round(3)
+            array([[[0.5, 0.5]]], dtype=float32)
+        """
+        queries = self.queries_by_head(queries)
         if self.kind != "additive":
             return tf.matmul(queries, memory.keys)
         hidden = tf.tanh(tf.expand_dims(queries, 4) + tf.expand_dims(memory.keys, 2))  # [B,1,T,W,S]
         return tf.reduce_sum(hidden * tf.cast(self.scorer, hidden.dtype)[:, None], 3)
+
+    def queries_by_head(self, queries: tf.Tensor) -> tf.Tensor:
+        """[B,T,W] projected to [B,heads,T,depth], ready to be multiplied with `Memory.keys`."""
+        queries = queries if self.kind == "dot" else self.to_query(queries)
+        return tf.transpose(self._split_heads(queries), [0, 2, 1, 3])
 
     def attend(self, queries: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         scores = self.scores(queries, memory) + memory.bias

@@ -1,6 +1,6 @@
 """The recurrent decoder."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
@@ -24,9 +24,9 @@ class Decoder(keras.layers.Layer):
     Args:
         width: The size of each state, and of the features.
         depth: The number of recurrent layers. Attention follows the first.
-        cell: "gru", or "rnn" for a plain tanh cell.
-        attention: A kind of `Attention`, or "none".
-        heads: The number of heads of "scaled" attention.
+        cell: "gru", "lstm", or "rnn" for a plain tanh cell.
+        attention: A kind of `Attention`, "none", or an `Attention` layer.
+        heads: The number of heads of "scaled" attention. A layer has its own.
         dropout: The share of each layer's output that is dropped in training.
         **kwargs: Passed to `keras.layers.Layer`.
 
@@ -43,7 +43,7 @@ class Decoder(keras.layers.Layer):
         width: int = 256,
         depth: int = 2,
         cell: str = "gru",
-        attention: str = "scaled",
+        attention: str | Attention = "scaled",
         heads: int = 4,
         dropout: float = 0.0,
         **kwargs: Any,
@@ -52,14 +52,20 @@ class Decoder(keras.layers.Layer):
         if depth < 1:
             raise ValueError(f"a decoder needs a depth of at least 1, not {depth}")
         self.width, self.depth, self.cell, self.heads, self.dropout = width, depth, cell, heads, dropout
-        self.attention = require_choice("attention", attention, (*KINDS, "none"))
+        self._was_given_layer = isinstance(attention, Attention)
+        kind = attention.kind if isinstance(attention, Attention) else attention
+        self.attention = require_choice("attention", kind, (*KINDS, "none"))
         self.supports_masking = True
         policy = self.dtype_policy
         self.bridge = Linear(depth * width, name="bridge", dtype=policy)
         self.recurrent = [Recurrent(width, cell, name=f"recurrent_{i}", dtype=policy) for i in range(depth)]
         self.norms = [ResidualNorm(dropout, name=f"norm_{i}", dtype=policy) for i in range(depth)]
         if attention != "none":
-            self.attender = Attention(attention, heads, name="attention", dtype=policy)
+            if not isinstance(attention, Attention):
+                attention = Attention(attention, heads, name="attention", dtype=policy)
+            elif not attention.built:
+                attention.dtype_policy = policy
+            self.attender = attention
             self.attention_norm = ResidualNorm(dropout, name="attention_norm", dtype=policy)
 
     def build(self, inputs_shape: Shape, states_shape: Shape, context_shape: Shape) -> None:
@@ -69,7 +75,8 @@ class Decoder(keras.layers.Layer):
             layer.build(inner if index else inputs_shape)
             norm.build(inner)
         if self.attention != "none":
-            self.attender.build(inner, states_shape)
+            if not self.attender.built:
+                self.attender.build(inner, states_shape)
             self.attention_norm.build(inner)
 
     def call(
@@ -86,20 +93,21 @@ class Decoder(keras.layers.Layer):
         )
 
     def start(self, states: tf.Tensor, context: tf.Tensor, mask: tf.Tensor | None) -> tuple[Memory, State]:
-        """What every step reads, and the state [B,width] of each layer before the first."""
-        initial = tuple(tf.split(tf.tanh(self.bridge(context)), self.depth, axis=1))
+        """What every step reads, and the state [B,...] of each layer before the first."""
+        parts = tf.split(tf.tanh(self.bridge(context)), self.depth, axis=1)
+        initial = tuple(layer.first_state(part) for layer, part in zip(self.recurrent, parts, strict=True))
         if self.attention != "none":
             return self.attender.remember(states, mask), initial
         nothing = tf.zeros_like(states[..., 0])[:, None, None]
         return Memory(nothing, nothing, nothing), initial
 
     def step(self, inputs: tf.Tensor, state: State, memory: Memory) -> tuple[tf.Tensor, State, tf.Tensor]:
-        """Advance K hypotheses a sentence: inputs [B,K,D] and state [B,K,width], to features [B,K,width]."""
+        """Advance K hypotheses a sentence: inputs [B,K,D] and state [B,K,...], to features [B,K,width]."""
         advanced = []
 
         def run(layer: Recurrent, features: tf.Tensor, before: tf.Tensor) -> tf.Tensor:
             advanced.append(layer.step(features, before))
-            return advanced[-1]
+            return layer.state_parts(advanced[-1])[0]
 
         features, weights = self.decode(inputs, state, memory, run)
         return features, tuple(advanced), weights
@@ -122,5 +130,17 @@ class Decoder(keras.layers.Layer):
         return [previous_mask, previous_mask]
 
     def get_config(self) -> dict[str, Any]:
-        names = ("width", "depth", "cell", "attention", "heads", "dropout")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+        config = {name: getattr(self, name) for name in ("width", "depth", "cell", "heads", "dropout")}
+        attention = self.attender if self._was_given_layer else self.attention
+        return {**super().get_config(), **config, "attention": keras.saving.serialize_keras_object(attention)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**with_attention_restored(config))
+
+
+def with_attention_restored(config: dict[str, Any]) -> dict[str, Any]:
+    """A saved config, with an attention layer in place of its description."""
+    if not isinstance(config.get("attention"), dict):
+        return config
+    return config | {"attention": keras.saving.deserialize_keras_object(config["attention"])}

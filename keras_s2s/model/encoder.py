@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_s2s.model.basics import Linear, ResidualNorm, Shape
 from keras_s2s.model.recurrence import Recurrent
 
-# Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits a native GRU.
+# Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits its operators.
 Runner = Callable[[Recurrent, tf.Tensor, tf.Tensor | None], tf.Tensor]
 
 
@@ -19,7 +19,7 @@ def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> t
     Args:
         layer: The recurrent layer to run.
         inputs: [B,T,D].
-        state: The first state [B,units], or None for zeros.
+        state: The first state, or None for zeros.
 
     Example:
         >>> run_layer(Recurrent(8), tf.ones([1, 5, 4]), None).shape
@@ -32,13 +32,13 @@ def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> t
 class Encoder(keras.layers.Layer):
     """Maps right-padded vectors [B,S,D] to states [B,S,width] and a context [B,directions*width].
 
-    The context is the last layer's final recurrent state, and zero for an empty row.
+    The context is the last layer's final output, and zero for an empty row.
 
     Args:
         width: The size of each state.
         depth: The number of recurrent layers.
         bidirectional: Whether each layer also reads backwards, which doubles the context's size.
-        cell: "gru", or "rnn" for a plain tanh cell.
+        cell: "gru", "lstm", or "rnn" for a plain tanh cell.
         dropout: The share of each layer's output that is dropped in training.
         **kwargs: Passed to `keras.layers.Layer`.
 

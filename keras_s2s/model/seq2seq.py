@@ -1,14 +1,14 @@
 """The whole model."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
-from keras_s2s.model.attention import Memory
+from keras_s2s.model.attention import Attention, Memory
 from keras_s2s.model.copying import Copier
-from keras_s2s.model.decoder import Decoder, State
+from keras_s2s.model.decoder import Decoder, State, with_attention_restored
 from keras_s2s.model.embedding import Projection, TiedEmbedding
 from keras_s2s.model.encoder import Encoder, Runner, run_layer
 from keras_s2s.model.training_ops import Dropout
@@ -30,8 +30,8 @@ class Seq2Seq(keras.Model):
         encoder_layers: how many recurrent layers read the source.
         decoder_layers: how many write the target. Attention follows the first.
         bidirectional: whether the encoder also reads backwards.
-        cell: "gru", or "rnn" for a plain tanh cell.
-        attention: "scaled", "dot", "additive" or "none".
+        cell: "gru", "lstm", or "rnn" for a plain tanh cell.
+        attention: "scaled", "dot", "additive", "none", or an `Attention` layer, such as a subclass's.
         heads: how many heads scaled attention has.
         dropout: the share of activations dropped in training.
         copy: whether the decoder can copy pieces of the source. `train` turns it on.
@@ -50,7 +50,7 @@ class Seq2Seq(keras.Model):
         decoder_layers: int = 2,
         bidirectional: bool = True,
         cell: str = "gru",
-        attention: str = "scaled",
+        attention: str | Attention = "scaled",
         heads: int = 4,
         dropout: float = 0.1,
         copy: bool = False,
@@ -147,8 +147,12 @@ class Seq2Seq(keras.Model):
             "decoder_layers": decoder.depth,
             "bidirectional": encoder.bidirectional,
             "cell": encoder.cell,
-            "attention": decoder.attention,
+            "attention": decoder.get_config()["attention"],
             "heads": decoder.heads,
             "dropout": decoder.dropout,
             "copy": self.copier is not None,
         }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**with_attention_restored(config))

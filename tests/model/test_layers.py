@@ -10,12 +10,13 @@ VARIANTS = [
     {"attention": "dot", "encoder_layers": 2, "decoder_layers": 1},
     {"attention": "additive", "bidirectional": False, "decoder_layers": 3},
     {"attention": "none", "cell": "rnn"},
+    {"cell": "lstm", "copy": True},
 ]
 SOURCE = np.array([[4, 5, 6, 7], [8, 9, 0, 0]], "int32")
 TARGET = np.array([[2, 6, 5], [2, 9, 4]], "int32")
 
 
-@pytest.fixture(params=VARIANTS, ids=lambda variant: variant.get("attention", "default"))
+@pytest.fixture(params=VARIANTS, ids=lambda variant: variant.get("attention", variant.get("cell", "default")))
 def model(request):
     keras.utils.set_random_seed(0)
     return Seq2Seq(12, width=8, **request.param)
@@ -55,13 +56,14 @@ def test_attention_weights_sum_to_one_over_real_positions(kind):
 
 
 @pytest.mark.parametrize("training", [False, True])
-@pytest.mark.parametrize("cell", ["gru", "rnn"])
+@pytest.mark.parametrize("cell", ["gru", "lstm", "rnn"])
 def test_the_fast_scan_equals_the_stock_keras_layer_with_its_gradients(cell, training):
     layer = Recurrent(5, cell)
     layer.build((None, None, 3))
     random = np.random.default_rng(0)
     layer.set_weights([random.normal(size=weight.shape) / 2 for weight in layer.weights])
-    inputs, state = tf.random.normal([2, 4, 3], seed=1), tf.random.normal([2, 5], seed=2)
+    inputs = tf.random.normal([2, 4, 3], seed=1)
+    state = tf.random.normal([2, 10 if cell == "lstm" else 5], seed=2)
 
     def outputs_and_gradients(run):
         with tf.GradientTape() as tape:
@@ -71,7 +73,7 @@ def test_the_fast_scan_equals_the_stock_keras_layer_with_its_gradients(cell, tra
         return [outputs, *tape.gradient(loss, [inputs, state, *layer.trainable_weights])]
 
     fast = outputs_and_gradients(lambda: layer(inputs, state, training=training))
-    stock = outputs_and_gradients(lambda: layer.stock(inputs, initial_state=[state]))
+    stock = outputs_and_gradients(lambda: layer.stock(inputs, initial_state=tf.split(state, state.shape[1] // 5, 1)))
     for found, expected in zip(fast, stock, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
@@ -113,7 +115,7 @@ def test_the_layers_take_keras_masks_in_a_functional_model(tmp_path):
     ("settings", "message"),
     [
         ({"attention": "luong"}, "dot, scaled, additive, none"),
-        ({"cell": "lstm"}, "gru, rnn"),
+        ({"cell": "sru"}, "gru, lstm, rnn"),
         ({"heads": 3}, "3 heads"),
     ],
 )

@@ -7,6 +7,7 @@ import onnx
 import onnx_ir as ir
 import onnxruntime
 
+from keras_s2s.exporters.onnx.conversion import RECURRENT_OPERATORS
 from keras_s2s.exporters.onnx.editing import operands
 from keras_s2s.exporters.onnx.files import to_proto
 from keras_s2s.exporters.onnx.int8 import is_matrix
@@ -19,7 +20,7 @@ def measure_input_peaks(search: ir.Model, score: ir.Model, known_ids: np.ndarray
     """By matrix name, over the model's own translations of random tokens.
 
     A run folder holds no text. Random tokens will do, as every such value is normalised or a mean of ones
-    that are. A recurrent state never passes 1.
+    that are. A recurrent layer's output never passes 1.
     """
     random = np.random.default_rng(0)
     source_ids = padded([random.choice(known_ids, 1 + row % _LONGEST).tolist() for row in range(_SENTENCES)])
@@ -29,7 +30,7 @@ def measure_input_peaks(search: ir.Model, score: ir.Model, known_ids: np.ndarray
     factors = {
         name: operands(node)[0].name
         for node in score.graph
-        if node.op_type in ("MatMul", "GRU", "RNN") and (name := _matrix_behind(operands(node)[1]))
+        if node.op_type in ("MatMul", *RECURRENT_OPERATORS) and (name := _matrix_behind(operands(node)[1]))
     }
     proto.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, set(map(str, factors.values()))))
     values = _run(proto, list(factors.values()), {"source_ids": source_ids, "target_ids": targets[:, 0]})
@@ -38,7 +39,7 @@ def measure_input_peaks(search: ir.Model, score: ir.Model, known_ids: np.ndarray
 
 
 def _matrix_behind(value: ir.Value) -> str | None:
-    while (node := value.producer()) is not None and node.op_type in ("Transpose", "Unsqueeze"):
+    while (node := value.producer()) is not None and node.op_type in ("Gather", "Transpose", "Unsqueeze"):
         value = operands(node)[0]
     return value.name if is_matrix(value.name) else None
 

@@ -16,6 +16,7 @@ from keras_s2s.model import Recurrent, Seq2Seq
 
 OPSET = 18
 WEIGHT_PREFIX = "weights/"
+RECURRENT_OPERATORS = ("GRU", "LSTM", "RNN")
 # The converter spells each of these in several operators, for the sake of older opsets.
 _DIRECT = {"Greater": "Greater", "Less": "Less", "FloorMod": "Mod", "SelectV2": "Where"}
 
@@ -82,18 +83,25 @@ def _to_onnx(function: Any) -> ir.Model:
 
 
 def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:
-    """Stands for ONNX's own GRU or RNN operator, where the converter would write a slow Loop."""
+    """Stands for ONNX's own GRU, LSTM or RNN operator, where the converter would write a slow Loop."""
     cell = layer.stock.cell
-    # ONNX orders the gates as Keras does, and has a second bias where Keras's plain cell has none.
-    bias = tf.convert_to_tensor(cell.bias) if layer.cell == "gru" else tf.pad(cell.bias, [[0, layer.units]])
+    weights = [tf.transpose(cell.kernel), tf.transpose(cell.recurrent_kernel), tf.convert_to_tensor(cell.bias)]
+    if layer.cell == "lstm":
+        # Keras has the gates as input, forget, candidate, output; ONNX has the output gate second.
+        order = np.arange(4 * layer.units).reshape(4, -1)[[0, 3, 1, 2]].ravel()
+        weights = [tf.gather(weight, order.astype(np.int32)) for weight in weights]
+    *kernels, bias = weights
+    if layer.cell != "gru":  # ONNX has a second bias, for the state.
+        bias = tf.pad(bias, [[0, bias.shape[0]]])
     # onnxruntime's GRU aborts the whole process on an empty batch, so that gets a row of zeros.
     batch = tf.shape(inputs)[0]
     spare = [0, tf.maximum(1 - batch, 0)]
+    first = [] if state is None else layer.state_parts(tf.pad(state, [spare, [0, 0]]))
     arguments = [
         tf.transpose(tf.pad(inputs, [spare, [0, 0], [0, 0]]), [1, 0, 2]),
-        *(tf.expand_dims(tf.transpose(kernel), 0) for kernel in (cell.kernel, cell.recurrent_kernel)),
+        *(tf.expand_dims(kernel, 0) for kernel in kernels),
         tf.reshape(bias, [1, -1]),
-        *([] if state is None else [tf.expand_dims(tf.pad(state, [spare, [0, 0]]), 0)]),
+        *(tf.expand_dims(part, 0) for part in first),
     ]
     # A placeholder that is never run: `_emit_recurrence` reads its token.
     [states] = tf.raw_ops.PyFunc(
@@ -107,7 +115,7 @@ def _emit_recurrence(graph: Any, node: Any, name: str, arguments: Any) -> Any:
     operator, units = node.get_attr_value("token").decode().split()
     attributes = {"hidden_size": int(units)} | ({"linear_before_reset": 1} if operator == "GRU" else {})
     inputs, outputs = list(node.input), list(node.output)
-    if len(inputs) == 5:
+    if len(inputs) > 4:
         inputs.insert(4, "")  # no sequence lengths
     graph.remove_node(node.name)
     shapes, types = [[-1, 1, -1, int(units)]], [onnx.TensorProto.FLOAT]

@@ -82,7 +82,7 @@ def _store(model: ir.Model, value: ir.Value, input_peak: float) -> tuple[ir.Valu
     steps = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / _WEIGHT_LEVELS
     integers = add_constant(model, np.round(matrix / steps).astype(np.int8), f"{value.name}/int8")
     scales = add_constant(model, steps.ravel().astype(np.float32), f"{value.name}/scales")
-    # What needs floats (embeddings, the native GRUs) gets them back once, as the graph loads.
+    # What needs floats (embeddings, the recurrent operators) gets them back once, as the graph loads.
     build = Builder(model, model.graph[0])
     floats = build("Cast", integers, to=ir.DataType.FLOAT)
     restored = build("Mul", floats, build("Unsqueeze", scales, np.array([axis])))
