@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.model import Seq2Seq
 from keras_s2s.model.embedding import Projection
 from keras_s2s.model.encoder import Runner, run_layer
+from keras_s2s.model.searchable import Stepwise
 from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
 from keras_s2s.search.parts import IMPOSSIBLE, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
@@ -61,7 +62,7 @@ class Inference:
 
     def __init__(
         self,
-        model: Seq2Seq,
+        model: Seq2Seq | Stepwise,
         banned_ids: Sequence[int],
         length_ratio: int = 3,
         max_tokens: int = 256,
@@ -79,9 +80,9 @@ class Inference:
         self.score = tf.function(self.teacher_forced, input_signature=[IDS, IDS], autograph=False)
 
     @classmethod
-    def from_run(cls, run: RunFolder, **pieces: Any) -> "Inference":
+    def from_run(cls, run: Trained, **pieces: Any) -> "Inference":
         tokenizer = run.load_tokenizer()
-        limits = run.length_ratio, run.config.model.max_tokens
+        limits = run.length_ratio, run.max_tokens
         return cls(run.load_model(), tokenizer.banned_ids, *limits, joining_ids(tokenizer), **pieces)
 
     def compile_steered_search(self, names: frozenset[str], no_repeat_ngram: int = 0) -> Any:
@@ -135,7 +136,7 @@ class Inference:
 
         def step_with_coverage(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
             log_probs, advanced, attention = step(tokens, state[0], memory)
-            return log_probs, (advanced, state[1] + attention)
+            return log_probs, (advanced, state[1] + tf.cast(attention, tf.float32))
 
         if controls.coverage_penalty is None:
             problem = Problem(lambda *arguments: step(*arguments)[:2], state, memory, limits)
@@ -184,7 +185,7 @@ class Inference:
         return Scored(
             tf.where(gold > PAD, log_probs, 0.0),
             tf.argmax(logits, 2, output_type=tf.int32),
-            attention[:, :, : tf.shape(source_ids)[1]],
+            tf.cast(attention[:, :, : tf.shape(source_ids)[1]], tf.float32),
         )
 
     def _limits(self, source_ids: tf.Tensor) -> tf.Tensor:

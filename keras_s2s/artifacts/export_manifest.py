@@ -17,7 +17,7 @@ from keras_s2s.artifacts.export_folder import (
     TOKENIZER,
 )
 from keras_s2s.artifacts.held_file import HeldFile
-from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.text import terms
 from keras_s2s.tokens import END, PAD, START, UNK
 from keras_s2s.version import __version__
@@ -32,7 +32,7 @@ class ExportOptions:
     shortlist: bool = False
 
 
-def describe(run: RunFolder, options: ExportOptions, kind: str) -> dict[str, Any]:
+def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
     return {
         "format": f"keras-s2s-{kind}",
         "format_version": FORMAT_VERSION,
@@ -40,13 +40,13 @@ def describe(run: RunFolder, options: ExportOptions, kind: str) -> dict[str, Any
         "source_lang": run.source_lang,
         "target_lang": run.target_lang,
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
-        "max_source_tokens": run.config.model.max_tokens,
+        "max_source_tokens": run.max_tokens,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
-        "conventions": run.manifest.conventions and asdict(run.manifest.conventions),
+        "conventions": run.conventions and asdict(run.conventions),
     }
 
 
-def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> dict[str, Any]:
+def describe_onnx(run: Trained, options: ExportOptions, model_bytes: int) -> dict[str, Any]:
     tokenizer = run.load_tokenizer()
     source = {
         "source_ids": "int32 [batch, length]: the tokenizer's ids with nothing added, right-padded with 0"
@@ -106,7 +106,7 @@ def describe_onnx(run: RunFolder, options: ExportOptions, model_bytes: int) -> d
     }
 
 
-def write_description(export: Path, run: RunFolder, manifest: dict[str, Any], subfolder: str = "") -> None:
+def write_description(export: Path, run: Trained, manifest: dict[str, Any], subfolder: str = "") -> None:
     """Add the tokenizer and the manifest, with a checksum of each file that `export` holds so far."""
     files = sorted(path for path in export.rglob("*") if path.is_file())
     checksums = {path.relative_to(export).as_posix(): HeldFile(path).crc32 for path in files}

@@ -108,6 +108,14 @@ class RunFolder:
         """Nearly every training target has at most this many tokens a source token, plus 10."""
         return self.manifest.length_ratio
 
+    @property
+    def max_tokens(self) -> int:
+        return self.config.model.max_tokens
+
+    @property
+    def conventions(self) -> Conventions | None:
+        return self.manifest.conventions
+
     def load_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
 

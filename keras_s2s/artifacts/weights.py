@@ -17,9 +17,14 @@ if TYPE_CHECKING:
 Arrays = dict[str, np.ndarray]
 
 
-def named_variables(model: "Seq2Seq") -> dict[str, Any]:
+def named_variables(model: Any) -> dict[str, Any]:
     """The weights under the names that the files use, such as "decoder/bridge/kernel"."""
-    return {weight.path.removeprefix(f"{model.name}/"): weight for weight in model.trainable_weights}
+    variables: dict[str, Any] = {}
+    for index, weight in enumerate(model.weights):
+        name = weight.path.removeprefix(f"{model.name}/")
+        # In a model of the user's own, two layers may have one name.
+        variables[f"{index}/{name}" if name in variables else name] = weight
+    return variables
 
 
 def assign_weights(model: "Seq2Seq", weights: Mapping[str, np.ndarray], origin: Path) -> None:

@@ -1,17 +1,21 @@
-"""Exporting a run folder as a SavedModel or as ONNX."""
+"""Exporting a run folder or a model object as a SavedModel or as ONNX."""
 
 import logging
 import os
 from pathlib import Path
+from typing import Any, Unpack
 
 from keras_s2s.artifacts.export_manifest import ExportOptions
 from keras_s2s.artifacts.publishing import check_destination, publish_in_place, publish_version, staging
 from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import ModelFacts, Trained
 from keras_s2s.errors import RunError, UserError, named
+from keras_s2s.exporters.in_memory import exportable
 from keras_s2s.exporters.parity import check_parity
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY
+from keras_s2s.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +23,7 @@ FORMATS = ("savedmodel", "onnx")
 
 
 def export(
-    run: str | os.PathLike[str],
+    run: str | os.PathLike[str] | Any,
     *,
     format: str,
     output: str | os.PathLike[str],
@@ -29,11 +33,14 @@ def export(
     int8: bool = False,
     shortlist: bool = False,
     max_beam: int = Limits.max_beam,
+    tokenizer: Tokenizer | None = None,
+    pairs: Any = None,
+    **facts: Unpack[ModelFacts],
 ) -> Path:
     """Write an export, check it against the Keras model, and only then put it in place. Returns its folder.
 
     Args:
-        run: The run folder that `train` wrote.
+        run: The run folder that `train` wrote, or a model object such as `Translator.from_model` takes.
         format: "savedmodel" or "onnx".
         output: A SavedModel becomes the next numbered version in this folder. An ONNX export becomes the
             folder itself, which must be new, empty or an earlier export.
@@ -43,6 +50,10 @@ def export(
         int8: For ONNX, store and multiply the large matrices as 8-bit integers.
         shortlist: For ONNX, choose each output from the pieces that go with its source.
         max_beam: A wider beam is refused.
+        tokenizer: For a model object, the one that it was trained with.
+        pairs: For a model object, its training pairs, from which a shortlist is learned.
+        facts: For a model object, `source_lang`, `target_lang`, `max_tokens` and `length_ratio`, as for
+            `Translator.from_model`.
 
     Example:
         >>> export("saved_models/en-fr", format="onnx", output="exports/en-fr")
@@ -61,9 +72,21 @@ def export(
     options = ExportOptions(
         search.beam_size, n_best or search.beam_size, float(search.length_penalty), int8, shortlist
     )
-    folder, output = RunFolder(run), Path(output)
+    if unknown := facts.keys() - ModelFacts.__annotations__:
+        raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
+    if not isinstance(run, str | os.PathLike | RunFolder):
+        with exportable(run, tokenizer, pairs, facts, options) as trained:
+            return _write_and_check(trained, format, Path(output), options)
+    for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
+        if value is not None:
+            raise UserError(f"{named(name)} is for a model object; a run folder has its own record")
+    folder = run if isinstance(run, RunFolder) else RunFolder(run)
     folder.load_weights()
     folder.load_lexicon()
+    return _write_and_check(folder, format, Path(output), options)
+
+
+def _write_and_check(run: Trained, format: str, output: Path, options: ExportOptions) -> Path:
     check_destination(output, format)
     require_tensorflow_backend()
 
@@ -75,9 +98,9 @@ def export(
         from keras_s2s.exporters.saved_model import write_saved_model as write
     with staging(output.resolve().parent if format == "onnx" else output) as staged:
         try:
-            write(folder, staged, options)
+            write(run, staged, options)
             logger.info("comparing the export with the Keras model")
-            check_parity(folder, staged, options)
+            check_parity(run, staged, options)
             if format == "savedmodel":
                 return publish_version(staged, output)
             check_destination(output, format)  # Files may have been put there meanwhile.

@@ -11,11 +11,12 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.artifacts.export_manifest import ExportOptions
-from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import RunError
 from keras_s2s.runtime import SearchOptions, Translator
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
+from keras_s2s.runtime.backends.keras import KerasBackend
 from keras_s2s.text.padding import padded, padded_terms
 from keras_s2s.tokens import END
 
@@ -33,15 +34,21 @@ _TEXTS = [
 ]
 
 
-def known_source_ids(run: RunFolder) -> np.ndarray:
+def known_source_ids(run: Trained) -> np.ndarray:
     """Common tokens that training saw in sources. On others, all of a model's choices are near-ties."""
-    seen = np.flatnonzero(run.load_lexicon().any(1))
+    lexicon, tokenizer = run.load_lexicon(), run.load_tokenizer()
+    if lexicon is None:  # Any piece but a byte came from the corpus.
+        seen = np.flatnonzero(
+            [not piece.startswith("<0x") for piece in tokenizer.pieces(range(tokenizer.size))]
+        )
+    else:
+        seen = np.flatnonzero(lexicon.any(1))
     # A tokenizer numbers its pieces from the commonest on.
     return seen[seen > END][:1024]
 
 
-def check_parity(run: RunFolder, export: Path, options: ExportOptions) -> None:
-    keras, other = open_backend(run.path, "cpu"), open_backend(export, "cpu")
+def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
+    keras, other = KerasBackend(run, "cpu", None), open_backend(export, "cpu")
     search = SearchOptions(options.beam_size, length_penalty=options.length_penalty)
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     agreements = []

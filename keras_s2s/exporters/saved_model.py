@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from keras_s2s.artifacts.export_folder import EXTRA_ASSETS
 from keras_s2s.artifacts.export_manifest import ExportOptions, describe, write_description
-from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.serving_ops import check_ops
 from keras_s2s.exporters.signatures import serving_module
 from keras_s2s.inference import Inference
@@ -15,10 +15,10 @@ WARMUP = "tf_serving_warmup_requests"
 _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
 
 
-def write_saved_model(run: RunFolder, folder: Path, options: ExportOptions) -> None:
+def write_saved_model(run: Trained, folder: Path, options: ExportOptions) -> None:
     with tf.device("/CPU:0"):
         inference = Inference.from_run(run)
-    spellings = run.manifest.conventions.spellings if run.manifest.conventions else ""
+    spellings = run.conventions.spellings if run.conventions else ""
     module, signatures = serving_module(inference, run.load_tokenizer(), options, spellings)
     tf.saved_model.save(module, str(folder), signatures)
     check_ops(folder)

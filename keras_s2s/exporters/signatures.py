@@ -29,7 +29,7 @@ def serving_module(
 ) -> tuple[tf.Module, dict[str, Any]]:
     """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
     module = tf.Module()
-    module.weights = [weight.value for weight in inference.model.trainable_weights]
+    module.weights = [weight.value for weight in inference.model.weights]
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
     settings = options.beam_size, options.length_penalty
     limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common import AutocastScope
 
 from keras_s2s.model.basics import Linear, Shape, regroup, require_choice
 
@@ -121,7 +122,9 @@ class Attention(keras.layers.Layer):
         return tf.transpose(self._split_heads(queries), [0, 2, 1, 3])
 
     def attend(self, queries: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
-        scores = self.scores(queries, memory) + memory.bias
+        # Under mixed precision Keras casts a subclass's weights only inside `call`, which a search bypasses.
+        with AutocastScope(self.compute_dtype):
+            scores = self.scores(queries, memory) + memory.bias
         weights = tf.cast(tf.nn.softmax(tf.cast(scores, tf.float32)), scores.dtype)
         by_head = tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3])
         context = regroup(by_head, self.heads * memory.values.shape[-1])

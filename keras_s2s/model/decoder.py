@@ -63,8 +63,8 @@ class Decoder(keras.layers.Layer):
         if attention != "none":
             if not isinstance(attention, Attention):
                 attention = Attention(attention, heads, name="attention", dtype=policy)
-            elif not attention.built:
-                attention.dtype_policy = policy
+            for part in attention._flatten_layers():
+                part.dtype_policy = policy
             self.attender = attention
             self.attention_norm = ResidualNorm(dropout, name="attention_norm", dtype=policy)
 

@@ -1,16 +1,12 @@
 """The recurrent encoder."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from keras_s2s.model.basics import Linear, ResidualNorm, Shape
-from keras_s2s.model.recurrence import Recurrent
-
-# Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits its operators.
-Runner = Callable[[Recurrent, tf.Tensor, tf.Tensor | None], tf.Tensor]
+from keras_s2s.model.recurrence import Recurrent, Runner
 
 
 def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:

@@ -1,6 +1,8 @@
 """The bare recurrent layer that the encoder and the decoder are made of."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import keras
@@ -12,6 +14,20 @@ from keras_s2s.model.training_scan import gru_for_training
 
 _STOCK = {"gru": keras.layers.GRU, "lstm": keras.layers.LSTM, "rnn": keras.layers.SimpleRNN}
 CELLS = tuple(_STOCK)
+
+# Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits its operators.
+Runner = Callable[["Recurrent", tf.Tensor, tf.Tensor | None], tf.Tensor]
+_runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
+
+
+@contextlib.contextmanager
+def running_layers_by(run: Runner | None) -> Iterator[None]:
+    """Within this, calling a `Recurrent` calls `run`, even from code that knows of no runner."""
+    token = _runner.set(run)
+    try:
+        yield
+    finally:
+        _runner.reset(token)
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
@@ -47,6 +63,9 @@ class Recurrent(keras.layers.Layer):
     def call(
         self, inputs: tf.Tensor, initial_state: tf.Tensor | None = None, training: bool = False
     ) -> tf.Tensor:
+        if run := _runner.get():
+            with running_layers_by(None):
+                return run(self, inputs, initial_state)
         if initial_state is None:
             initial_state = self.first_state(tf.zeros([tf.shape(inputs)[0], self.units], inputs.dtype))
         if training and tf.config.list_logical_devices("GPU") and not is_compiling():

@@ -9,11 +9,12 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any, Unpack
 
+from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, each_text, named, require_range
-from keras_s2s.runtime.backends import open_backend
+from keras_s2s.runtime.backends import check_device, open_backend
 from keras_s2s.runtime.backends.base import Backend
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.joining import Prepared, Searched
@@ -24,6 +25,7 @@ from keras_s2s.runtime.segments import Segment, SegmentRunner
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.runtime.warnings import WarningSummary
 from keras_s2s.text.spans import compile_patterns
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
 
 logger = logging.getLogger(__name__)
@@ -83,6 +85,44 @@ class Translator:
             'onnx'
         """
         return cls(open_backend(path, device, threads), batch_size, limits)
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Any,
+        tokenizer: Tokenizer,
+        *,
+        device: str | None = None,
+        threads: int | None = None,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+        limits: Limits | None = None,
+        **facts: Unpack[ModelFacts],
+    ) -> "Translator":
+        """Translate with a model object. Its weights are shared, so further training shows at once.
+
+        `device`, `threads`, `batch_size` and `limits` are as for `load`.
+
+        Args:
+            model: A `Seq2Seq`, or a Keras model with the methods of `keras_s2s.model.Searchable`.
+            tokenizer: The one that it was trained with.
+            source_lang: The source's language code, which helps to split sentences and to read a glossary.
+            target_lang: The target's.
+            max_tokens: The most tokens in a source or an output; 256 by default.
+            length_ratio: An output has at most this many tokens a source token, plus 10; 3 by default.
+
+        Example:
+            >>> from keras_s2s import RunFolder
+            >>> run = RunFolder("runs/a")
+            >>> Translator.from_model(run.load_model(), run.load_tokenizer()).translate(["the cat."])
+            ['le chat.']
+        """
+        from keras_s2s.runtime.backends.keras import KerasBackend
+
+        check_device(device)
+        require_range("threads", threads, 1, 1024)
+        return cls(
+            KerasBackend(ModelInMemory(model, tokenizer, **facts), device, threads), batch_size, limits
+        )
 
     def translate(self, texts: Iterable[str], **options: Unpack[Keywords]) -> list[str]:
         """The best translation of each text. If any has warnings, one summary of them is logged.

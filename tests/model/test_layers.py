@@ -73,7 +73,9 @@ def test_the_fast_scan_equals_the_stock_keras_layer_with_its_gradients(cell, tra
         return [outputs, *tape.gradient(loss, [inputs, state, *layer.trainable_weights])]
 
     fast = outputs_and_gradients(lambda: layer(inputs, state, training=training))
-    stock = outputs_and_gradients(lambda: layer.stock(inputs, initial_state=tf.split(state, state.shape[1] // 5, 1)))
+    stock = outputs_and_gradients(
+        lambda: layer.stock(inputs, initial_state=tf.split(state, state.shape[1] // 5, 1))
+    )
     for found, expected in zip(fast, stock, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4)
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import keras
+import onnx
 import pytest
 
 SCRIPTS = Path(__file__).parents[2] / "training"
@@ -32,10 +33,14 @@ def test_the_tfds_script_trains_scores_and_exports(script, tmp_path):
     assert (tmp_path / "onnx/model.onnx").is_file()
 
 
-def test_the_fit_script_lowers_the_loss_of_a_model_that_loads_again(script, tmp_path):
-    printed = script(
-        "fit_with_keras.py", tmp_path / "own.keras", "--pairs", 1000, "--width", 16, "--epochs", 2
-    )
+def test_the_fit_script_trains_a_model_that_loads_again_and_translates_alike_in_every_runtime(
+    script, tmp_path
+):
+    small = "--pairs", 1000, "--width", 16, "--epochs", 2
+    printed = script("fit_with_keras.py", tmp_path / "own.keras", *small, "--export", tmp_path)
+    translations = re.findall(r"^(?:keras|savedmodel|onnx): (.*)$", printed, re.MULTILINE)
+    assert translations == translations[:1] * 3 != []
+    assert [node.op_type for node in onnx.load(tmp_path / "onnx/model.onnx").graph.node].count("GRU") == 2
     first, last = map(float, re.search(r"from ([\d.]+) to ([\d.]+)", printed).groups())
     assert last < first
     assert keras.saving.load_model(tmp_path / "own.keras").count_params() > 0

@@ -17,7 +17,7 @@ from keras_s2s.artifacts.export_folder import (
 )
 from keras_s2s.artifacts.export_manifest import ExportOptions, describe_onnx, write_description
 from keras_s2s.artifacts.lexicon import shortlist_tables
-from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.onnx.calibration import measure_input_peaks
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import save_graphs
@@ -39,11 +39,13 @@ _AXES = {
 }
 
 
-def write_onnx(run: RunFolder, folder: Path, options: ExportOptions) -> None:
+def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
     inference = Inference.from_run(run, runner=run_natively)
     tables = {}
     if options.shortlist:
-        tables = shortlist_tables(run.load_lexicon(), joining_ids(run.load_tokenizer()))
+        lexicon = run.load_lexicon()
+        assert lexicon is not None
+        tables = shortlist_tables(lexicon, joining_ids(run.load_tokenizer()))
 
     def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search

@@ -41,7 +41,7 @@ def measure_input_peaks(search: ir.Model, score: ir.Model, known_ids: np.ndarray
 def _matrix_behind(value: ir.Value) -> str | None:
     while (node := value.producer()) is not None and node.op_type in ("Gather", "Transpose", "Unsqueeze"):
         value = operands(node)[0]
-    return value.name if is_matrix(value.name) else None
+    return value.name if is_matrix(value) else None
 
 
 def _run(proto: onnx.ModelProto, outputs: list[Any], feed: dict[str, np.ndarray]) -> list[np.ndarray]:

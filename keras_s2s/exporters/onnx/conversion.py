@@ -12,7 +12,9 @@ import tensorflow as tf
 import tf2onnx
 
 from keras_s2s.artifacts.weights import named_variables
-from keras_s2s.model import Recurrent, Seq2Seq
+from keras_s2s.errors import UserError
+from keras_s2s.exporters.onnx.editing import Builder, made_by, operands
+from keras_s2s.model import Recurrent
 
 OPSET = 18
 WEIGHT_PREFIX = "weights/"
@@ -24,7 +26,7 @@ _DIRECT = {"Greater": "Greater", "Less": "Less", "FloorMod": "Mod", "SelectV2": 
 def convert(
     function: Callable[..., Mapping[str, tf.Tensor]],
     inputs: Mapping[str, tf.TensorSpec],
-    model: Seq2Seq,
+    model: Any,
     tables: Mapping[str, np.ndarray],
 ) -> ir.Model:
     """`function` takes `inputs` and `tables` by name, and may use the model's layers.
@@ -46,7 +48,13 @@ def convert(
         with keras.StatelessScope([(variable, given.pop(name)) for name, variable in variables.items()]):
             return function(**given)
 
-    converted = _to_onnx(stateless.get_concrete_function(*specs))
+    traced = stateless.get_concrete_function(*specs)
+    # A tensor that a model keeps as an attribute is an input to the converter too.
+    for index, (outer, inner) in enumerate(traced.graph.captures):
+        if outer.dtype != tf.resource:
+            constants[inner.op.name] = name = f"captured_{index}"
+            arrays[name] = outer.numpy()
+    converted = _to_onnx(traced)
     graph = converted.graph
     for value in [value for value in graph.inputs if value.name in constants]:
         graph.inputs.remove(value)
@@ -64,7 +72,8 @@ def _to_onnx(function: Any) -> ir.Model:
     inputs, outputs = ([tensor.name for tensor in side] for side in (function.inputs, function.outputs))
     names = {name: name.removesuffix(":0") for name in inputs}
     names |= dict(zip(outputs, sorted(function.structured_outputs), strict=True))
-    emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather} | dict.fromkeys(_DIRECT, _emit_directly)
+    emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather, "Erfc": _emit_erfc}
+    emitters |= dict.fromkeys(_DIRECT, _emit_directly)
     frozen = tf2onnx.tf_loader.from_function(function, inputs, outputs)
     with tf.device("/CPU:0"), tf.Graph().as_default() as imported:
         tf.import_graph_def(frozen, name="")
@@ -79,13 +88,33 @@ def _to_onnx(function: Any) -> ir.Model:
         # Two of the others, together, merge reshapes into one that fails when run.
         optimisers = {"fold_constants": tf2onnx.optimizer.ConstFoldOptimizer}
         graph = tf2onnx.optimizer.optimize_graph(graph, catch_errors=False, optimizers=optimisers)
-        return ir.from_proto(graph.make_model("keras-s2s"))
+        converted = ir.from_proto(graph.make_model("keras-s2s"))
+    _mend_loops(converted)
+    if foreign := {node.op_type for node in converted.graph.all_nodes() if not onnx.defs.has(node.op_type)}:
+        raise UserError(f"the model uses operations that ONNX lacks: {', '.join(sorted(foreign))}")
+    return converted
+
+
+def _mend_loops(model: ir.Model) -> None:
+    """The converter makes two mistakes in the loop of a stock Keras recurrent layer."""
+    for node in list(model.graph.all_nodes()):
+        if node.op_type == "Identity":  # It was a list's constructor, and still has that one's second input.
+            node.resize_inputs(1)
+        elif node.op_type == "Less" and node.graph is not None and node.graph is not model.graph:
+            counter, limit = operands(node)
+            # ONNX counts a loop's steps in int64, and the limit is left in int32.
+            if made_by(counter, "Identity") == [node.graph.inputs[0]]:
+                node.replace_input_with(1, Builder(model, node)("Cast", limit, to=ir.DataType.INT64))
 
 
 def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> tf.Tensor:
     """Stands for ONNX's own GRU, LSTM or RNN operator, where the converter would write a slow Loop."""
     cell = layer.stock.cell
-    weights = [tf.transpose(cell.kernel), tf.transpose(cell.recurrent_kernel), tf.convert_to_tensor(cell.bias)]
+    weights = [
+        tf.transpose(cell.kernel),
+        tf.transpose(cell.recurrent_kernel),
+        tf.convert_to_tensor(cell.bias),
+    ]
     if layer.cell == "lstm":
         # Keras has the gates as input, forget, candidate, output; ONNX has the output gate second.
         order = np.arange(4 * layer.units).reshape(4, -1)[[0, 3, 1, 2]].ravel()
@@ -112,7 +141,9 @@ def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -
 
 
 def _emit_recurrence(graph: Any, node: Any, name: str, arguments: Any) -> Any:
-    operator, units = node.get_attr_value("token").decode().split()
+    operator, _, units = node.get_attr_value("token").decode().partition(" ")
+    if operator not in RECURRENT_OPERATORS:  # a call of the user's own to Python
+        return node
     attributes = {"hidden_size": int(units)} | ({"linear_before_reset": 1} if operator == "GRU" else {})
     inputs, outputs = list(node.input), list(node.output)
     if len(inputs) > 4:
@@ -126,6 +157,14 @@ def _emit_recurrence(graph: Any, node: Any, name: str, arguments: Any) -> Any:
 
 def _emit_directly(graph: Any, node: Any, name: str, arguments: Any) -> Any:
     node.type = _DIRECT[node.type]
+    return node
+
+
+def _emit_erfc(graph: Any, node: Any, name: str, arguments: Any) -> Any:
+    """Keras's GELU uses it, and ONNX has only its complement."""
+    one = graph.make_const(f"{name}/one", np.array(1, np.float32))
+    graph.replace_inputs(node, [*one.output, *graph.make_node("Erf", node.input).output])
+    node.type = "Sub"
     return node
 
 

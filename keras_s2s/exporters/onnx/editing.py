@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+# How the name of a `TiedEmbedding`'s table ends.
+TABLE = "embedding/table"
+
 
 def made_by(value: ir.Value | None, op_type: str) -> list[ir.Value]:
     """The inputs of the node that makes `value`; empty unless that node is an `op_type`."""
@@ -21,6 +24,16 @@ def constant(value: ir.Value) -> Any:
     """A small initializer as nested lists, or None."""
     tensor = value.const_value
     return tensor.numpy().tolist() if tensor is not None and tensor.size <= 16 else None
+
+
+def is_fixed(value: ir.Value) -> bool:
+    """Whether it comes from initializers alone, as a bias does."""
+    node = value.producer()
+    return (
+        value.is_initializer()
+        if node is None
+        else node.op_type not in ("Loop", "If") and all(map(is_fixed, operands(node)))
+    )
 
 
 class Builder:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from keras_s2s.exporters.onnx.editing import Builder, add_constant, made_by, operands
+from keras_s2s.exporters.onnx.editing import TABLE, Builder, add_constant, is_fixed, made_by, operands
 from keras_s2s.exporters.onnx.rewrites import apply, tidy
 
 RUNTIME_DOMAIN = "com.microsoft"
-_TABLE = "embedding/table"
 # Seven bits for weights: CPUs without VNNI add pairs of products in 16 bits, which eight would overflow.
 _WEIGHT_LEVELS = 63
 _INPUT_LEVELS, _INPUT_ZERO = 127, 128
@@ -22,8 +21,9 @@ class _Quantised(NamedTuple):
     input_peak: float
 
 
-def is_matrix(name: str | None) -> bool:
-    return name is not None and name.endswith(("kernel", _TABLE))
+def is_matrix(value: ir.Value) -> bool:
+    array = value.const_value
+    return array is not None and len(array.shape) == 2 and (value.name or "").endswith(("kernel", TABLE))
 
 
 def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
@@ -34,7 +34,7 @@ def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
     matrices = dict(
         _store(model, value, input_peaks[name])
         for name, value in list(model.graph.initializers.items())
-        if is_matrix(name)
+        if is_matrix(value) and name in input_peaks  # A user's attention may use a kernel in other ways.
     )
 
     def operand(value: ir.Value, build: Builder) -> _Quantised | None:
@@ -55,7 +55,7 @@ def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
         return build("MatMulIntegerToFloat", inputs, weights.integers, *scaling, *bias, domain=RUNTIME_DOMAIN)
 
     def multiply_and_add(node: ir.Node, build: Builder) -> ir.Value | None:
-        if node.op_type != "Add" or not _is_fixed(operands(node)[1]):
+        if node.op_type != "Add" or not is_fixed(operands(node)[1]):
             return None
         return multiply(made_by(node.inputs[0], "MatMul"), build, operands(node)[1])
 
@@ -65,20 +65,10 @@ def quantise(model: ir.Model, input_peaks: Mapping[str, float]) -> None:
     tidy(model)
 
 
-def _is_fixed(value: ir.Value) -> bool:
-    """Whether it comes from initializers alone, as a bias does."""
-    node = value.producer()
-    return (
-        value.is_initializer()
-        if node is None
-        else node.op_type != "Loop" and all(map(_is_fixed, operands(node)))
-    )
-
-
 def _store(model: ir.Model, value: ir.Value, input_peak: float) -> tuple[ir.Value, _Quantised]:
     """Replace a matrix by its integers times their scales. Returns that product, and its factors."""
     assert value.const_value is not None and value.name is not None
-    matrix, axis = value.const_value.numpy(), int(value.name.endswith(_TABLE))
+    matrix, axis = value.const_value.numpy(), int(value.name.endswith(TABLE))
     steps = np.maximum(np.abs(matrix).max(axis, keepdims=True), 1e-12) / _WEIGHT_LEVELS
     integers = add_constant(model, np.round(matrix / steps).astype(np.int8), f"{value.name}/int8")
     scales = add_constant(model, steps.ravel().astype(np.float32), f"{value.name}/scales")

@@ -1,15 +1,17 @@
 """Rewrites that leave a converted graph's results alone and make its search step cheaper."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes import common
 
-from keras_s2s.exporters.onnx.editing import Builder, constant, made_by, operands
+from keras_s2s.exporters.onnx.editing import TABLE, Builder, constant, is_fixed, made_by, operands
 
 # A Loop's inputs and its body's start with a counter and a condition; its body's outputs with a condition.
 _LOOP_INPUTS, _BODY_OUTPUTS = 2, 1
+_NORM_OFFSET = re.compile(r"/(norm_\d+|attention_norm)/offset$")
 
 
 def simplify(model: ir.Model) -> None:
@@ -57,8 +59,9 @@ def _loops(model: ir.Model) -> list[ir.Node]:
 def _stop_carrying_constants(loop: ir.Node) -> None:
     """The converter threads every weight through the loop. Read from outside, a runtime can pack it once."""
     body = loop.attributes["body"].as_graph()
+    carried = len(loop.inputs) - _LOOP_INPUTS
     kept: list[int] = []
-    for index in reversed(range(len(loop.outputs))):
+    for index in reversed(range(carried)):
         inner, outer = body.inputs[_LOOP_INPUTS + index], loop.inputs[_LOOP_INPUTS + index]
         result = body.outputs[_BODY_OUTPUTS + index]
         while passed := made_by(result, "Identity"):
@@ -71,6 +74,7 @@ def _stop_carrying_constants(loop: ir.Node) -> None:
         else:
             kept.insert(0, index)
     inputs = [*loop.inputs[:_LOOP_INPUTS], *(loop.inputs[_LOOP_INPUTS + index] for index in kept)]
+    kept += range(carried, len(loop.outputs))  # what it stacks over its steps
     slimmer = ir.node("Loop", inputs, {"body": body}, num_outputs=len(kept))
     loop.prepend(slimmer)
     for index, new in zip(kept, slimmer.outputs, strict=True):
@@ -83,21 +87,21 @@ def _stop_carrying_constants(loop: ir.Node) -> None:
 def _hoist_invariants(loop: ir.Node) -> None:
     body = loop.attributes["body"].as_graph()
     for node in list(body):
-        is_result = any(value.is_graph_output() for value in node.outputs)
-        if (
-            node.op_type != "Loop"
-            and not is_result
-            and all(value.graph is not body for value in operands(node))
-        ):
+        if _is_movable(node) and all(value.graph is not body for value in operands(node)):
             body.remove(node)
             loop.prepend(node)
+
+
+def _is_movable(node: ir.Node) -> bool:
+    """A node with a body reads more than its inputs, and a graph's result must stay where it is."""
+    return node.op_type not in ("Loop", "If") and not any(value.is_graph_output() for value in node.outputs)
 
 
 def _merge_twins(graph: ir.Graph) -> None:
     """Compute once what two nodes compute alike. The library's pass leaves loop bodies alone."""
     seen: dict[tuple[object, ...], ir.Node] = {}
     for node in graph:
-        if node.op_type != "Loop" and not any(value.is_graph_output() for value in node.outputs):
+        if _is_movable(node):
             attributes = sorted((name, str(attribute.value)) for name, attribute in node.attributes.items())
             twin = seen.setdefault((node.op_type, len(node.outputs), *node.inputs, *attributes), node)
             if twin is not node:
@@ -141,8 +145,9 @@ def _reshape_by_constants(node: ir.Node, build: Builder) -> ir.Value | None:
 
 
 def _fuse_layer_norm(node: ir.Node, build: Builder) -> ir.Value | None:
-    """Matches what `ResidualNorm` computes, the only place where the model takes a square root."""
-    scaled = made_by(node.inputs[0], "Mul") if node.op_type == "Add" else []
+    """Matches what `ResidualNorm` computes. Its weights tell it from a like formula in a user's layer."""
+    is_norm = node.op_type == "Add" and _NORM_OFFSET.search(operands(node)[1].name or "")
+    scaled = made_by(node.inputs[0], "Mul") if is_norm else []
     divided = made_by(scaled[0], "Div") if scaled else []
     if not divided or not (root := made_by(divided[1], "Sqrt")):
         return None
@@ -184,7 +189,9 @@ def _look_up_projection(node: ir.Node, build: Builder) -> ir.Value | None:
     factors = made_by(node.inputs[0], "MatMul")
     scaled = made_by(factors[0], "Mul") if factors else []
     gathered = made_by(scaled[0], "Gather") if scaled else []
-    if not gathered or not gathered[0].is_initializer():
+    if not gathered or not (gathered[0].name or "").endswith(TABLE):
+        return None
+    if not isinstance(constant(scaled[1]), float) or not all(map(is_fixed, (factors[1], operands(node)[1]))):
         return None
     product = build("MatMul", gathered[0], build("Mul", factors[1], scaled[1]))
     return build("Gather", build("Add", product, operands(node)[1]), gathered[1])

@@ -1,5 +1,6 @@
-"""A run folder, run by Keras. It honours every option."""
+"""A run folder or a model object, run by Keras. It honours every option."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.tensorflow_device import claim
@@ -16,20 +18,20 @@ from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY,
 
 
 class KerasBackend:
-    def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
+    def __init__(self, path: Path | Trained, device: str | None, threads: int | None) -> None:
         require_tensorflow_backend()
-        run = RunFolder(path)
+        run = RunFolder(path) if isinstance(path, str | os.PathLike) else path
         self.tokenizer = run.load_tokenizer()
         self.info = ModelInfo(
             "keras",
-            path,
+            run.path,
             run.source_lang,
             run.target_lang,
-            run.config.model.max_tokens,
+            run.max_tokens,
             DEFAULT_BEAM_SIZE,
             DEFAULT_BEAM_SIZE,
             DEFAULT_LENGTH_PENALTY,
-            run.manifest.conventions,
+            run.conventions,
         )
         self._device, self.workers = claim(device, threads)
         from keras_s2s.inference import Inference
