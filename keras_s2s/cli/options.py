@@ -64,7 +64,7 @@ def group(*decorators: Decorator) -> Decorator:
 
 
 def corpus_option(name: str, purpose: str, required: bool = False) -> Decorator:
-    text = f"{purpose}: two aligned files, or one TSV, CSV, JSON Lines or TMX file."
+    text = f"{purpose}: two aligned files, or one table, JSON Lines, Parquet, TMX, XLIFF, PO or MO file."
     return click.option(name, metavar="CORPUS", multiple=True, required=required, help=text)
 
 
@@ -81,6 +81,10 @@ reading = group(
     click.option("--target-lang", help="Language code of the target."),
     encoding,
     click.option("--columns", help="The source and target columns, by number or name: 2,3 or en,fr."),
+    click.option("--sheet", help="The sheet to read, in a workbook that has several."),
+    click.option(
+        "--keep-tags", is_flag=True, help="Keep the inline codes of XLIFF and TMX, as <1> and the like."
+    ),
 )
 tfds = group(
     click.option("--tfds", metavar="NAME", help="A TFDS translation data set, such as multi30k/en-de."),
@@ -123,5 +127,6 @@ def read_options(arguments: dict[str, Any]) -> Any:
     """Takes the values of the `reading` options out of `arguments`."""
     from keras_s2s.corpora import ReadOptions
 
-    chosen = {name: arguments.pop(name) for name in ("source_lang", "target_lang", "encoding", "columns")}
+    names = "source_lang", "target_lang", "encoding", "columns", "sheet", "keep_tags"
+    chosen = {name: arguments.pop(name) for name in names}
     return ReadOptions(**chosen, max_line_bytes=arguments["max_line_bytes"])

@@ -1,4 +1,4 @@
-"""One reader for every corpus: two aligned files, TSV, CSV, JSON Lines, TMX, or pairs in memory."""
+"""One reader for every corpus: two files, a table, records, a localiser's formats, or pairs in memory."""
 
 from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
 from keras_s2s.corpora.formats import open_corpus

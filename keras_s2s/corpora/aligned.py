@@ -4,14 +4,26 @@ import logging
 from collections.abc import Iterator
 from itertools import islice
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair
+from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.languages import are_reversed, language_of_file, same_language
+from keras_s2s.corpora.languages import Languages, are_reversed, language_of_file, same_language
 from keras_s2s.corpora.markup import holds_pairs, markup_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.normalisation import normalise
 
 logger = logging.getLogger(__name__)
+
+
+def languages_in_order(name: str, first: str | None, second: str | None, options: ReadOptions) -> Languages:
+    """Check the languages that two files seem to be in."""
+    if first == second:
+        return None, None
+    source_lang, target_lang = options.source_lang, options.target_lang
+    if are_reversed((source_lang, target_lang), (first, second)):
+        is_source = same_language(source_lang, second)
+        flag = named("source_lang", source_lang) if is_source else named("target_lang", target_lang)
+        raise UserError(f"the order of {name} contradicts {flag}; give the source file first")
+    return first, second
 
 
 class AlignedCorpus(Corpus):
@@ -31,23 +43,15 @@ class AlignedCorpus(Corpus):
                     f"{file.name} is {kind}, whose lines cannot be paired with another file's; "
                     "extract the texts to a table, or to two files with one text a line"
                 )
-        self.source_lang, self.target_lang = self._languages()
+        first, second = (language_of_file(file.base_name) for file in (source, target))
+        first, second = languages_in_order(self.name, first, second, source.options)
+        self.source_lang = source.options.source_lang or first
+        self.target_lang = source.options.target_lang or second
         # Counted now, so that no caller acts on pairs that later prove to be shifted.
         self._length = self._common_length()
 
     def __iter__(self) -> Iterator[Pair]:
         return islice(map(self._pair, self._source.lines(), self._target.lines()), self._length)
-
-    def _languages(self) -> tuple[str | None, str | None]:
-        first, second = (language_of_file(file.base_name) for file in (self._source, self._target))
-        if first == second:
-            first = second = None
-        source_lang, target_lang = self._source.options.source_lang, self._source.options.target_lang
-        if are_reversed((source_lang, target_lang), (first, second)):
-            is_source = same_language(source_lang, second)
-            flag = named("source_lang", source_lang) if is_source else named("target_lang", target_lang)
-            raise UserError(f"the order of {self.name} contradicts {flag}; give the source file first")
-        return source_lang or first, target_lang or second
 
     def _common_length(self) -> int:
         source_count, target_count = (sum(1 for _ in file.lines()) for file in (self._source, self._target))

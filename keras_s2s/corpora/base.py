@@ -1,9 +1,10 @@
 """What every source of pairs has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
+from types import MappingProxyType
 from typing import NamedTuple
 
 from keras_s2s.errors import UserError
@@ -38,6 +39,8 @@ class ReadOptions:
         encoding: Any Python encoding name, for a file that is not Unicode.
         columns: "SOURCE,TARGET": two names from the header, or two numbers counted from 1.
         max_line_bytes: A longer line is refused.
+        sheet: The name of the sheet to read, in a workbook that has several.
+        keep_tags: Whether the inline codes of XLIFF and TMX become tags such as `<1>`, or are dropped.
 
     Example:
         >>> from pathlib import Path
@@ -52,6 +55,8 @@ class ReadOptions:
     encoding: str | None = None
     columns: str | None = None
     max_line_bytes: int = MAX_LINE_BYTES
+    sheet: str | None = None
+    keep_tags: bool = False
 
 
 class Corpus(ABC):
@@ -63,6 +68,7 @@ class Corpus(ABC):
         name: What messages call the corpus.
         source_lang: The source language, if it is known.
         target_lang: The target language, if it is known.
+        skipped: How many entries the last whole pass left out, by reason, such as "fuzzy".
 
     Example:
         >>> class Reversals(Corpus):
@@ -76,6 +82,7 @@ class Corpus(ABC):
     name: str
     source_lang: str | None = None
     target_lang: str | None = None
+    skipped: Mapping[str, int] = MappingProxyType({})
     # Set it to see each target before its no-break spaces are folded.
     watch_targets: Callable[[str], None] | None = None
 

@@ -30,17 +30,12 @@ _ODD_LINE_ENDS = {ord("\r"): r"\r", ord("\v"): r"\v", ord("\f"): r"\f"} | dict.f
 
 def is_po(file: CorpusFile) -> bool:
     # The name alone says little: train.po may be Polish.
-    start = _ascii_of(file)
+    start = file.ascii_head
     return bool(_PO_START.match(start) or (file.suffix in (".po", ".pot") and re.search("(?m)^msgid", start)))
 
 
 def is_mo(file: CorpusFile) -> bool:
     return bool(re.match(MO_START, file.head))
-
-
-def _ascii_of(file: CorpusFile) -> str:
-    """The file's start, whatever its encoding proves to be."""
-    return file.head.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
 
 
 class Catalogue:
@@ -84,7 +79,7 @@ class Catalogue:
         import polib
 
         file = self._file
-        encoding = self._encoding(_ascii_of(file))
+        encoding = self._encoding(file.ascii_head)
         pieces = file.limited(file.text(encoding=encoding))
         self.lines = list(split_lines(pieces, file.name, file.options.max_line_bytes))
         try:

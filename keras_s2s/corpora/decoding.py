@@ -22,11 +22,12 @@ logger = logging.getLogger(__name__)
 CHUNK_BYTES = 1 << 16
 
 MO_START = rb"\xde\x12\x04\x95|\x95\x04\x12\xde"
+ZIP_START, OFFICE_START, PARQUET_START = rb"PK\x03\x04", rb"\xd0\xcf\x11\xe0", rb"PAR1\x15"
 _NOT_TEXT = {
     MO_START: "a compiled gettext catalogue; msgunfmt turns it into a PO file",
-    rb"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
-    rb"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or text",
-    rb"PAR1\x15": "a Parquet file; convert it to JSON Lines",
+    ZIP_START: "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
+    OFFICE_START: "an Excel or Word file; save it as CSV or text",
+    PARQUET_START: "a Parquet file; convert it to JSON Lines",
     rb"%PDF-": "a PDF file; extract its text",
     rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive; unpack it",
 }

@@ -38,6 +38,11 @@ class Dialect(NamedTuple):
     def separator_name(self) -> str:
         return SEPARATOR_NAMES[self.separator]
 
+    @property
+    def description(self) -> str:
+        quoting = " with quoted cells" if self.quoted and self.separator == "\t" else ""
+        return f"{self.separator_name}-separated{quoting}"
+
     def rows(self, file: CorpusFile, lines: Iterable[str] | None = None) -> Iterator[Row]:
         lines = file.lines() if lines is None else lines
         if not self.quoted:
@@ -77,7 +82,7 @@ def find_dialect(file: CorpusFile) -> Dialect:
     if not ranks:
         raise UserError(
             f"{file.name} has only one column, as far as can be told; a corpus is two line-aligned files, "
-            "or one with a tab between source and target (or CSV named .csv, JSON Lines, or TMX)"
+            "or one with a tab between source and target (or CSV named .csv, JSON Lines, TMX, XLIFF or PO)"
         )
     return max(ranks, key=ranks.__getitem__)
 

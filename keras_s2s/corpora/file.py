@@ -1,5 +1,6 @@
 """A corpus file that can be read any number of times."""
 
+import io
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import AnyStr
+from typing import AnyStr, BinaryIO
 
 from keras_s2s.corpora.base import Location, OptionError, ReadOptions
 from keras_s2s.corpora.decoding import read_text, unpacked
@@ -26,6 +27,7 @@ class CorpusFile:
         self.options = options
         self._path = Path(path).expanduser().absolute()
         self._was_read = quiet
+        self.memory_limit = _LINES_IN_MEMORY * options.max_line_bytes
         self.base_name = re.sub(r"(?i)\.(gz|gzip|bz2|xz|zst)$", "", self._path.name)
         self.suffix = Path(self.base_name).suffix.lower()
         # A pipe, such as the shell's `<(...)`, gives its bytes only once.
@@ -40,6 +42,17 @@ class CorpusFile:
         """The first bytes, unpacked."""
         return b"".join(islice(unpacked(self._path, self.name), 2))
 
+    @property
+    def ascii_head(self) -> str:
+        """The file's start, whatever its encoding proves to be."""
+        return self.head.decode("ascii", "ignore").replace("\0", "").replace("\r", "\n")
+
+    def seekable(self) -> BinaryIO:
+        """The file itself, or if it is compressed, its content."""
+        with self._path.open("rb") as stream:
+            is_plain = stream.read(len(self.head)) == self.head
+        return self._path.open("rb") if is_plain else io.BytesIO(self.content())
+
     def content(self) -> bytes:
         return b"".join(self.limited(unpacked(self._path, self.name)))
 
@@ -51,9 +64,9 @@ class CorpusFile:
             yield piece
 
     def check_size(self, size: int) -> None:
-        if size > (limit := _LINES_IN_MEMORY * self.options.max_line_bytes):
+        if size > self.memory_limit:
             raise OptionError(
-                f"{self.name} would take more than the limit of {limit} bytes in memory",
+                f"{self.name} would take more than the limit of {self.memory_limit} bytes in memory",
                 f"split it, or raise {named('max_line_bytes')}; this limit is {_LINES_IN_MEMORY} times that",
             )
 

@@ -6,22 +6,31 @@ from collections.abc import Callable
 
 from keras_s2s.corpora.aligned import AlignedCorpus
 from keras_s2s.corpora.base import Corpus, ReadOptions
-from keras_s2s.corpora.decoding import CHUNK_BYTES
+from keras_s2s.corpora.catalogue import is_mo, is_po
+from keras_s2s.corpora.catalogue_pairs import CatalogueCorpus
+from keras_s2s.corpora.decoding import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.json_lines import JsonLinesCorpus
+from keras_s2s.corpora.keyed_json import KeyedJsonCorpus, is_keyed_json
 from keras_s2s.corpora.memory import MemoryCorpus, OpenedCorpus, Pairs, Rows, source_of
+from keras_s2s.corpora.parquet import open_parquet
+from keras_s2s.corpora.sheet_choice import open_workbook
 from keras_s2s.corpora.table import TableCorpus
 from keras_s2s.corpora.tmx import TmxCorpus
+from keras_s2s.corpora.xliff import XliffCorpus
 from keras_s2s.errors import UserError
 
 _XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")
+_XLIFF_START = re.compile(r"(?s)(?>\s*(?:<!--.*?-->|<[?!][^>]*>))*+\s*<(\w+:)?xliff[\s>/]")
 _JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
 def open_corpus(paths: Pairs, options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
-    """Open two line-aligned files, one TSV, CSV, JSON Lines or TMX file, or pairs in memory.
+    """Open one file of pairs, two files of texts, or pairs in memory.
 
+    One file is TSV, CSV, a spreadsheet, JSON Lines, Parquet, TMX, XLIFF, PO or MO. Two are aligned by line,
+    or if they are JSON, by key.
     The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
 
     Args:
@@ -44,13 +53,22 @@ def open_corpus(paths: Pairs, options: ReadOptions = ReadOptions()) -> Corpus:  
     if isinstance(source, Rows):
         return MemoryCorpus(source, options)
     if len(source) == 2:
-        return AlignedCorpus(*(CorpusFile(path, options) for path in source))
+        files = [CorpusFile(path, options) for path in source]
+        return (KeyedJsonCorpus if all(map(is_keyed_json, files)) else AlignedCorpus)(*files)
     file = CorpusFile(source[0], options)
     return reader_for(file)(file)
 
 
 def reader_for(file: CorpusFile) -> Callable[[CorpusFile], Corpus]:
+    if re.match(ZIP_START + b"|" + OFFICE_START, file.head):
+        return open_workbook
+    if re.match(PARQUET_START, file.head):
+        return open_parquet
+    if is_mo(file) or is_po(file):
+        return CatalogueCorpus
     start = _start_of(file)
+    if _XLIFF_START.match(start):
+        return XliffCorpus
     if file.suffix == ".tmx" or _XML_START.match(start):
         return TmxCorpus
     return JsonLinesCorpus if file.suffix in _JSON_SUFFIXES or _starts_with_json(start) else TableCorpus

@@ -11,6 +11,7 @@ from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.formats import reader_for
 from keras_s2s.corpora.labels import is_header, read_label
 from keras_s2s.corpora.lines import unless_unicode
+from keras_s2s.corpora.sheet_choice import open_workbook
 from keras_s2s.corpora.table import TableCorpus, filled
 from keras_s2s.errors import UserError
 from keras_s2s.text.normalisation import normalise
@@ -29,7 +30,7 @@ def read_glossary(
     """Every entry of a glossary, normalised and in the file's order. Repeats and blank sides are left in.
 
     Args:
-        path: A table, JSON Lines or TMX file, or a `.json` file that holds one object.
+        path: A corpus of one file, or a `.json` file that holds one object.
         source_lang: Picks the source column, where the file names its languages.
         target_lang: Picks the target column.
         encoding: For a file that is not Unicode.
@@ -45,9 +46,11 @@ def read_glossary(
         return entries
     try:
         reader = reader_for(file)
+        if reader is open_workbook:
+            return list(open_workbook(file, _GlossaryTable))
         return list(_GlossaryTable(file) if reader is TableCorpus else reader(file))
     except OptionError as error:  # No option reaches a glossary.
-        advice = "give the glossary two columns, with 'source' and 'target' as its first row"
+        advice = "give the glossary two columns, with 'source' and 'target' as its first row, on one sheet"
         raise UserError(f"{error.cause}; {advice}") from None
 
 

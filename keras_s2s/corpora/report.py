@@ -36,6 +36,9 @@ def describe(corpus: Corpus, cleaner: Cleaner) -> str:
     lines = [f"corpus     {corpus.name}"]
     if corpus.source_lang or corpus.target_lang:
         lines.append(f"languages  {corpus.source_lang or 'unknown'} to {corpus.target_lang or 'unknown'}")
+    if corpus.skipped:
+        lines.append(f"skipped    {sum(corpus.skipped.values())} entries")
+        lines += [f"           {count} {reason}" for reason, count in corpus.skipped.items()]
     lines += [
         f"read       {cleaner.read} pairs",
         f"kept       {cleaner.kept} ({cleaner.kept / cleaner.read:.1%})",

@@ -1,4 +1,4 @@
-"""TSV and CSV, with or without title rows, a header and extra columns."""
+"""TSV, CSV and sheets, with or without title rows, a header and extra columns."""
 
 import logging
 from collections.abc import Iterator
@@ -7,9 +7,10 @@ from operator import not_
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
-from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Row, find_dialect, usual_width
+from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Dialect, Row, find_dialect, usual_width
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
+from keras_s2s.corpora.workbook import Sheet
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
 from keras_s2s.text.normalisation import normalise
@@ -23,11 +24,13 @@ _BLANK = Pair("", "")
 
 
 class TableCorpus(Corpus):
-    def __init__(self, file: CorpusFile) -> None:
+    def __init__(self, file: CorpusFile, sheet: Sheet | None = None) -> None:
         self._file = file
         self.name = file.name
-        self._dialect = find_dialect(file)
-        sample = self._sample()
+        # A sheet's rows are even, and so are never asked what separates their cells.
+        self._dialect = Dialect("\t", quoted=False) if sheet else find_dialect(file)
+        self._layout = sheet or self._dialect
+        sample = _sample(self._rows(), int(self._dialect.declared))
         header = self._header_row(sample)
         start = _count_titles(sample) if header is None else header + 1
         self._titles = None if header is None else sample[header][1]
@@ -41,6 +44,19 @@ class TableCorpus(Corpus):
         self._columns = choose_columns(self.name, self._titles, data, self._width, file.options)
         self.source_lang, self.target_lang = self._columns.source_lang, self._columns.target_lang
         self._report(sample[: start if header is None else header])
+
+    @staticmethod
+    def has_header(file: CorpusFile, sheet: Sheet) -> bool:
+        """Whether a header names the columns or the languages that are asked for, or any if none are."""
+        sample = _sample(sheet.rows(file))
+        if (header := _find_header(sample, file.options)) is None:
+            return False
+        titles, data = sample[header][1], [cells for _, cells in sample[header + 1 :]]
+        try:
+            choose_columns(file.name, titles, data, len(titles), file.options)
+        except OptionError:
+            return not (file.options.source_lang and file.options.target_lang)
+        return bool(file.options.columns) or is_header(titles, file.options)
 
     def __iter__(self) -> Iterator[Pair]:
         source, target, width = self._columns.source, self._columns.target, self._width
@@ -59,17 +75,10 @@ class TableCorpus(Corpus):
                 yield pair
 
     def _rows(self) -> Iterator[Row]:
-        return self._dialect.rows(self._file)
+        return self._layout.rows(self._file)
 
     def _header_row(self, sample: list[Row]) -> int | None:
         return _find_header(sample, self._file.options)
-
-    def _sample(self) -> list[Row]:
-        rows = (
-            (line, [normalise(cell[:_SAMPLE_CELL_CHARACTERS]) for cell in cells])
-            for line, cells in self._rows()
-        )
-        return list(islice((row for row in rows if any(row[1])), int(self._dialect.declared), SAMPLE_ROWS))
 
     def _accept_uneven(self, line: int, cells: list[str]) -> bool:
         """False for an empty line; an error where the text may have slipped into another column."""
@@ -99,10 +108,14 @@ class TableCorpus(Corpus):
             f"column {index + 1}" + (f" ({self._titles[index]})" if self._titles else "")
             for index in (self._columns.source, self._columns.target)
         )
-        quoting = " with quoted cells" if self._dialect.quoted and self._dialect.separator == "\t" else ""
         header = "with a header" if self._titles else "no header"
-        layout = f"{self._dialect.separator_name}-separated{quoting}, {header}"
+        layout = f"{self._layout.description}, {header}"
         logger.info("%s: %s; source is %s, target is %s", self.name, layout, source, target)
+
+
+def _sample(rows: Iterator[Row], start: int = 0) -> list[Row]:
+    cut = ((line, [normalise(cell[:_SAMPLE_CELL_CHARACTERS]) for cell in cells]) for line, cells in rows)
+    return list(islice((row for row in cut if any(row[1])), start, SAMPLE_ROWS))
 
 
 def _find_header(sample: list[Row], options: ReadOptions) -> int | None:

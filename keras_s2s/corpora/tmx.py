@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair
 from keras_s2s.corpora.columns import requested_columns
 from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.inline_codes import InlineCodes
 from keras_s2s.corpora.languages import direction, matching
-from keras_s2s.corpora.tmx_parser import Unit, read_units
+from keras_s2s.corpora.xml_stream import XML_LANG, check_lengths, read_units, tag_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import base_language, language_tag
 
@@ -16,6 +18,30 @@ logger = logging.getLogger(__name__)
 
 _SAMPLE_UNITS = 1000
 _matching = lru_cache(maxsize=1024)(matching)
+
+
+class _Unit(NamedTuple):
+    line: int
+    languages: tuple[str, ...]
+    texts: list[str]
+    declared_source: str | None  # the header's `srclang`
+
+
+def _units(file: CorpusFile) -> Iterator[_Unit]:
+    declared = None
+    for unit in read_units(file, "tmx", ("header", "tu")):
+        if tag_of(unit.element) == "header":
+            language = unit.element.get("srclang", "*all*")
+            declared = None if language.lower() == "*all*" else language
+            continue
+        found = [(tuv, seg) for tuv in unit.element for seg in tuv if tag_of(seg) == "seg"]
+        languages = tuple(tuv.get(XML_LANG) or tuv.get("lang", "") for tuv, _ in found)
+        if not all(languages):
+            raise file.error(unit.line, "<tuv> has no xml:lang")
+        codes = InlineCodes(file.options.keep_tags)
+        texts = [codes.text(seg) for _, seg in found]
+        check_lengths(file, unit, texts)
+        yield _Unit(unit.line, languages, texts, declared)
 
 
 class TmxCorpus(Corpus):
@@ -41,7 +67,7 @@ class TmxCorpus(Corpus):
         logger.info("%s: TMX; source is %s, target is %s", self.name, self.source_lang, self.target_lang)
 
     def __iter__(self) -> Iterator[Pair]:
-        for unit in read_units(self._file):
+        for unit in _units(self._file):
             source, target = self._text(unit, self.source_lang), self._text(unit, self.target_lang)
             if source is not None or target is not None:
                 yield self._pair(source or "", target or "")
@@ -50,7 +76,7 @@ class TmxCorpus(Corpus):
         """The languages on offer, and the header's source. Reads on until the wanted ones have shown up."""
         tags: dict[str, None] = {}
         variants_meet = False
-        for count, unit in enumerate(read_units(self._file), 1):
+        for count, unit in enumerate(_units(self._file), 1):
             unit_tags = dict.fromkeys(map(language_tag, unit.languages))
             tags |= unit_tags
             variants_meet |= len(set(map(base_language, unit_tags))) < len(unit_tags)
@@ -64,7 +90,7 @@ class TmxCorpus(Corpus):
         is_merged = not variants_meet and all(language_tag(language) in bases for language in wanted)
         return bases if is_merged else list(tags), unit.declared_source
 
-    def _text(self, unit: Unit, language: str) -> str | None:
+    def _text(self, unit: _Unit, language: str) -> str | None:
         found = _matching(language, unit.languages)
         if len(found) > 1 and len({language_tag(unit.languages[index]) for index in found}) > 1:
             variants = " and ".join(unit.languages[index] for index in found)

@@ -45,6 +45,8 @@ def train(
     target_lang: str | None = None,
     encoding: str | None = None,
     columns: str | None = None,
+    sheet: str | None = None,
+    keep_tags: bool = False,
     config: ConfigSource | None = None,
     set: Overrides = (),
     max_minutes: float | None = None,
@@ -70,6 +72,8 @@ def train(
         target_lang: The target's.
         encoding: The files' encoding, if it is not UTF-8 or UTF-16.
         columns: The source and target columns, by number or name, as in "2,3".
+        sheet: The sheet to read, in a workbook that has several.
+        keep_tags: Whether the inline codes of XLIFF and TMX become tags, or are dropped.
         config: A TOML file or a mapping of the settings in docs/training.md.
         set: Settings that win over `config`, as "section.key=value" strings or a mapping.
         max_minutes: Wall time to train for, added up over resumes.
@@ -93,7 +97,9 @@ def train(
         raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
         raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
-    options = ReadOptions(source_lang, target_lang, encoding, columns, settings.data.max_line_bytes)
+    options = ReadOptions(
+        source_lang, target_lang, encoding, columns, settings.data.max_line_bytes, sheet, keep_tags
+    )
     earlier = _earlier_run(output, init_from)
     training, validation = _source(train, "train"), _source(valid, "valid")
     corpora = None if training is None else training_corpora(training, validation, options, earlier)

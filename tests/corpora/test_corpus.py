@@ -139,7 +139,7 @@ FAULTS = {
     "list for text": ("a.jsonl", '{"en": "a", "fr": ["b"]}\n', {}, "line 1: key 'fr' is not text"),
     "json array": ("a.json", '[{"en": "a", "fr": "b"}]', {}, "one object a line"),
     "cut tmx": ("a.tmx", tmx({"en": "a", "fr": "b"})[:-8], {}, "line 3: not well-formed"),
-    "other xml": ("a.xml", '<?xml version="1.0"?><xliff/>', {}, "not TMX"),
+    "other xml": ("a.xml", '<?xml version="1.0"?><html/>', {}, "not TMX"),
     "tmx of three": ("a.tmx", tmx({"en": "a", "fr": "b", "de": "c"}), {}, "en, fr, de.*`target_lang`"),
     "tmx lacks a language": ("a.tmx", tmx({"en": "a", "de": "b"}), EN_FR, "no text in fr"),
     "tmx of two frenches": ("a.tmx", tmx({"en": "a", "fr-CA": "b", "fr-FR": "c"}), EN_FR, "fr-CA and fr-FR"),
@@ -271,8 +271,7 @@ def test_two_tables_are_not_taken_for_two_sides(corpus):
 
 
 MARKUP = {
-    "keyed json": ("json", '{\n  "a": "One",\n  "b": "Two"\n}\n', "JSON"),
-    "json on one line": ("json", '{"a": "One", "b": "Two"}', "JSON"),
+    "json on one line": ("json", '["One", "Two"]', "JSON"),
     "json under a plain name": ("txt", '[\n  {\n    "a": "One"\n  }\n]\n', "JSON"),
     "android strings": ("txt", '<resources>\n<string name="a">One</string>\n</resources>\n', "XML"),
     "html": ("html", "<p>One</p>\n<p>Two</p>\n", "HTML"),

@@ -1,4 +1,4 @@
-"""Stream the translation units of a TMX file. Nothing outside the file is ever opened."""
+"""Stream the translation units of a TMX or XLIFF file. Nothing outside the file is ever opened."""
 
 import html.entities
 import re
@@ -10,21 +10,20 @@ from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.lines import too_long
 from keras_s2s.limits import is_longer
 
-# These hold the original document's formatting codes, not its text.
-_CODE_ELEMENTS = frozenset({"bpt", "ept", "it", "ph", "ut"})
-_BREAK_CODE = re.compile(r"\s*(<br\b|\\n|\\line|\\tab|\s$)", re.IGNORECASE)
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
+_INHERITED = frozenset({"srcLang", "trgLang", "source-language", "target-language", "translate"})
 # XML forbids control characters, also as references such as &#xB;, but translation tools write both.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LOW_REFERENCE = re.compile(r"&#(?:x0*(1?[0-9a-fA-F])|0*([12]?[0-9]|3[01]));")
-_BEFORE_UNIT = re.compile(r"(?=<tu[\s>])")
+_BEFORE_UNIT = re.compile(r"(?=<(?:tu|trans-unit|unit)[\s>])")
 _UNFINISHED_REFERENCE = re.compile(r"(&#?\w{0,16})\Z")
 
 
 class Unit(NamedTuple):
     line: int
-    languages: tuple[str, ...]
-    texts: list[str]
-    declared_source: str | None  # the header's `srclang`
+    element: Element
+    attributes: dict[str, str]  # those that XLIFF hands down from the elements around it
 
 
 class _XmlParts:
@@ -72,50 +71,35 @@ def _as_space_or_nothing(control: re.Match[str]) -> str:
     return " " if control[0] in "\v\f" else ""
 
 
-def read_units(file: CorpusFile) -> Iterator[Unit]:
+def read_units(file: CorpusFile, root: str, tags: tuple[str, ...]) -> Iterator[Unit]:
+    """Each element with one of `tags`. It is forgotten once the next is asked for."""
     source, parser = _XmlParts(file), XMLParser()
     # Tools write &nbsp; and the like, and leave them to a DTD.
     parser.entity.update((name.rstrip(";"), text) for name, text in html.entities.html5.items())
-    parents: list[Element] = []
-    declared, unit_line = None, 0
+    parents: list[Unit] = []
     try:
         for event, element in iterparse(source, ["start", "end"], parser):
-            tag = _tag(element)
+            tag = tag_of(element)
             if event == "start":
-                if not parents and tag.lower() != "tmx":
-                    raise file.error(source.line, f"this XML is not TMX: it starts with <{tag}>")
-                parents.append(element)
-                unit_line = source.line if tag == "tu" else unit_line
+                if not parents and tag.lower() != root:
+                    raise file.error(source.line, f"this XML is not TMX or XLIFF: it starts with <{tag}>")
+                inherited = parents[-1].attributes if parents else {}
+                own = {name: value for name, value in element.items() if name in _INHERITED}
+                parents.append(Unit(source.line, element, inherited | own if own else inherited))
                 continue
-            parents.pop()
-            if tag == "header" and element.get("srclang", "*all*").lower() != "*all*":
-                declared = element.get("srclang")
-            elif tag == "tu":
-                yield _unit(file, element, unit_line, declared)
-                parents[-1].remove(element)
+            unit = parents.pop()
+            if tag in tags:
+                yield unit
+                parents[-1].element.remove(element)
     except ParseError as error:
         cause = str(error).partition(": line")[0]
         raise file.error(error.position[0] + source.skipped_lines, f"not well-formed XML: {cause}") from None
 
 
-def _unit(file: CorpusFile, unit: Element, line: int, declared: str | None) -> Unit:
-    found = [(_language(tuv), _text(seg)) for tuv in unit for seg in tuv if _tag(seg) == "seg"]
-    if not all(language for language, _ in found):
-        raise file.error(line, "<tuv> has no xml:lang")
-    if any(is_longer(text, file.options.max_line_bytes) for _, text in found):
-        raise too_long(f"{file.name}, line {line}: a segment is", file.options.max_line_bytes)
-    return Unit(line, tuple(language for language, _ in found), [text for _, text in found], declared)
+def check_lengths(file: CorpusFile, unit: Unit, texts: list[str]) -> None:
+    if any(is_longer(text, file.options.max_line_bytes) for text in texts):
+        raise too_long(f"{file.name}, line {unit.line}: a segment is", file.options.max_line_bytes)
 
 
-def _language(tuv: Element) -> str:
-    return tuv.get("{http://www.w3.org/XML/1998/namespace}lang") or tuv.get("lang", "")
-
-
-def _text(segment: Element) -> str:
-    for code in (element for element in segment.iter() if _tag(element) in _CODE_ELEMENTS):
-        code.text, code[:] = " " * any(map(_BREAK_CODE.match, code.itertext())), []
-    return "".join(segment.itertext())
-
-
-def _tag(element: Element) -> str:
+def tag_of(element: Element) -> str:
     return element.tag.rpartition("}")[2]

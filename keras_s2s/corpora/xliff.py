@@ -1,0 +1,63 @@
+"""Pairs from XLIFF 1.2 and 2, the files that go to and from translators."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from keras_s2s.corpora.bilingual import FUZZY, UNTRANSLATED, BilingualCorpus, Entry
+from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.inline_codes import InlineCodes
+from keras_s2s.corpora.xml_stream import XML_LANG, Unit, check_lengths, read_units, tag_of
+
+# A target in one of these states is a copy of the source, or a draft.
+_STATES = {
+    **dict.fromkeys(["new", "needs-translation", "initial"], UNTRANSLATED),
+    **dict.fromkeys(["needs-adaptation", "needs-l10n"], FUZZY),
+    **dict.fromkeys(["needs-review-translation", "needs-review-adaptation", "needs-review-l10n"], FUZZY),
+}
+
+
+class XliffCorpus(BilingualCorpus):
+    def __init__(self, file: CorpusFile) -> None:
+        self._file = file
+        super().__init__(file.name, "XLIFF", file.options)
+
+    def _entries(self) -> Iterator[Entry]:
+        for unit in read_units(self._file, "xliff", ("trans-unit", "unit")):
+            if unit.element.get("restype") == "x-gettext-domain-header":
+                continue
+            is_locked = unit.attributes.get("translate") == "no"
+            for holder in _children(unit.element, "segment") or [unit.element]:
+                target = _child(holder, "target")
+                state = _STATES.get(target.get("state") or holder.get("state", ""))
+                for sides in _sentences(holder, target):
+                    texts = [*map(InlineCodes(self._file.options.keep_tags).text, sides)]
+                    check_lengths(self._file, unit, texts)
+                    reason = "not to be translated" if is_locked else state
+                    yield Entry(texts[0], texts[1], _languages(unit, target), reason)
+
+
+def _languages(unit: Unit, target: Element) -> tuple[str | None, str | None]:
+    declared = unit.attributes.get
+    return (
+        declared("srcLang") or declared("source-language"),
+        declared("trgLang") or declared("target-language") or target.get(XML_LANG),
+    )
+
+
+def _sentences(holder: Element, target: Element) -> list[tuple[Element, Element]]:
+    """XLIFF 1.2 may mark a paragraph's sentences, in a copy of the source and in the target."""
+    sources, targets = (
+        {mark.get("mid"): mark for mark in side.iterfind(".//{*}mrk[@mtype='seg']")}
+        for side in (_child(holder, "seg-source"), target)
+    )
+    if sources and targets and targets.keys() <= sources.keys():
+        return [(source, targets.get(name, Element("mrk"))) for name, source in sources.items()]
+    return [(_child(holder, "source"), target)]
+
+
+def _children(element: Element, tag: str) -> list[Element]:
+    return [child for child in element if tag_of(child) == tag]
+
+
+def _child(element: Element, tag: str) -> Element:
+    return next(iter(_children(element, tag)), Element(tag))
