@@ -12,6 +12,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from keras_s2s import Translator, export, train
+from tests.conftest import toy_pairs
 from tests.deployment.browsing import copied, fits_a_phone, on_a_phone, paste, text_of
 from tests.deployment.tools import CLIENTS, ROOT, run, translate_with
 from tests.server.cases import ODD_TEXTS
@@ -73,6 +75,18 @@ def test_the_python_onnx_client_needs_nothing_of_the_package(light_python, onnx_
 @pytest.mark.parametrize("flags", [[], ["--web"]], ids=["onnxruntime-node", "onnxruntime-web"])
 def test_the_node_client_translates_as_the_package_does(node, node_client, onnx_model, texts, wanted, flags):
     assert translate_with(node, node_client / "translate.js", onnx_model, *flags, texts=texts) == wanted
+
+
+def test_both_onnx_clients_write_the_corpus_s_no_break_spaces(light_python, node, node_client, tmp_path):
+    corpus = tmp_path / "corpus.tsv"
+    corpus.write_text("".join(f"{a}\t{b[:-1]}\u202f!\n" for a, b in toy_pairs(300, seed=1)), "utf-8")
+    settings = {"model.width": 16, "data.valid_pairs": 5, "training.augment": False}
+    train(tmp_path / "run", train=corpus, set=settings, max_steps=80)
+    model = export(tmp_path / "run", format="onnx", output=tmp_path / "onnx")
+    wanted = Translator.load(model).translate(["the cat."])
+    assert wanted[0].endswith("\u202f!")
+    for client in ((light_python, CLIENTS / "onnx_client.py"), (node, node_client / "translate.js")):
+        assert translate_with(*client, model, texts=["the cat."]) == wanted
 
 
 def test_the_node_client_gets_the_same_ids_for_every_character(in_node, onnx_translator, texts):

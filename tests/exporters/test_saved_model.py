@@ -6,7 +6,7 @@ from keras_s2s import RunError
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.serving_ops import check_ops
 
-TEXTS = ["the cat sees a dog.", "", " a\tsummer  😀 e\u0301 e\x00\u0301", "red " * 100]
+TEXTS = ["the cat sees a dog.", "", " a\tsummer  😀 e\u0301 e\x00\u0301", "red " * 100, "THE BIG CAT.", "The Big DOG"]
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +26,14 @@ def decoded(rows):
 def test_serving_default_gives_the_translation_and_nothing_else(call, keras_translator):
     answer = call("serving_default", text=TEXTS)
     assert list(answer) == ["translation"]
-    assert decoded(answer["translation"]) == keras_translator.translate(TEXTS, split=False)
+    assert decoded(answer["translation"]) == keras_translator.translate(TEXTS, split=False, protect=False)
+    assert answer["translation"][4] == b"LE GRAND CHAT."
 
 
 def test_n_best_equals_the_translator_s(call, keras_translator):
     answer = call("n_best", text=TEXTS)
-    assert answer["translations"].shape == answer["truncated"].shape == (4, 5)
-    for row, expected in enumerate(keras_translator.translate_detailed(TEXTS, n_best=5)):
+    assert answer["translations"].shape == answer["truncated"].shape == (len(TEXTS), 5)
+    for row, expected in enumerate(keras_translator.translate_detailed(TEXTS, n_best=5, protect=False)):
         count = answer["count"][row]
         assert decoded(answer["translations"][row, :count]) == [one.text for one in expected.hypotheses]
         np.testing.assert_allclose(
@@ -51,7 +52,7 @@ def test_constrained_equals_the_translator_row_by_row(call, keras_translator):
 
 
 def test_score_equals_the_translator_s(call, keras_translator):
-    targets = ["le chat.", "", "été 😀", "rouge"]
+    targets = ["le chat.", "", "été 😀", "rouge", "LE CHAT.", "chien"]
     expected = [one.log_prob for one in keras_translator.score(zip(TEXTS, targets, strict=True))]
     np.testing.assert_allclose(call("score", text=TEXTS, target=targets)["log_prob"], expected, atol=1e-3)
 

@@ -40,20 +40,26 @@ def test_splitting_loses_nothing_but_spaces(text):
     [
         ("The CAT's hat", ["Katze"]),
         ("concatenate cats", []),
-        ("ice cream, cat and cat", ["Eis", "Sahne", "Katze"]),
+        ("ice cream, cat and cat", ["Eis", "Katze"]),
+        ("cream, not ICE CREAM", ["Sahne", "Eis"]),
+        ("Help us.", []),
+        ("the US", ["USA"]),
+        ("the child’s room", ["Kinderzimmer"]),
         ("I like C++.", ["C++"]),
         ("STRASSE", ["rue"]),
         ("白い猫です", ["Neko"]),
         ("café", []),
     ],
 )
-def test_a_glossary_matches_whole_words_in_any_case(text, expected):
+def test_a_glossary_matches_the_longest_whole_words_and_its_capitals_count(text, expected):
     entries = {
         "cat": "Katze",
-        "Ice  Cream": "Eis",
+        "ice  cream": "Eis",
         "cream": "Sahne",
         "c++": "C++",
-        "Straße": "rue",
+        "straße": "rue",
+        "US": "USA",
+        "child's room": "Kinderzimmer",
         "猫": "Neko",
     }
     assert Glossary(entries | {"caf": "no"}).terms([text]) == [expected]
@@ -87,7 +93,7 @@ def test_a_phrase_across_a_sentence_break_is_still_required():
 
 def test_a_contradictory_or_half_empty_glossary_is_refused():
     with pytest.raises(UserError, match="both 'a' and 'b'"):
-        Glossary([("cat", "a"), ("Cat", "b")])
+        Glossary([("cat", "a"), ("cat ", "b")])
     with pytest.raises(UserError, match="nothing beside 'cat'"):
         Glossary({"cat": " "})
 

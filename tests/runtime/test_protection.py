@@ -1,0 +1,123 @@
+"""What holds whatever the model writes. `tests/test_shipped_model.py` has what a model must learn."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_s2s import Translator
+from keras_s2s.runtime import Limits
+
+SPANS = ["%s", "%1$d", "{name}", "{{user}}", "https://example.org/a?b=1", "ana@example.org", "`ls`", "👍🏽"]
+
+
+@pytest.fixture(scope="module")
+def released_translator():
+    """Its model has not learned stand-ins."""
+    return Translator.load(Path(__file__).parents[1] / "formats/v1/onnx")
+
+
+@pytest.fixture(scope="module", params=["onnx", "released"])
+def any_model(request):
+    return request.getfixturevalue(f"{request.param}_translator")
+
+
+@given(st.lists(st.sampled_from([*SPANS, *["the", "cat", "sees", "Zoë", "dog.", "12"] * 2]), max_size=14))
+def test_each_span_comes_out_as_often_as_it_went_in(any_model, words):
+    [output] = any_model.translate([" ".join(words)])
+    assert [output.count(span) for span in SPANS] == [words.count(span) for span in SPANS]
+    assert not re.search("[\ufdd0-\ufdef]", output)
+
+
+def test_more_spans_than_there_are_stand_ins_or_tokens_all_come_out(any_model):
+    spans = [f"{{{number}}}" for number in range(90)]
+    few, many = any_model.translate([" cat ".join(spans[:12]), " cat ".join(spans)])
+    assert sorted(re.findall(r"\{\d+\}", few)) == sorted(spans[:12])
+    assert sorted(re.findall(r"\{\d+\}", many)) == sorted(spans)
+
+
+def test_a_span_takes_its_place_in_every_runtime(translator):
+    assert translator.translate(["the {name} sees a dog.", "the <b>big cat</b> likes %s."]) == [
+        "le {name} voit un chien.",
+        "le <b>grand chat</b> aime %s.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *["    {}", "\t{}  ", "- {}", "  * {}", "• {}", "12. {}", "2) {}", "## {}", "> > {}", "- [x] {}"],
+        *["“{}”", '"{0} {0}"', "({})", "{} 🙂", "{0}\n\n  {0}\r\n", "{0}  {0}", "<p>{0}</p><p><i>{0}</i></p>"],
+    ],
+)
+def test_layout_is_kept(any_model, layout):
+    assert any_model.translate([layout.format("the cat sees a dog.")]) == [
+        layout.format("le chat voit un chien.")
+    ]
+
+
+def test_a_line_with_no_letters_is_kept_and_scores_0(any_model):
+    lines = ["", "  ", "---", "* * *", "3.14159", "(1)", "§", "👍", "https://example.org"]
+    found = any_model.translate_detailed(lines)
+    assert [(one.text, one.hypotheses[0].score, one.warnings) for one in found] == [
+        (line, 0, []) for line in lines
+    ]
+
+
+def test_pasted_characters_change_nothing(any_model):
+    pasted, plain = any_model.translate_detailed(
+        ["\u200ethe c\xadat\u200b sees\xa0a ﬁsh.", "the cat sees a fish."]
+    )
+    assert pasted.hypotheses == plain.hypotheses
+
+
+def test_a_plain_sentence_is_searched_as_it_is_without_protection(any_model, unseen_pairs):
+    sources = [source for source, _ in unseen_pairs]
+    assert any_model.translate(sources) == any_model.translate(sources, protect=False)
+
+
+def test_a_pattern_protects_more_and_false_protects_nothing(onnx_translator):
+    assert onnx_translator.translate(["the big cat sees a dog."], protect="big cat") == [
+        "le big cat voit un chien."
+    ]
+    [unprotected] = onnx_translator.translate(["  the cat.\t"], protect=False)
+    assert unprotected == "le chat."
+
+
+def test_capitals_come_back_as_capitals(translator):
+    for protect in (True, False):
+        assert translator.translate(["THE CAT LIKES SUMMER."], protect=protect) == ["LE CHAT AIME ÉTÉ."]
+
+
+def test_a_span_keeps_its_case_in_a_text_of_capitals(onnx_translator):
+    assert onnx_translator.translate(["THE CAT SEES {name}."]) == ["LE CHAT VOIT {name}."]
+
+
+def test_each_sentence_gets_the_line_s_language_tag(released_translator):
+    [text] = released_translator.prepare([">>fr<< the cat. A dog."])
+    sources = released_translator.tokenizer.decode(segment.source for segment in text.segments)
+    assert sources == [">>fr<< the cat.", ">>fr<< A dog."]
+
+
+def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, released_translator, caplog):
+    short = Translator.load(onnx_model, limits=Limits(max_tokens=3))
+    assert [one.warnings for one in short.translate_detailed(["a cat.", "the cat sees a dog."])] == [
+        [],
+        ["cut"],
+    ]
+    [doubled] = short.translate_detailed(["a cat."], prefixes=["voit voit"])
+    assert "repeats" in doubled.warnings
+    [lost] = released_translator.translate_detailed(["the cat sees 4711."], protect=False)
+    assert "number" in lost.warnings
+
+    short.translate(["a cat.", *["the cat sees a dog."] * 5])
+    [summary] = caplog.messages
+    assert summary.startswith("check 5 of 6 lines: 5 cut at the token limit")
+    assert summary.endswith("(lines 2, 3, 4, ...)")
+
+
+def test_a_term_that_the_model_leaves_out_is_forced_in_with_a_warning(onnx_translator):
+    [found] = onnx_translator.translate_detailed(["the cat sees a dog."], glossary={"cat": "Ω猫ж"})
+    assert (found.text, found.warnings) == ("le Ω猫ж voit un chien.", ["forced"])

@@ -1,0 +1,106 @@
+import random
+import re
+
+import pytest
+
+from keras_s2s.corpora import Pair
+from keras_s2s.text import marks
+from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.trainer.augmentation import Augmenter
+from keras_s2s.trainer.survey import survey
+
+NOUNS = {"cat": "chat", "dog": "chien", "bird": "oiseau", "horse": "cheval", "wolf": "loup", "bear": "ours"}
+VERBS = {"sees": "voit", "likes": "aime", "hears": "entend", "follows": "suit"}
+NAMES = ["Maria", "Peter", "Sophie"]
+CHINESE = dict(zip([*NOUNS, *VERBS, *NAMES], [*"猫狗鸟马狼熊看爱听跟", "玛丽", "彼得", "苏菲"], strict=True))
+
+
+def corpus(source, target):
+    chooser, pairs = random.Random(0), []
+    for _ in range(1500):
+        words = [chooser.choice(list(words)) for words in (NAMES, VERBS, NOUNS)]
+        number = chooser.randint(2, 9)
+        pairs.append(Pair(source(*words, number), target(*words, number)))
+    return pairs
+
+
+def english(name, verb, noun, number):
+    return f"{name} {verb} the {noun} at {number}."
+
+
+def french(name, verb, noun, number):
+    return f"{name} {VERBS[verb]} le {NOUNS[noun]} à {number}."
+
+
+def augmented(pairs, seed="1"):
+    tokenizer = learn_tokenizer((text for pair in pairs for text in pair), marks=True)
+    return list(Augmenter(pairs, tokenizer, survey(pairs))(pairs, seed))
+
+
+def test_the_seed_alone_decides_the_changes():
+    pairs = corpus(english, french)
+    assert augmented(pairs) == augmented(pairs) != augmented(pairs, "2")
+
+
+def test_a_changed_pair_is_still_a_translation():
+    pairs = corpus(english, french)
+    changed = [new for old, new in zip(pairs, augmented(pairs), strict=True) if new != old]
+    without_terms = [pair for pair in changed if "\ufdd8" not in pair.source]
+    assert len(without_terms) > 500
+    words = NOUNS | VERBS | {"the": "le", "at": "à"}
+    wrong = [
+        (source, target)
+        for source, target in without_terms
+        if re.sub(r"\w+", lambda word: words.get(word[0], word[0]), source.lower()) != target.lower()
+    ]
+    # A made-up word may happen to be a real one.
+    assert len(wrong) < 0.02 * len(without_terms)
+    for sign in (marks.SLOTS[0], "%s", "https://", "“"):
+        assert any(sign in target for _, target in without_terms)
+
+
+def test_a_term_stands_in_the_target_in_place_of_the_translation():
+    found = [
+        (match, target)
+        for source, target in augmented(corpus(english, french))
+        if (match := re.search("\ufdd8 (\\w+)\ufdd9 (.+?)\ufdda", source)) and match[1] in NOUNS
+    ]
+    assert len(found) > 5
+    for match, target in found:
+        assert f"le {match[2]} " in target
+
+
+def test_names_and_numbers_are_not_copied_where_the_corpus_rewrites_them():
+    def chinese(name, verb, noun, number):
+        return f"{CHINESE[name]}在{'零一二三四五六七八九'[number]}点{CHINESE[verb]}那只{CHINESE[noun]}。"
+
+    pairs = corpus(english, chinese)
+    conventions = survey(pairs)
+    assert conventions.prose
+    assert conventions.rewritten == ("name", "number")
+    tokenizer = learn_tokenizer(text for pair in pairs for text in pair)
+    assert set(Augmenter(pairs, tokenizer, conventions).copied).isdisjoint({"name", "number"})
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (lambda name, verb, noun, number: noun + verb, lambda name, verb, noun, number: " ".join(noun)),
+        (lambda *words: f"{words[3]} hundred and {words[3]} cats", lambda *words: f"{words[3]} 0 {words[3]}"),
+    ],
+    ids=["pronunciation", "number words"],
+)
+def test_words_and_symbols_are_no_prose_and_keep_their_case(source, target):
+    conventions = survey(corpus(source, target))
+    assert (conventions.prose, conventions.spellings) == (False, "")
+
+
+def test_case_is_left_alone_where_the_task_is_to_restore_it():
+    assert "Maria" in survey(corpus(english, french)).spellings.split()
+    assert not survey(corpus(lambda *words: english(*words).lower(), english)).spellings
+
+
+def test_a_language_tag_stays_in_front():
+    pairs = corpus(lambda *words: f">>fr<< {english(*words)}", french)
+    assert survey(pairs).language_tags == (">>fr<<",)
+    assert all(source.startswith(">>fr<< ") for source, _ in augmented(pairs))
