@@ -47,7 +47,7 @@ def texts(unseen_pairs):
 @pytest.fixture(scope="session")
 def wanted(onnx_translator, texts):
     """The package's own translations of `texts`, each as one segment."""
-    return onnx_translator.translate(texts, split=False)
+    return onnx_translator.translate(texts, split=False, protect=False)
 
 
 @pytest.fixture(scope="session")

@@ -145,7 +145,7 @@ def test_a_browser_translates_as_the_package_does(browser, site, onnx_translator
     lines = [*ODD_TEXTS[:3], *(source for source, _ in unseen_pairs)]
     with opened(browser, site):
         found = translate_in(browser, "\n".join(lines))
-    assert found.split("\n") == onnx_translator.translate(lines, split=False)
+    assert found.split("\n") == onnx_translator.translate(lines, split=False, protect=False)
 
 
 def test_a_browser_gives_paragraphs_back_whole_and_copies_them(browser, site):

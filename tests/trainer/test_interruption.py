@@ -5,6 +5,7 @@ import numpy as np
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.trainer import train
 from keras_s2s.trainer.checkpoints import load_checkpoint
+from tests.conftest import toy_pairs
 
 # Every source of randomness is on.
 SETTINGS = [
@@ -19,9 +20,12 @@ SETTINGS = [
 
 
 def test_a_run_stopped_by_sigterm_and_then_sigkill_ends_as_an_unbroken_one(
-    word_corpus, tmp_path, start_trainer, wait_for_step
+    tmp_path, start_trainer, wait_for_step
 ):
-    keywords = {"train": word_corpus, "set": SETTINGS, "max_steps": 120, "seed": 7}
+    # Sentences with stops, so that they are augmented.
+    corpus = tmp_path / "corpus.tsv"
+    corpus.write_text("".join(f"{source}\t{target}\n" for source, target in toy_pairs(600, seed=1)))
+    keywords = {"train": str(corpus), "set": SETTINGS, "max_steps": 120, "seed": 7}
     output = tmp_path / "broken"
     # Saving after each step gives the kill a good chance of landing inside a save.
     saving_often = {**keywords, "output": output, "set": [*SETTINGS, "training.checkpoint_seconds=0"]}
@@ -43,6 +47,7 @@ def test_a_run_stopped_by_sigterm_and_then_sigkill_ends_as_an_unbroken_one(
 
     train(output, **keywords)
     train(tmp_path / "unbroken", **keywords)
+    assert RunFolder(output).load_tokenizer().has_marks
     resumed, unbroken = (RunFolder(tmp_path / name).load_weights() for name in ("broken", "unbroken"))
     for name, expected in unbroken.items():
         np.testing.assert_allclose(resumed[name], expected, rtol=0, atol=1e-5, err_msg=name)
