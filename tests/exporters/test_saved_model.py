@@ -6,7 +6,14 @@ from keras_s2s import RunError
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.serving_ops import check_ops
 
-TEXTS = ["the cat sees a dog.", "", " a\tsummer  😀 e\u0301 e\x00\u0301", "red " * 100, "THE BIG CAT.", "The Big DOG"]
+TEXTS = [
+    "the cat sees a dog.",
+    "",
+    " a\tsummer  😀 e\u0301 e\x00\u0301",
+    "red " * 100,
+    "THE BIG CAT.",
+    "The Big DOG",
+]
 
 
 @pytest.fixture(scope="module")
