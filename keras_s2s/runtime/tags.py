@@ -14,7 +14,8 @@ from keras_s2s.text.terms import UNSPACED
 # What a tag does not divide. An elided article is a word of its own, as in "l'<b>eau</b>".
 _UNIT = re.compile(
     rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff]|(?<=\d)[.,:](?=\d))+['’]?|\S"
-)  # A sentence with more has them at its ends, which bounds the work and the depth of nesting.
+)
+# A sentence with more has them at its ends, which bounds the work and the depth of nesting.
 MOST_TAGS = 128
 
 

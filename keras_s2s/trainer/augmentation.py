@@ -23,12 +23,15 @@ SAMPLE_PAIRS = 40_000
 _COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04
 # Pairs with digits are few, and the only ones that show where a number goes.
 _NEW_NUMBERS = 0.5
+# A corpus's own names are too few, and are learned by heart.
+_NEW_NAMES = 0.4
 # The share that get each change to their form.
 _NO_STOP, _OTHER_INITIAL, _SOME_CAPITALISED, _QUOTES, _BESIDE = 0.12, 0.08, 0.02, 0.02, 0.025
+_OTHER_APOSTROPHE = 0.08
 _COPIED_KINDS = {"name": 5, "number": 2, "identifier": 1.5, "placeholder": 2, "link": 0.4, "emoji": 0.2}
 _QUOTATION_MARKS = ("“”", "“”", '""', '""', "«»", "()", "‘’")
 _LIST_MARKS = ("- ", "* ", "• ", "> ", "# ", "{}. ", "{}) ")
-_DIGIT, _WORD = re.compile(r"\d"), re.compile(WORD)
+_DIGIT, _WORD, _INNER_APOSTROPHE = map(re.compile, (r"\d", WORD, r"\b['’]\b"))
 
 
 class Augmenter:
@@ -38,6 +41,7 @@ class Augmenter:
         self.conventions, self.has_marks = conventions, tokenizer.has_marks
         self.links = WordLinks(sample, tokenizer)
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
+        self.pieces = tokenizer.pieces(range(tokenizer.size))
         self.spellings = set(usual_spellings(target for _, target in sample))
         self.copied = {
             kind: share for kind, share in _COPIED_KINDS.items() if kind not in conventions.rewritten
@@ -55,7 +59,7 @@ class Augmenter:
 class _Changes:
     def __init__(self, corpus: Augmenter, random: Random) -> None:
         self._corpus, self._random = corpus, random
-        self._made_up = MadeUp(random, corpus.words)
+        self._made_up = MadeUp(random, corpus.words, corpus.pieces)
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
@@ -65,6 +69,10 @@ class _Changes:
         if "number" in corpus.copied and _DIGIT.search(source) and self._chance(_NEW_NUMBERS):
             links = [link for link in corpus.links(source, target) if source[link.source].isdigit()]
             return _replaced(source, target, [_both(link, self._made_up.kinds["number"]()) for link in links])
+        if "name" in corpus.copied and self._chance(_NEW_NAMES) and _shares_a_name(source, target):
+            links = [link for link in corpus.links(source, target) if link.is_shared]
+            names = [_both(link, self._made_up.name()) for link in links if source[link.source].istitle()]
+            return _replaced(source, target, names)
         for share, change, possible in (
             (_COPIES, self._copies, corpus.copied),
             (_SLOTS, self._slots, corpus.has_marks),
@@ -174,6 +182,8 @@ class _Changes:
                 _capitalised(word) if word not in target and self._chance(0.6) else word for word in words
             ]
             source = " ".join([first, *words])
+        if self._chance(_OTHER_APOSTROPHE):
+            source = _INNER_APOSTROPHE.sub(lambda match: "’" if match[0] == "'" else "'", source)
         if self._chance(_QUOTES):
             quotes = random.choice(_QUOTATION_MARKS)
             source, target = source.join(quotes), target.join(quotes)
@@ -203,6 +213,11 @@ class _Changes:
         return (
             target[0].lower() + target[1:] if first and first[0].lower() in self._corpus.spellings else target
         )
+
+
+def _shares_a_name(source: str, target: str) -> bool:
+    words = _WORD.findall(target)
+    return any(word in words for word in _WORD.findall(source) if len(word) > 2 and word.istitle())
 
 
 def _capitalised(text: str) -> str:

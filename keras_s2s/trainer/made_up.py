@@ -61,10 +61,14 @@ _EMOJI = [
 
 
 class MadeUp:
-    """`words` give a name its syllables, so that it looks like a word in the corpus's alphabet."""
+    """`words` are the targets', and `pieces` the tokenizer's. They keep what is made in the corpus's alphabet."""
 
-    def __init__(self, random: Random, words: Sequence[str]) -> None:
+    def __init__(self, random: Random, words: Sequence[str], pieces: Sequence[str]) -> None:
         self._random, self._words = random, words
+        short = [piece for piece in pieces if piece.lstrip("▁").isalpha() and len(piece.lstrip("▁")) <= 5]
+        self._capitalised = [piece[1:] for piece in short if piece[0] == "▁" and piece.istitle()] or words
+        self._inner = [piece for piece in short if piece[0] != "▁" and piece.islower()] or words
+        self._letters = [piece for piece in self._inner if len(piece) <= 2] or words
         self.kinds: dict[str, Callable[[], str]] = {
             "name": self.name,
             "number": lambda: self._filled(random.choice(_NUMBERS)),
@@ -87,8 +91,18 @@ class MadeUp:
         return "".join(parts)
 
     def name(self) -> str:
-        names = (self.word().capitalize() for _ in range(1 + (self._random.random() < 0.1)))
-        return " ".join(names)
+        return " ".join(self._name().capitalize() for _ in range(1 + (self._random.random() < 0.1)))
+
+    def _name(self) -> str:
+        """Any piece may turn up in a name, those that are words or endings to translate as well."""
+        random = self._random
+        if random.random() < 0.25:
+            return self.word()
+        first = random.choice(random.choice([self._capitalised, self._capitalised, self._letters]))
+        rest = (
+            random.choice(random.choice([self._inner, self._letters])) for _ in range(random.randint(1, 4))
+        )
+        return first + "".join(rest)
 
     def emoji(self) -> str:
         random = self._random
