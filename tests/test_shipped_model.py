@@ -8,10 +8,44 @@ ROOT = Path(__file__).parents[1]
 SHIPPED = ROOT / "saved_models/en-fr"
 
 
-def test_it_gives_the_translation_that_the_readme_shows():
-    [french] = Translator.load(SHIPPED).translate(["The cat sat on the mat."])
-    assert french == "Le chat s'assit sur le tapis."
-    assert f"\n{french}\n" in (ROOT / "README.md").read_text(encoding="utf-8")
+@pytest.fixture(scope="module")
+def shipped():
+    return Translator.load(SHIPPED)
+
+
+@pytest.mark.parametrize(
+    ("page", "texts"),
+    [
+        ("README.md", ["The cat sat on the mat."]),
+        ("docs/ordinary-text.md", ["  - Give <b>the book</b> to {name}. 🙂", "WHERE IS THE STATION?"]),
+    ],
+)
+def test_it_gives_the_translations_that_the_docs_show(shipped, page, texts):
+    french = "\n".join(shipped.translate(texts))
+    assert f"\n{french}\n" in (ROOT / page).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("thing", ["Temperance", "Okonkwo", "Miroslava", "QX-4417", "%s", "{user}"])
+def test_it_copies_what_it_has_never_seen_with_no_protection(shipped, thing):
+    [french] = shipped.translate([f"I live with {thing}."], protect=False)
+    assert french.endswith(f" avec {thing}.")
+
+
+def test_the_form_of_a_sentence_changes_only_the_form_of_its_translation(shipped):
+    plain = "The house is very old."
+    forms = [plain, plain[:-1], plain.lower(), plain.upper(), plain.title(), f"“{plain}”"]
+    french, *others = shipped.translate(forms)
+    assert french == "La maison est très vieille."
+    assert others == [french[:-1], french.lower(), french.upper(), french, f"“{french}”"]
+
+
+def test_a_word_alone_gives_a_word(shipped):
+    assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "Lundi"]
+
+
+def test_a_term_takes_the_place_of_its_own_word(shipped):
+    [found] = shipped.translate_detailed(["The dog is black."], glossary={"dog": "toutou"})
+    assert (found.text, found.warnings) == ("Le toutou est noir.", [])
 
 
 # The other tests' vocabularies are too small for a shortlist to leave anything out.
