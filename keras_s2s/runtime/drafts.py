@@ -17,7 +17,6 @@ from keras_s2s.text.terms import count_term
 from keras_s2s.text.tokenizer import Tokenizer
 
 _ROLE = re.compile(f"([{marks.ROLES}])")
-_ROLE_OR_NUMBER = re.compile(f"([{marks.ROLES}]|{NUMBER.pattern})")
 _SLOT = re.compile(f"[{marks.LEARNED}]")
 _DIGITS = re.compile(r"\d+")
 _CLOSING_PUNCTUATION = re.compile(r"(?<![\s.!?…。！？])[\s.!?…。！？]*$")
@@ -34,8 +33,8 @@ class Draft:
     """`masked` is a normalised sentence in ordinary case, whose roles stand for `hidden`, in order.
 
     Spans reach the model as stand-ins: slots if it has learned them, and otherwise small numbers, which it
-    is likelier to keep than anything else. A `strict` draft has stand-ins for numbers and terms too, so that
-    a constrained search can force them all.
+    is likelier to keep than anything else. A `strict` draft has stand-ins for numbers, terms and the `names`
+    that tags enclose too, so that a constrained search can force them all.
     """
 
     def __init__(
@@ -45,20 +44,25 @@ class Draft:
         hidden: Sequence[Hidden],
         capitals: bool,
         numbers: bool,
+        names: Sequence[str] = (),
         strict: bool = False,
     ) -> None:
         self._tokenizer, self._masked, self._hidden = tokenizer, masked, hidden
-        self._capitals, self._keeps_numbers = capitals, numbers
+        self._capitals, self._keeps_numbers, self._names = capitals, numbers, () if strict else names
         self.text = ""
         self.terms: list[str] = []
         self.stand_ins: list[tuple[str, str]] = []  # each with the text that it stands for
         self.tags: list[Tag] = []
         stand_ins, remaining = self._fresh_stand_ins(), iter(hidden)
-        for index, part in enumerate((_ROLE_OR_NUMBER if strict and numbers else _ROLE).split(masked)):
+        also = [NUMBER.pattern] * numbers + [f"(?<={marks.OPEN}){name}(?={marks.CLOSE})" for name in names]
+        cuts = re.compile(f"([{marks.ROLES}]|{'|'.join(also)})") if strict and also else _ROLE
+        for index, part in enumerate(cuts.split(masked)):
             if index % 2 == 0:
                 self.text += part
                 continue
-            text, term = next(remaining) if part in marks.ROLES else Hidden(part)
+            text, term = (
+                next(remaining) if part in marks.ROLES else Hidden(part.upper() if capitals else part)
+            )
             if part in (marks.OPEN, marks.CLOSE):
                 self.tags.append(Tag(text, part == marks.OPEN, len(self.text.replace(" ", ""))))
             elif term and not strict:
@@ -82,17 +86,28 @@ class Draft:
 
     @property
     def is_checked(self) -> bool:
-        return bool(self.stand_ins or self.terms or self._numbers)
+        return bool(self.stand_ins or self.terms or self._numbers or self._names)
 
     def strict(self) -> "Draft":
-        return Draft(self._tokenizer, self._masked, self._hidden, self._capitals, self._keeps_numbers, True)
+        return Draft(
+            self._tokenizer,
+            self._masked,
+            self._hidden,
+            self._capitals,
+            self._keeps_numbers,
+            self._names,
+            True,
+        )
 
     def accepts(self, output: str) -> bool:
-        """Whether the model's output has each stand-in, term and number as often as it should."""
+        """Whether the model's output has each stand-in, term, name and number as often as it should."""
         return (
             Counter(match[0] for match in self._stand_ins_in(output))
             == Counter(sign for sign, _ in self.stand_ins)
-            and all(count_term(output, term) >= times for term, times in Counter(self.terms).items())
+            and all(
+                count_term(output, term) >= times
+                for term, times in Counter([*self.terms, *self._names]).items()
+            )
             and not self._numbers - digits(output)
         )
 

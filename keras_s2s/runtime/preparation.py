@@ -22,6 +22,7 @@ from keras_s2s.text.terms import encode_terms
 from keras_s2s.text.tokenizer import Tokenizer
 
 _ROLE = re.compile(f"[{marks.ROLES}]")
+_ENCLOSED = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")
 _WORTH_TRANSLATING = re.compile(rf"[^\W\d_]|{marks.TERM}")
 # For a model whose corpus was not surveyed.
 _OFTEN_DOUBLED = ("nous", "vous", "die", "das", "had", "that")
@@ -67,6 +68,7 @@ class Preparer:
         self.max_tokens = limits.max_tokens or info.max_tokens
         self.conventions = info.conventions or Conventions(prose=True, doubled=_OFTEN_DOUBLED)
         self._casing = Casing(self.conventions.spellings)
+        self._names = set(self.conventions.names if tokenizer.has_marks else ())
         self.keeps_numbers = "number" not in self.conventions.rewritten
 
     def __call__(self, line: Line, plan: Plan) -> tuple[list[Sentence], list[str]]:
@@ -152,7 +154,9 @@ class Preparer:
             protect and self.keeps_numbers and self._tokenizer.has_marks and any(map(str.isdigit, ordinary))
         )
         if hidden or capitals or numbers:
-            draft = Draft(self._tokenizer, ordinary, hidden, capitals, numbers)
+            # The model may make a name a pronoun, which would leave its tags nothing to enclose.
+            names = [word for word in _ENCLOSED.findall(ordinary) if word in self._names]
+            draft = Draft(self._tokenizer, ordinary, hidden, capitals, numbers, names)
         # Untouched, a text goes to the tokenizer as it came, and gets the ids that every client gets.
         untouched = ordinary == masked
         source, cut = self.encode(whole if whole and untouched else tag + (draft.text if draft else ordinary))

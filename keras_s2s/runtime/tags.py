@@ -49,7 +49,9 @@ def place_tags(tags: Sequence[Tag], source: str, output: str, weights: np.ndarra
         if (start, end) == (0, len(source)):
             return np.ones(len(units))
         same = np.array([output[left:right] == source[start:end] for left, right in units])
-        share = same if same.sum() == 1 else by_unit[:, start : max(end, start + 1)].sum(1)
+        share = by_unit[:, start : max(end, start + 1)].sum(1)
+        if same.any():
+            share = np.arange(len(units)) == (same * (1 + share)).argmax()
         return share - min(share.max(), 1) / 2
 
     def placed(pairs: list[_Pair], low: int, high: int, edge: int) -> Iterator[tuple[int, Tag]]:

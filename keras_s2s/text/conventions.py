@@ -20,8 +20,10 @@ class Conventions:
     doubled: tuple[str, ...] = ()
     # The usual spelling of the sources' words, set apart by spaces. Empty if case is to be left alone.
     spellings: str = ""
+    # The capitalised words that targets repeat as they are.
+    names: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Conventions":
-        values = (stored[field.name] for field in fields(cls))
+        values = (stored.get(field.name, field.default) for field in fields(cls))
         return cls(*(tuple(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]

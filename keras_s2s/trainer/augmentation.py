@@ -15,14 +15,14 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer.made_up import MadeUp
 from keras_s2s.trainer.survey import FINAL_STOP
-from keras_s2s.trainer.word_links import Link, WordLinks, joined
+from keras_s2s.trainer.word_links import Link, WordLinks, joined, numerals
 
 SAMPLE_PAIRS = 40_000
 
 # The share of pairs that get each change to their words. A pair gets at most one.
 _COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04
-# Pairs with digits are few, and the only ones that show where a number goes.
-_NEW_NUMBERS = 0.5
+# Pairs with digits or number words are few, and the only ones that show where a number goes.
+_NEW_NUMBERS, _NEW_COUNTS = 0.5, 0.4
 # A corpus's own names are too few, and are learned by heart.
 _NEW_NAMES = 0.4
 # The share that get each change to their form.
@@ -43,6 +43,7 @@ class Augmenter:
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
         self.pieces = tokenizer.pieces(range(tokenizer.size))
         self.spellings = set(usual_spellings(target for _, target in sample))
+        self.numerals = numerals(source for source, _ in sample)
         self.copied = {
             kind: share for kind, share in _COPIED_KINDS.items() if kind not in conventions.rewritten
         }
@@ -69,6 +70,12 @@ class _Changes:
         if "number" in corpus.copied and _DIGIT.search(source) and self._chance(_NEW_NUMBERS):
             links = [link for link in corpus.links(source, target) if source[link.source].isdigit()]
             return _replaced(source, target, [_both(link, self._made_up.kinds["number"]()) for link in links])
+        if (
+            "number" in corpus.copied
+            and self._chance(_NEW_COUNTS)
+            and not corpus.numerals.isdisjoint(source.split())
+        ):
+            return self._counts(source, target)
         if "name" in corpus.copied and self._chance(_NEW_NAMES) and _shares_a_name(source, target):
             links = [link for link in corpus.links(source, target) if link.is_shared]
             names = [_both(link, self._made_up.name()) for link in links if source[link.source].istitle()]
@@ -115,6 +122,14 @@ class _Changes:
             for link in self._chosen(links)
         ]
         return _replaced(source, target, texts)
+
+    def _counts(self, source: str, target: str) -> tuple[str, str]:
+        """Digits or a slot for a number word, since what counts is followed by no article."""
+        corpus, random = self._corpus, self._random
+        links = [link for link in corpus.links(source, target) if source[link.source] in corpus.numerals]
+        is_slot = corpus.has_marks and self._chance(0.5)
+        count = random.choice(marks.SLOTS) if is_slot else str(int(10 ** random.uniform(0.31, 4)))
+        return _replaced(source, target, [_both(link, count) for link in links[:1]])
 
     def _slots(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
         slots = self._random.sample(marks.SLOTS, len(marks.SLOTS))

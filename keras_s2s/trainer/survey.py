@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from keras_s2s.corpora import Pair
-from keras_s2s.text.casing import usual_spellings
+from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
 from keras_s2s.text.spans import find_spans
@@ -16,7 +16,9 @@ FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
 
 _ROUGH_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
+_WORD = re.compile(WORD)
 _SAMPLE_PAIRS = 10_000
+_MOST_NAMES = 2000
 _FEWEST_EXAMPLES = 5
 _FEWEST_MEAN_WORDS = 2.5
 _OPEN_VOCABULARY = 1000
@@ -48,7 +50,19 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
                 [*sorted(set(spellings) - set(inherited.spellings.split())), *inherited.spellings.split()]
             )
         ),
+        tuple(sorted({*inherited.names, *(_names(pairs, spellings) if spellings else ())})),
     )
+
+
+def _names(pairs: Sequence[Pair], spellings: Sequence[str]) -> list[str]:
+    capitalised = {word for word in spellings if word.istitle() and len(word) > 1}
+    seen: Counter[str] = Counter()
+    kept: Counter[str] = Counter()
+    for source, target in pairs:
+        if words := capitalised.intersection(_WORD.findall(source)):
+            seen.update(words)
+            kept.update(words.intersection(_WORD.findall(target)))
+    return [word for word, count in kept.most_common(_MOST_NAMES) if count >= 0.9 * seen[word]]
 
 
 def _is_prose(pairs: Sequence[Pair]) -> bool:

@@ -1,7 +1,8 @@
 """Which words of a pair translate each other, judged by how often they occur together."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -129,3 +130,16 @@ def joined(first: Link, second: Link, links: Sequence[Link]) -> Link | None:
         for link in links
     )
     return None if is_crossed or max(gaps) > _WIDEST_GAP else Link(left, right, False, second.rarity)
+
+
+def numerals(texts: Iterable[str]) -> set[str]:
+    """Number words, known by standing before the words that digits stand before."""
+    neighbours = [pair for text in texts for pair in pairwise(_WORD.findall(text))]
+    seen = Counter(after for _, after in neighbours)
+    counted = Counter(after for word, after in neighbours if word.isdigit())
+    counts = Counter(word for word, _ in neighbours if word.isalpha())
+    hits = Counter((word, after) for word, after in neighbours if counted[after] > max(1, seen[after] / 40))
+    total, kinds = Counter[str](), Counter(word for word, _ in hits)
+    for (word, _), count in hits.items():
+        total[word] += count
+    return {word for word, count in counts.items() if total[word] > count / 4 and kinds[word] >= 4}
