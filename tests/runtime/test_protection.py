@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from keras_s2s import Translator
 from keras_s2s.runtime import Limits
+from keras_s2s.runtime.drafts import Draft, Hidden
+from keras_s2s.text import marks
 
 SPANS = ["%s", "%1$d", "{name}", "{{user}}", "https://example.org/a?b=1", "ana@example.org", "`ls`", "👍🏽"]
 
@@ -129,3 +131,11 @@ def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, rel
 def test_a_term_that_the_model_leaves_out_is_forced_in_with_a_warning(onnx_translator):
     [found] = onnx_translator.translate_detailed(["the cat sees a dog."], glossary={"cat": "Ω猫ж"})
     assert (found.text, found.warnings) == ("le Ω猫ж voit un chien.", ["forced"])
+
+
+def test_a_name_in_tags_must_be_in_the_output_or_gets_a_stand_in(onnx_translator):
+    masked, tags = f"{marks.OPEN}Tom{marks.CLOSE} sees Tom.", [Hidden("<b>"), Hidden("</b>")]
+    draft = Draft(onnx_translator.tokenizer, masked, tags, False, False, ["Tom"])
+    assert draft.accepts("Tom voit.") and not draft.accepts("il voit.")
+    assert draft.strict().text == f"{marks.SLOTS[0]} sees Tom."
+    assert draft.strict().stand_ins == [(marks.SLOTS[0], "Tom")]

@@ -8,6 +8,7 @@ from keras_s2s.text import marks
 from keras_s2s.text.tokenizer_training import learn_tokenizer
 from keras_s2s.trainer.augmentation import Augmenter
 from keras_s2s.trainer.survey import survey
+from keras_s2s.trainer.word_links import numerals
 
 NOUNS = {"cat": "chat", "dog": "chien", "bird": "oiseau", "horse": "cheval", "wolf": "loup", "bear": "ours"}
 VERBS = {"sees": "voit", "likes": "aime", "hears": "entend", "follows": "suit"}
@@ -104,3 +105,14 @@ def test_a_language_tag_stays_in_front():
     pairs = corpus(lambda *words: f">>fr<< {english(*words)}", french)
     assert survey(pairs).language_tags == (">>fr<<",)
     assert all(source.startswith(">>fr<< ") for source, _ in augmented(pairs))
+
+
+def test_number_words_are_known_by_what_they_count():
+    counted = ["days", "years", "cats", "books"]
+    texts = [f"I have {count} {noun}" for count in ("3", "12", "ten", "the") for noun in counted]
+    assert numerals([*texts, *["I saw the house"] * 20]) == {"ten"}
+
+
+def test_a_name_is_a_capitalised_word_that_targets_repeat():
+    pairs = [Pair("We saw Tom on Monday.", "Nous avons vu Tom lundi.")] * 10
+    assert survey(pairs).names == ("Tom",)
