@@ -61,7 +61,7 @@ _EMOJI = [
 
 
 class MadeUp:
-    """`words` are the targets', and `pieces` the tokenizer's. They keep what is made in the corpus's alphabet."""
+    """The targets' `words` and the tokenizer's `pieces` keep what is made in the corpus's alphabet."""
 
     def __init__(self, random: Random, words: Sequence[str], pieces: Sequence[str]) -> None:
         self._random, self._words = random, words
