@@ -56,8 +56,8 @@ def test_a_changed_pair_is_still_a_translation():
     ]
     # A made-up word may happen to be a real one.
     assert len(wrong) < 0.02 * len(without_terms)
-    for sign in (marks.SLOTS[0], "%s", "https://", "“"):
-        assert any(sign in target for _, target in without_terms)
+    for kind in (f"[{''.join(marks.SLOTS)}]", "[%{$]", "://|@", '["“«]'):
+        assert any(re.search(kind, target) for _, target in without_terms), kind
 
 
 def test_a_term_stands_in_the_target_in_place_of_the_translation():
