@@ -21,6 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 released_paths.install()
 
 _HOMES = {
+    "artifacts.ensembling": ["ensemble"],
     "artifacts.run_folder": ["RunFolder"],
     "corpora": ["ReadOptions", "open_corpus"],
     "corpora.tfds": ["open_tfds"],
@@ -49,6 +50,7 @@ __all__ = [
     "TranslationLoss",
     "Translator",
     "UserError",
+    "ensemble",
     "evaluate",
     "export",
     "learn_tokenizer",
@@ -61,6 +63,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from keras_s2s.artifacts.ensembling import ensemble
     from keras_s2s.artifacts.run_folder import RunFolder
     from keras_s2s.corpora import ReadOptions, open_corpus
     from keras_s2s.corpora.tfds import open_tfds

@@ -7,8 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.model import Seq2Seq
-from keras_s2s.model.embedding import Projection
+from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.model.searchable import Stepwise
 from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
@@ -62,7 +61,7 @@ class Inference:
 
     def __init__(
         self,
-        model: Seq2Seq | Stepwise,
+        model: Seq2Seq | Ensemble | Stepwise,
         banned_ids: Sequence[int],
         length_ratio: int = 3,
         max_tokens: int = 256,
@@ -160,15 +159,15 @@ class Inference:
         """The plain search, with each sentence's output drawn from its own shortlist."""
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
-        table, bias = self.model.projection().plus(self._bans).only(ids)
-        bias += tf.where(allowed, 0.0, OFF_LIST)[:, None]  # [B,1,U]
+        head = self.model.projection().plus(self._bans).only(ids)
+        head = head.plus(tf.where(allowed, 0.0, OFF_LIST)[:, None])  # Its bias is now [B,1,U].
         memory, state = self.model.encode(source_ids, self._runner)
 
         def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:
             memory, bias = memories
-            return self.model.step(tf.gather(ids, tokens), state, memory, Projection(table, bias))[:2]
+            return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
-        problem = Problem(step, state, (memory, bias), self._limits(source_ids))
+        problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
         found = search(problem, Best(beam_size), length_normalised(length_penalty), stop=self._stop)
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
 

@@ -4,7 +4,7 @@ Everything in it is JSON, a SentencePiece model or NumPy arrays without pickle, 
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,13 +14,13 @@ from pydantic import BaseModel, ValidationError
 
 from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing
 from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
-from keras_s2s.config import Config
+from keras_s2s.config import Config, ModelConfig
 from keras_s2s.errors import UserError
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from keras_s2s.model import Seq2Seq
+    from keras_s2s.model import Ensemble, Seq2Seq
 
 FORMAT_VERSION = 3
 MANIFEST = RUN_MANIFEST
@@ -43,6 +43,7 @@ class Manifest(BaseModel):
     fine_tuned: bool = False
     config: Config
     conventions: Conventions | None = None  # before version 3, they were not measured
+    members: list[ModelConfig] = []  # of an ensemble, whose `config` is that of the first
 
 
 class RunFolder:
@@ -116,6 +117,10 @@ class RunFolder:
     def conventions(self) -> Conventions | None:
         return self.manifest.conventions
 
+    @property
+    def is_ensemble(self) -> bool:
+        return bool(self.manifest.members)
+
     def load_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
 
@@ -124,12 +129,28 @@ class RunFolder:
             raise UserError(f"{self.path} has no checkpoint yet ({WEIGHTS} is missing); run `train` on it")
         return read_arrays(self.path / WEIGHTS)
 
-    def load_model(self) -> "Seq2Seq":
-        """The model to translate with, in float32."""
+    def load_members(self) -> list[tuple[ModelConfig, Arrays]]:
+        """The settings and weights of each model in an ensemble, or of a run's only one."""
         weights = self.load_weights()
-        model = build_model(self.config, self.load_tokenizer().size)
-        assign_weights(model, weights, self.path / WEIGHTS)
-        return model
+        if not self.is_ensemble:
+            return [(self.config.model, weights)]
+        members: dict[str, Arrays] = {str(index): {} for index in range(len(self.manifest.members))}
+        for name, values in weights.items():
+            number, _, own_name = name.partition("/")
+            if number not in members:
+                raise UserError(f"{self.path / WEIGHTS} has {name}, of no member that {MANIFEST} describes")
+            members[number][own_name] = values
+        return list(zip(self.manifest.members, members.values(), strict=True))
+
+    def load_model(self) -> "Seq2Seq | Ensemble":
+        """The model to translate with, in float32."""
+        models, vocab_size = [], self.load_tokenizer().size
+        for settings, weights in self.load_members():
+            models.append(build_model(Config(model=settings), vocab_size))
+            assign_weights(models[-1], weights, self.path / WEIGHTS)
+        from keras_s2s.model import Ensemble
+
+        return Ensemble(models, name="ensemble") if self.is_ensemble else models[0]
 
     def load_lexicon(self) -> np.ndarray:
         return read_arrays(self.path / LEXICON)["lexicon"]
@@ -147,6 +168,9 @@ class RunFolder:
 
     def save_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         write_arrays(self.path / WEIGHTS, weights)
+
+    def save_members(self, members: Sequence[Arrays]) -> None:
+        self.save_weights({f"{index}/{name}": one[name] for index, one in enumerate(members) for name in one})
 
     def save_lexicon(self, lexicon: np.ndarray) -> None:
         with replacing(self.path / LEXICON) as file:

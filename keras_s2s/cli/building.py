@@ -1,4 +1,4 @@
-"""`demo`, `corpus`, `train` and `export`."""
+"""`demo`, `corpus`, `train`, `ensemble` and `export`."""
 
 import time
 from pathlib import Path
@@ -80,6 +80,16 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
     )
     # The shell's convention for a signal, so that `train && export` does not export half a run.
     return 128 + result.stopped_by if result.stopped_by else 0
+
+
+@options.command()
+@click.argument("runs", metavar="RUN RUN...", type=options.PATH, nargs=-1, required=True)
+@click.option("--output", type=options.PATH, required=True, metavar="DIR")
+def ensemble(runs: tuple[Path, ...], output: Path) -> None:
+    """Join runs that share a tokenizer into one model, and print where it is."""
+    from keras_s2s.artifacts import ensembling
+
+    click.echo(ensembling.ensemble(runs, output=output))
 
 
 @options.command()

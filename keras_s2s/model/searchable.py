@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.errors import UserError
+from keras_s2s.model.ensemble import Ensemble
 from keras_s2s.model.recurrence import Runner, running_layers_by
 from keras_s2s.model.seq2seq import Seq2Seq
 from keras_s2s.tokens import END, PAD, START
@@ -19,19 +20,17 @@ class Searchable(Protocol):
 
     Example:
         >>> from keras_s2s import RunFolder, Translator
-        >>> class Ensemble(keras.Model):
-        ...     def __init__(self, members):
+        >>> class Sharper(keras.Model):
+        ...     def __init__(self, inner):
         ...         super().__init__()
-        ...         self.members = members
+        ...         self.inner = inner
         ...     def encode(self, source_ids):
-        ...         return tuple(zip(*(member.encode(source_ids) for member in self.members)))
-        ...     def step(self, tokens, states, memories):
-        ...         steps = (one.step(tokens, *own) for one, *own in zip(self.members, states, memories))
-        ...         log_probs, states, _ = zip(*steps)
-        ...         return tf.reduce_logsumexp(tf.stack(log_probs), 0), states
+        ...         return self.inner.encode(source_ids)
+        ...     def step(self, tokens, state, memory):
+        ...         log_probs, state, attention = self.inner.step(tokens, state, memory)
+        ...         return 2 * log_probs, state, attention
         >>> run = RunFolder("runs/a")
-        >>> ensemble = Ensemble([run.load_model(), run.load_model()])
-        >>> Translator.from_model(ensemble, run.load_tokenizer()).translate(["the cat."])
+        >>> Translator.from_model(Sharper(run.load_model()), run.load_tokenizer()).translate(["the cat."])
         ['le chat.']
     """
 
@@ -114,7 +113,7 @@ class Stepwise:
         return logits, attention
 
 
-def ready_to_search(model: Any, vocab_size: int) -> Seq2Seq | Stepwise:
+def ready_to_search(model: Any, vocab_size: int) -> Seq2Seq | Ensemble | Stepwise:
     """The model as `Inference` takes it, after a trial, which also makes any weights that it still lacks."""
     if not isinstance(model, keras.Layer) or not (hasattr(model, "encode") and hasattr(model, "step")):
         raise UserError(
@@ -122,9 +121,14 @@ def ready_to_search(model: Any, vocab_size: int) -> Seq2Seq | Stepwise:
             "`encode` and `step` of keras_s2s.model.Searchable"
         )
     _try_a_step(model, vocab_size)
-    # A subclass that changes either method would not agree with the whole-sequence pass that it inherits.
-    is_stock = all(getattr(type(model), name, None) is getattr(Seq2Seq, name) for name in ("encode", "step"))
-    return model if is_stock else Stepwise(model, vocab_size)
+    return model if _is_stock(model) else Stepwise(model, vocab_size)
+
+
+def _is_stock(model: Any) -> bool:
+    """A subclass that changes either method would not agree with the whole-sequence pass that it inherits."""
+    base, members = (Ensemble, model.members) if isinstance(model, Ensemble) else (Seq2Seq, [])
+    inherits = all(getattr(type(model), name, None) is getattr(base, name) for name in ("encode", "step"))
+    return inherits and all(map(_is_stock, members))
 
 
 def _try_a_step(model: Any, vocab_size: int) -> None:

@@ -70,6 +70,7 @@ def locked(path: Path) -> Iterator[None]:
 
 def inherited(config: Config, parent: RunFolder) -> Config:
     """`config`, with the model and tokenizer of the run that it fine-tunes."""
+    _refuse_ensemble(parent)
     parent.load_weights()
     fixed = {name: value for name, value in parent.config.settings().items() if _shapes_the_model(name)}
     for name, value in config.settings(only_given=True).items():
@@ -86,6 +87,7 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
     if not saved_checkpoints(run.path):
         _refuse_foreign_files(run)
         if (run.path / WEIGHTS).exists():
+            _refuse_ensemble(run)
             raise UserError(
                 f"{run.path} has weights but no checkpoints to resume from; to train it further, "
                 f"use {named('init_from', run.path)} and another {named('output')}"
@@ -105,6 +107,13 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
                 f"give the same settings to resume it, or choose another {named('output')}"
             )
     return True
+
+
+def _refuse_ensemble(run: RunFolder) -> None:
+    if run.is_ensemble:
+        raise UserError(
+            f"{run.path} is an ensemble, which cannot be trained; train its runs and join them again"
+        )
 
 
 def _refuse_foreign_files(run: RunFolder) -> None:
