@@ -16,6 +16,7 @@ SAVED_MODEL = "saved_model.pb"
 SEARCH_GRAPH = "model.onnx"
 CONSTRAINED_GRAPH = "constrained.onnx"
 SCORE_GRAPH = "score.onnx"
+TEXT_GRAPH = "text.onnx"
 # The manifest's key for the CRC-32 of each file of the model, by its path in the export. Early ones lack it.
 CHECKSUMS = "crc32"
 SEARCH_OUTPUTS = ["target_ids", "scores", "log_probs", "truncated"]

@@ -14,6 +14,7 @@ from keras_s2s.artifacts.export_folder import (
     MANIFEST,
     SCORE_GRAPH,
     SEARCH_GRAPH,
+    TEXT_GRAPH,
     TOKENIZER,
 )
 from keras_s2s.artifacts.held_file import HeldFile
@@ -46,7 +47,7 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
     }
 
 
-def describe_onnx(run: Trained, options: ExportOptions, model_bytes: int) -> dict[str, Any]:
+def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[str, Any]:
     tokenizer = run.load_tokenizer()
     source = {
         "source_ids": "int32 [batch, length]: the tokenizer's ids with nothing added, right-padded with 0"
@@ -66,13 +67,23 @@ def describe_onnx(run: Trained, options: ExportOptions, model_bytes: int) -> dic
         "prefix_ids": "int32 [batch, length]: how each output starts; all 0 for none",
         "term_ids": "int32 [batch, terms, length]: phrases that each output must hold; all 0 for none",
     }
+    text = {
+        "inputs": {"text": "uint8 [batch, bytes]: UTF-8, right-padded with 0"},
+        "outputs": {
+            "translation": "uint8 [batch, bytes], like text",
+            "translations": "uint8 [batch, n_best, bytes]: best first, all different",
+            "scores": hypotheses["scores"],
+            "truncated": hypotheses["truncated"],
+            "source_truncated": "bool [batch]: the text had more than max_source_tokens tokens",
+        },
+    }
     return describe(run, options, "onnx") | {
         "exact": not (options.int8 or options.shortlist),
         "int8": options.int8,
         "shortlist": options.shortlist,
         "standard_operators_only": not options.int8,
         "model": SEARCH_GRAPH,
-        "model_bytes": model_bytes,
+        "model_bytes": (export / SEARCH_GRAPH).stat().st_size,
         "tokenizer": TOKENIZER,
         "ids": {"pad": PAD, "unk": UNK, "start": START, "end": END},
         "encoding": "Encode with SentencePiece, which also normalises; keep the first max_source_tokens ids.",
@@ -102,6 +113,7 @@ def describe_onnx(run: Trained, options: ExportOptions, model_bytes: int) -> dic
                 },
                 "external_data": SEARCH_GRAPH,
             },
+            **({TEXT_GRAPH: text} if (export / TEXT_GRAPH).exists() else {}),
         },
     }
 

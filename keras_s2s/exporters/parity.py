@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, TEXT_GRAPH
 from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.held_file import HeldFile
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import RunError
 from keras_s2s.runtime import SearchOptions, Translator
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
+from keras_s2s.runtime.backends.onnx_session import open_session
 from keras_s2s.text.padding import padded, padded_terms
 from keras_s2s.tokens import END
 
@@ -77,6 +79,8 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     )
     if other.info.kind == "savedmodel":
         _check_signatures(other)
+    elif (export / TEXT_GRAPH).exists():
+        _check_text_graph(other, export / TEXT_GRAPH, known_source_ids(run))
 
 
 def _batches(known_ids: np.ndarray) -> Iterator[SearchInputs]:
@@ -104,6 +108,19 @@ def _check_signatures(backend: Any) -> None:
         signatures["n_best"](text=text)["translations"][:, 0],
     ):
         _require([row.decode() for row in answer.numpy()] == expected, "its signatures give other text")
+
+
+def _check_text_graph(backend: Any, path: Path, known_ids: np.ndarray) -> None:
+    """Row by row, so that both sides round alike and no near-tie can part them."""
+    session, translator = open_session(HeldFile(path), on_gpu=False), Translator(backend)
+    # Words of the model's own language, whose script the others may lack.
+    [own] = backend.tokenizer.decode([np.random.default_rng(0).choice(known_ids, 8)])
+    for text in [*_TEXTS, own]:
+        [expected] = translator.translate_detailed([text], split=False, protect=False)
+        row = np.frombuffer(text.encode(), np.uint8)[None]
+        answer, scores = session.run(["translation", "scores"], {"text": row})
+        _require(answer.tobytes().rstrip(b"\0") == expected.text.encode(), f"{TEXT_GRAPH} gives other text")
+        _require_close(scores[0, 0] - expected.hypotheses[0].score, _ROUNDING, f"the scores of {TEXT_GRAPH}")
 
 
 def _require_close(differences: np.ndarray, tolerance: float, what: str) -> None:

@@ -11,6 +11,7 @@ import pytest
 from keras_s2s import Translator, UserError, export
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.text.padding import padded
+from tests.exporters.text.harness import answers
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +36,8 @@ def test_the_encoder_is_native_and_only_the_search_loops(onnx_model):
     assert (operators.count("GRU"), operators.count("Loop")) == (2, 1)
 
 
-def test_each_weight_is_stored_once_in_the_whole_folder(onnx_model, run_folder):
-    stored = b"".join(path.read_bytes() for path in onnx_model.glob("*.onnx"))
+def test_each_weight_is_stored_once_for_the_graphs_that_take_ids(onnx_model, run_folder):
+    stored = b"".join(path.read_bytes() for path in onnx_model.glob("*.onnx") if path.name != "text.onnx")
     matrices = [values for values in RunFolder(run_folder).load_weights().values() if values.nbytes >= 4096]
     assert len(matrices) > 10
     assert [stored.count(values.tobytes()) for values in matrices] == [1] * len(matrices)
@@ -96,6 +97,13 @@ def test_the_fast_export_translates_nearly_alike_whatever_the_batch(
         assert one.text == alone.text
         assert one.hypotheses[0].log_prob == pytest.approx(alone.hypotheses[0].log_prob, abs=1e-4)
     assert "félin" in fast.translate(["the cat."], glossary={"cat": "félin"})[0]
+
+
+def test_the_fast_export_s_text_graph_has_its_search_and_its_settings(fast_model, unseen_pairs):
+    texts = ["THE CAT.", *(source for source, _ in unseen_pairs[:20])]
+    found = answers(onnxruntime.InferenceSession(fast_model / "text.onnx"), [text.encode() for text in texts])
+    expected = Translator.load(fast_model).translate_detailed(texts, n_best=2, beam_size=3, protect=False)
+    assert found["translations"] == [[one.text for one in row.hypotheses] for row in expected]
 
 
 def test_the_fast_export_holds_no_float_matrix(fast_model):

@@ -1,4 +1,4 @@
-"""The ONNX export: one graph with the whole search, and two that share its weights."""
+"""The ONNX export: one graph with the whole search, two that share its weights, and one that takes text."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -23,6 +23,7 @@ from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import save_graphs
 from keras_s2s.exporters.onnx.int8 import quantise
 from keras_s2s.exporters.onnx.rewrites import simplify
+from keras_s2s.exporters.onnx.text import write_text_graph
 from keras_s2s.exporters.parity import known_source_ids
 from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
 from keras_s2s.search import Hypotheses
@@ -75,7 +76,8 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
         for graph in graphs.values():
             quantise(graph, peaks)
     save_graphs(folder, SEARCH_GRAPH, graphs)
-    write_description(folder, run, describe_onnx(run, options, (folder / SEARCH_GRAPH).stat().st_size))
+    write_text_graph(run, folder, options)
+    write_description(folder, run, describe_onnx(run, options, folder))
 
 
 def _first(found: Hypotheses, count: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -1,0 +1,101 @@
+"""`text/casing.py` in ONNX operators. The tables come from there, and tests hold the two equal."""
+
+import re
+from collections import defaultdict
+from functools import cache
+
+from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
+from keras_s2s.exporters.onnx.text.rows import SPACE, Rows, repeat
+from keras_s2s.exporters.onnx.text.tables import Dictionary, Lookup
+from keras_s2s.text.casing import ALL_CAPITALS, LOWER, SHOUTED, TITLE, UPPER, Casing, key
+
+_LAST_CASED = 0x1FFFF
+_IS_LOWER, _IS_UPPER = 1, 2
+
+
+@cache
+def upper_case_rules() -> dict[str, str]:
+    return {letter: letter.upper() for letter in map(chr, range(_LAST_CASED + 1)) if letter.upper() != letter}
+
+
+def _fewest(pattern: str, separator: str) -> int:
+    """How many capitals it takes to match."""
+    return next(number for number in range(1, 100) if re.fullmatch(pattern, separator.join("A" * number)))
+
+
+@cache
+def _forms() -> dict[str, list[str]]:
+    """The letters that each letter of a key stands for, the likeliest first."""
+    forms = defaultdict(list)
+    for letter in LOWER + UPPER:
+        # A word with ß has no usual spelling of its own length. As itself, ß is in no key.
+        forms[key(letter) if len(key(letter)) == 1 else letter].append(letter)
+    return {
+        folded: sorted(letters, key=lambda one: one != folded.lower()) for folded, letters in forms.items()
+    }
+
+
+@cache
+def _lowered(after: str) -> dict[int, int]:
+    """What each capital becomes in a word that is not known. A Σ depends on what comes `after` it."""
+    knows_nothing = Casing("x")
+    return {ord(letter): ord(knows_nothing.ordinary(f"AA{letter}{after}")[2]) for letter in UPPER}
+
+
+class OnnxCasing:
+    def __init__(self, graph: Graph, casing: Casing) -> None:
+        forms = [(ord(folded), *form) for folded, letters in _forms().items() for form in enumerate(letters)]
+        self._most_forms = max(map(len, _forms().values()))
+        kinds = dict.fromkeys(map(ord, LOWER), _IS_LOWER) | dict.fromkeys(map(ord, UPPER), _IS_UPPER)
+        self._kinds = Lookup(graph, kinds)
+        self._keys = Lookup(graph, {ord(letter): folded for folded, _, letter in forms})
+        self._letters = Lookup(
+            graph, {folded * self._most_forms + form: ord(letter) for folded, form, letter in forms}
+        )
+        self._inner, self._final = Lookup(graph, _lowered("A")), Lookup(graph, _lowered(""))
+        # A spelling is kept as the form of each letter, which most words have in common.
+        numbers = {ord(letter): form for _, form, letter in forms}
+        self._usual = Dictionary(
+            graph, {folded: word.translate(numbers).rstrip("\0") for folded, word in casing.usual.items()}
+        )
+
+    def ordinary(self, text: Tensor) -> tuple[Tensor, Tensor]:
+        """Normalised rows as the corpus would have them, and for each whether it was all capitals."""
+        rows, kinds, before = Rows(text), self._kinds(text), text.previous()
+        lower, upper, letter = kinds.equals(_IS_LOWER), kinds.equals(_IS_UPPER), kinds > 0
+        capitals = (rows.count(lower) < 1) & (rows.count(upper) >= _fewest(ALL_CAPITALS, ""))
+        initial = (before.equals(0) | before.equals(SPACE)) & ~rows.is_end
+        title = (rows.count(initial & lower) < 1) & (rows.count(initial) >= _fewest(TITLE, " "))
+
+        starts, ends = (
+            (letter & ~letter.previous(False)).places(),
+            (~letter & letter.previous(False)).places(),
+        )
+        row, lowers = rows.numbers(), lower.cast().sums_before()
+        shouted = lowers[ends].equals(lowers[starts]) & (ends - starts >= _fewest(SHOUTED, ""))
+        changing = (shouted | ((capitals | title)[row[starts]] & upper[starts])).places()
+        starts, ends = starts[changing], ends[changing]
+
+        def respelt() -> Tensor:
+            passed = (letter | text.equals(SPACE)).cast().sums_before()
+            is_first = passed[starts].equals(passed[rows.starts[row[starts]]])
+            return self._respelt(text, starts, ends - starts, is_first, capitals[row[starts]])
+
+        return text.graph.branch(starts.is_not_empty(), respelt, text), capitals
+
+    def _respelt(
+        self, text: Tensor, starts: Tensor, lengths: Tensor, is_first: Tensor, in_capitals: Tensor
+    ) -> Tensor:
+        """All but `text` have an entry for each word."""
+        keys, forms = self._keys(text), self._usual.strings
+        entries, matched = self._usual.trie.longest(keys, starts)
+        words, offsets = repeat(lengths)
+        places, entry, is_initial = starts[words] + offsets, entries[words], offsets < 1
+        given = text[places]
+        form = forms.values[(offsets < forms.lengths[entry]).where(forms.starts[entry] + offsets, 0)]
+        usual = self._letters(keys[places] * self._most_forms + form)
+        is_final = (offsets > 1) & (offsets + 1).equals(lengths[words])
+        lowered = is_final.where(self._final(given), self._inner(given))
+        unknown = (in_capitals[words] & ~is_initial).where(lowered, given)
+        new = matched.equals(lengths)[words].where(usual, unknown)
+        return text.put(places, (is_first[words] & is_initial).where(given, new))

@@ -1,0 +1,143 @@
+"""Lookup tables. The file holds their entries, and the runtime lays them out once, as it loads the graph."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
+from keras_s2s.exporters.onnx.text.rows import repeat
+
+NOWHERE, ROOT = 0, 1
+
+
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.int64)
+
+
+def stored(graph: Graph, values: Sequence[int] | np.ndarray) -> Tensor:
+    """A vector of natural numbers, in few bytes."""
+
+    def narrow(array: np.ndarray) -> np.ndarray:
+        return array.astype(np.min_scalar_type(array.max()))
+
+    plain = narrow(np.asarray(values))
+    distinct, places = map(narrow, np.unique(plain, return_inverse=True))
+    if distinct.nbytes + places.nbytes < plain.nbytes:
+        return graph.tensor(distinct).cast()[graph.tensor(places).cast()]
+    return graph.tensor(plain).cast()
+
+
+class Lookup:
+    """Maps numbers to numbers, and those that it does not know to 0."""
+
+    def __init__(self, graph: Graph, entries: Mapping[int, int]) -> None:
+        self._beyond = max(entries) + 1
+        keys, values = stored(graph, list(entries)), stored(graph, list(entries.values()))
+        self._table = graph.filled(self._beyond + 1, 0).put(keys, values)
+
+    def __call__(self, keys: Tensor) -> Tensor:
+        return self._table[keys.at_most(self._beyond)]
+
+
+class PairLookup:
+    """Maps pairs of numbers to `values`, and other pairs to 0. `lefts` ascend, and are below `size`.
+
+    Each left number has a stretch of slots, just long enough that the remainders of its right ones differ.
+    """
+
+    def __init__(self, lefts: np.ndarray, rights: np.ndarray, size: int, values: Tensor) -> None:
+        graph, counts = values.graph, np.bincount(lefts, minlength=size)
+        widths = _widths(lefts, rights, counts)
+        self._widths = stored(graph, widths)
+        self._starts = self._widths.sums_before()
+        keys, empty = stored(graph, rights), graph.filled(int(widths.sum()), 0)
+        # OpenVINO refuses a constant whose shape it has to compute, so the total is given.
+        slots = self._slots(repeat(stored(graph, counts), len(lefts))[0], keys)
+        self._rights, self._values = empty.put(slots, keys), empty.put(slots, values)
+
+    def _slots(self, lefts: Tensor, rights: Tensor) -> Tensor:
+        return self._starts[lefts] + rights % self._widths[lefts]
+
+    def __call__(self, lefts: Tensor, rights: Tensor) -> Tensor:
+        slots = self._slots(lefts, rights)
+        return self._values[slots] * self._rights[slots].equals(rights).cast()
+
+
+def _widths(lefts: np.ndarray, rights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    widths = np.maximum(counts, 1)
+    while len(lefts):
+        slots = np.sort(lefts << 32 | rights % widths[lefts])
+        crowded = np.unique(slots[1:][slots[1:] == slots[:-1]] >> 32)
+        widths[crowded] += 1 + widths[crowded] // 4
+        unsettled = np.isin(lefts, crowded)
+        lefts, rights = lefts[unsettled], rights[unsettled]
+    return widths
+
+
+class Strings:
+    """Numbered strings, end to end in `values`, after a 0."""
+
+    def __init__(self, graph: Graph, strings: Sequence[str]) -> None:
+        self.values = stored(graph, code_points("".join(["\0", *strings])))
+        self.lengths = stored(graph, list(map(len, strings)))
+        self.starts = self.lengths.sums_before() + 1
+
+
+class Trie:
+    """Finds the keys of `entries` in a text. A node is a number, and `values` has that of each, or 0."""
+
+    def __init__(self, graph: Graph, entries: Mapping[str, int]) -> None:
+        prefixes, parents, last = _nodes(tuple(entries))
+        nodes = graph.range(graph.join(ROOT + len(prefixes))).part(ROOT + 1)
+        self.step = PairLookup(parents, last, ROOT + len(prefixes), nodes)
+        self.values = stored(graph, [0, *(entries.get(prefix, 0) for prefix in prefixes)])
+
+    def longest(self, text: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """For each start, the value of the longest key that begins there and its length; or 0 and 0."""
+        graph = text.graph
+
+        def step(
+            depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor, lengths: Tensor
+        ) -> list[Tensor]:
+            # No key holds a 0, so every walker stops at the end of its row.
+            nodes = self.step(nodes, text[starts[walkers] + depth])
+            alive = (nodes > NOWHERE).places()
+            walkers, nodes = walkers[alive], nodes[alive]
+            values = self.values[nodes]
+            keys = (values > 0).places()
+            winners = walkers[keys]
+            found, lengths = found.put(winners, values[keys]), lengths.put(winners, (keys * 0) + depth + 1)
+            return [alive.is_not_empty(), walkers, nodes, found, lengths]
+
+        zeros = starts * 0
+        *_, found, lengths = graph.loop(step, starts.indices(), zeros + ROOT, zeros, zeros)
+        return found, lengths
+
+
+class _Nodes(NamedTuple):
+    prefixes: list[str]  # from the root's, which is empty, level by level
+    parents: np.ndarray  # of each but the root
+    last: np.ndarray  # the character that leads to each but the root
+
+
+@lru_cache(8)
+def _nodes(keys: tuple[str, ...]) -> _Nodes:
+    prefixes = sorted(sorted({key[:end] for key in keys for end in range(len(key) + 1)}), key=len)
+    numbers = {prefix: number for number, prefix in enumerate(prefixes, ROOT)}
+    parents = np.array([numbers[prefix[:-1]] for prefix in prefixes[1:]])
+    return _Nodes(prefixes, parents, code_points("".join(prefix[-1:] for prefix in prefixes)))
+
+
+class Dictionary:
+    """Maps strings to strings. `trie` gives the number of a key's entry in `strings`."""
+
+    def __init__(self, graph: Graph, entries: Mapping[str, str]) -> None:
+        numbers = _numbered(entries.values())
+        self.trie = Trie(graph, {key: numbers[value] for key, value in entries.items()})
+        self.strings = Strings(graph, ["", *numbers])
+
+
+def _numbered(values: Iterable[str]) -> dict[str, int]:
+    return {value: number for number, value in enumerate(dict.fromkeys(values), 1)}

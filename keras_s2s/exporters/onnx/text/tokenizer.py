@@ -1,0 +1,114 @@
+"""`text/tokenizer.py` in ONNX operators, from the tables of its SentencePiece model."""
+
+import re
+
+import numpy as np
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
+
+from keras_s2s.exporters.onnx.text import utf8
+from keras_s2s.exporters.onnx.text.cutting import likeliest, merged
+from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
+from keras_s2s.exporters.onnx.text.rewriting import Rewriter, rules_of
+from keras_s2s.exporters.onnx.text.rows import SPACE, Rows, only, repeat, single_spaced, spans
+from keras_s2s.exporters.onnx.text.tables import Lookup, Strings, stored
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokens import PAD
+
+_PIECE = ModelProto.SentencePiece
+# What a unigram model takes off its lowest score, for a character that has no piece.
+_UNKNOWN_PENALTY = 10
+# What it gives a mark, for each byte after the first.
+_BONUS = 0.1
+# A long row is cut before it is tokenised, with room for this many more tokens than the model reads.
+_SPARE_TOKENS = 16
+_IS_DROPPED, _IS_SPACE = 1, 2
+_BASIC_PLANE = "".join(map(chr, range(1, 0x10000)))
+
+
+def is_supported(tokenizer: Tokenizer) -> bool:
+    """Whether its settings are those of `learn_tokenizer`. SentencePiece has many others."""
+    model = ModelProto.FromString(tokenizer.model_bytes)
+    training, spaces = model.trainer_spec, model.normalizer_spec
+    return (
+        (training.byte_fallback and training.split_by_whitespace and spaces.precompiled_charsmap)
+        and (spaces.add_dummy_prefix and spaces.remove_extra_whitespaces and spaces.escape_whitespaces)
+        and not (training.treat_whitespace_as_suffix or training.allow_whitespace_only_pieces)
+        and training.model_type != TrainerSpec.WORD
+        and all(len(piece.piece) == 1 for piece in model.pieces if piece.type == _PIECE.USER_DEFINED)
+    )
+
+
+class OnnxTokenizer:
+    def __init__(self, graph: Graph, tokenizer: Tokenizer) -> None:
+        self._graph, self._tokenizer = graph, tokenizer
+        self._model = model = ModelProto.FromString(tokenizer.model_bytes)
+        self._pieces = {
+            piece.piece.replace("\u2581", " "): number
+            for number, piece in enumerate(model.pieces)
+            if piece.type in (_PIECE.NORMAL, _PIECE.USER_DEFINED)
+        }
+        self._byte_ids = [number for number, piece in enumerate(model.pieces) if piece.type == _PIECE.BYTE]
+        self._normalise = Rewriter(graph, rules_of(model.normalizer_spec.SerializeToString()))
+
+    def normalise(self, text: Tensor, allowed: Tensor | None = None) -> Tensor:
+        return single_spaced(self._normalise(text, allowed))
+
+    def encode(self, text: Tensor, max_tokens: int) -> Tensor:
+        """Rows of normalised characters as rows of ids. Only the first `max_tokens + 1` of each count."""
+        longest = max(map(len, self._pieces))
+        ids = self._single_characters(Rows(text).cut((max_tokens + _SPARE_TOKENS) * longest))
+        if longest == 1 or self._model.trainer_spec.model_type == TrainerSpec.CHAR:
+            return ids
+        if self._model.trainer_spec.model_type == TrainerSpec.BPE:
+            return merged(ids, self._pieces, self._tokenizer.size)
+        return likeliest(ids, self._pieces, self._scores())
+
+    def _single_characters(self, text: Tensor) -> Tensor:
+        """Each row that is not empty gains a first space. A character with no piece is spelt in bytes."""
+        graph = self._graph
+        spaces = (text.previous().equals(0) & (text > 0)).cast()
+        owners, offsets = repeat(spaces + 1)
+        text = (offsets < spaces[owners]).where(SPACE, text[owners])
+        letters = Lookup(graph, {ord(one): number for one, number in self._pieces.items() if len(one) == 1})
+        data, owners = utf8.encode(text)
+        known = letters(text)[owners]
+        ids = (known > 0).where(known, stored(graph, [0, *self._byte_ids[1:]])[data])
+        return only(ids, (known < 1) | (owners > owners.previous(-1)))
+
+    def _scores(self) -> np.ndarray:
+        """Of a unigram model, by id. A character that is spelt in bytes scores once, at the first of them."""
+        scores = np.array([piece.score for piece in self._model.pieces], np.float32)
+        scores[self._byte_ids] = scores.min() - np.float32(_UNKNOWN_PENALTY)
+        scores[self._byte_ids[0x80:0xC0]] = 0
+        scores[PAD] = -np.inf
+        for number, piece in enumerate(self._model.pieces):
+            if piece.type == _PIECE.USER_DEFINED:
+                scores[number] = _BONUS * (len(piece.piece.encode()) - 1)
+        return scores
+
+    def decode(self, ids: Tensor) -> Tensor:
+        """[rows, length], padded with 0, as rows of clean characters."""
+        text = utf8.decode(self._spelt(ids))
+        if self._model.denormalizer_spec.precompiled_charsmap:
+            text = Rewriter(self._graph, rules_of(self._model.denormalizer_spec.SerializeToString()))(text)
+        dropped = "".join(re.findall(self._tokenizer.drop_pattern, _BASIC_PLANE)) + chr(utf8.BROKEN)
+        spaces = "".join(re.findall(self._tokenizer.space_pattern, _BASIC_PLANE))
+        classes = dict.fromkeys(map(ord, spaces), _IS_SPACE) | dict.fromkeys(map(ord, dropped), _IS_DROPPED)
+        kinds = Lookup(self._graph, classes)(text)
+        return single_spaced(only(kinds.equals(_IS_SPACE).where(SPACE, text), ~kinds.equals(_IS_DROPPED)))
+
+    def _spelt(self, ids: Tensor) -> Tensor:
+        graph, row_end = self._graph, self._tokenizer.size
+        spellings, spaced = [""] * row_end + ["\0"], np.zeros(row_end + 1, np.int64)
+        for piece, number in self._pieces.items():
+            spellings[number], spaced[number] = piece.encode().decode("latin-1"), piece.startswith(" ")
+        for byte, number in enumerate(self._byte_ids):
+            spellings[number] = chr(byte or utf8.NUL)
+        table = Strings(graph, spellings)
+        ids = graph("Pad", graph("Pad", ids, [0, 0, 1, 0]), [0, 0, 0, 1], row_end)
+        flat = ids.reshape(-1)
+        lengths, spaces = table.lengths[flat], stored(graph, spaced)[flat]
+        # Until something has been written in its row, a piece loses the space that it starts with.
+        written = (lengths - spaces).reshape(ids.size(), -1).sums_before(axis=1).reshape(-1)
+        skipped = spaces * (written < 1).cast()
+        return spans(table.values, table.starts[flat] + skipped, lengths - skipped)
