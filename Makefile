@@ -18,7 +18,7 @@ $(INSTALLED): requirements.txt setup.cfg
 test: venv
 	$(PYTEST) -m 'not deployment'
 
-# Also needs Node.js, Chromium and ChromeDriver.
+# Also needs Node.js, Chromium and ChromeDriver, and for the C++ client g++ and micromamba.
 test-all: test
 	sh tests/deployment/prepare.sh
 	$(PYTEST) -m deployment

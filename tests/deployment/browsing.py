@@ -1,10 +1,24 @@
-"""What a person does on either page, through Selenium."""
+"""What a person does on a page, through Selenium."""
 
 import contextlib
+import functools
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.server.harness import wait_until
 
 PHONE_WIDTH = 360
+
+
+@contextlib.contextmanager
+def files_served(folder):
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def find(browser, selector):

@@ -51,6 +51,17 @@ def wanted(onnx_translator, texts):
 
 
 @pytest.fixture(scope="session")
+def lines(texts):
+    return ["THE CAT SEES A SUMMER.", "The Big Dog Sees A Cat.", "a RED bird.", *texts]
+
+
+@pytest.fixture(scope="session")
+def unprotected(onnx_translator, lines):
+    """What text.onnx should give for `lines`."""
+    return onnx_translator.translate(lines, split=False, protect=False)
+
+
+@pytest.fixture(scope="session")
 def served(onnx_model):
     with as_command(onnx_model) as (client, _):
         yield client

@@ -30,6 +30,16 @@ trap 'rm -rf "$copy"' EXIT
 cp -R keras_s2s setup.cfg pyproject.toml README.md LICENSE "$copy"
 .venv-light/bin/python -m pip install --quiet --no-deps --force-reinstall "$copy"
 
+cpp=.venv-onnxruntime-cpp wanted='onnxruntime-cpp=1.24.2=*_cpu'
+if ! command -v micromamba >/dev/null; then
+    echo "micromamba is not installed, so the C++ client will not be tested" >&2
+elif [ "$wanted" != "$(cat $cpp/built-from 2>/dev/null)" ]; then
+    echo "building $cpp"
+    rm -rf $cpp
+    micromamba create --quiet --yes --prefix "$PWD/$cpp" --override-channels --channel conda-forge "$wanted"
+    echo "$wanted" >$cpp/built-from
+fi
+
 client=serving/clients/node
 if ! command -v npm >/dev/null; then
     echo "npm is not installed, so the Node client will not be tested" >&2

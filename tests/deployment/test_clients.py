@@ -1,20 +1,17 @@
 """The REST and ONNX clients give the package's own output."""
 
 import contextlib
-import functools
 import json
 import re
 import runpy
 import subprocess
 import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from keras_s2s import Translator, export, train
 from tests.conftest import toy_pairs
-from tests.deployment.browsing import copied, fits_a_phone, on_a_phone, paste, text_of
+from tests.deployment.browsing import copied, files_served, fits_a_phone, on_a_phone, paste, text_of
 from tests.deployment.tools import CLIENTS, ROOT, run, translate_with
 from tests.server.cases import ODD_TEXTS
 from tests.server.harness import wait_until
@@ -105,17 +102,6 @@ def test_the_node_client_cleans_broken_bytes_as_the_package_does(in_node, onnx_t
     )
 
 
-@contextlib.contextmanager
-def files_served(folder):
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
 @pytest.fixture
 def site(node_client, onnx_model, tmp_path):
     for name in ("browser.html", "translator.js", "paragraphs.js", "node_modules"):
@@ -182,7 +168,9 @@ def test_running_text_is_split_only_where_sentences_end(in_node):
 
 
 def test_the_documented_copy_of_a_model_can_be_run_again(tmp_path):
-    commands = re.search(r"(?s)### In a browser.*?```sh\n(.*?)python", (ROOT / "docs/onnx.md").read_text())[1]
+    commands = re.search(
+        r"(?s)### Paragraphs in a browser.*?```sh\n(.*?)python", (ROOT / "docs/onnx.md").read_text()
+    )[1]
     for folder in ("out/onnx", "serving/clients/node"):
         (tmp_path / folder).mkdir(parents=True)
     for version in ("old", "new"):
