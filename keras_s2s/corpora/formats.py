@@ -11,7 +11,7 @@ from keras_s2s.corpora.catalogue_pairs import CatalogueCorpus
 from keras_s2s.corpora.decoding import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.json_lines import JsonLinesCorpus
-from keras_s2s.corpora.keyed_json import KeyedJsonCorpus, is_keyed_json
+from keras_s2s.corpora.keyed_json import KeyedJsonCorpus, are_keyed_json
 from keras_s2s.corpora.memory import MemoryCorpus, OpenedCorpus, Pairs, Rows, source_of
 from keras_s2s.corpora.parquet import open_parquet
 from keras_s2s.corpora.sheet_choice import open_workbook
@@ -54,7 +54,7 @@ def open_corpus(paths: Pairs, options: ReadOptions = ReadOptions()) -> Corpus:  
         return MemoryCorpus(source, options)
     if len(source) == 2:
         files = [CorpusFile(path, options) for path in source]
-        return (KeyedJsonCorpus if all(map(is_keyed_json, files)) else AlignedCorpus)(*files)
+        return (KeyedJsonCorpus if are_keyed_json(*files) else AlignedCorpus)(*files)
     file = CorpusFile(source[0], options)
     return reader_for(file)(file)
 

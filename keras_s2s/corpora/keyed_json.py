@@ -21,7 +21,13 @@ _NOTE_FIELDS = {"description", "placeholders"}
 Key = tuple[str, ...]
 
 
-def is_keyed_json(file: CorpusFile) -> bool:
+def are_keyed_json(source: CorpusFile, target: CorpusFile) -> bool:
+    """Of two .json files one is enough, so that a fault at the start of the other is named."""
+    found = _is_object(source), _is_object(target)
+    return any(found) if source.suffix == target.suffix == ".json" else all(found)
+
+
+def _is_object(file: CorpusFile) -> bool:
     sign = r'\s*\{\s*["}]' if file.suffix in (".json", ".arb") else r'\s*\{ *\n\s*"'
     return bool(re.match(sign, file.ascii_head))
 
@@ -55,6 +61,8 @@ def _read(file: CorpusFile) -> tuple[str | None, dict[Key, str]]:
     text = "".join(file.limited(file.text()))
     try:
         tree = json.loads(text, object_pairs_hook=without_clashes, parse_int=float, strict=False)
+        if not isinstance(tree, dict):
+            raise UserError(f"{file.name} is not a JSON object, so its strings have no keys")
         language = _language(file, tree)
         # Rails puts all the strings under their language.
         strings = dict(_strings(tree[language] if [*tree] == [language] else tree, ()))

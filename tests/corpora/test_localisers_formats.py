@@ -214,6 +214,8 @@ def test_json_lists_are_paired_only_if_equally_long(read):
     ("french", "options", "message"),
     [
         ('{"b": "Oui"}', {}, "no key in common"),
+        ('// a note\n{"a": "Oui"}', {}, "fr.json, line 1: not one valid JSON"),
+        ('["Oui"]', {}, "fr.json is not a JSON object"),
         ('{"a": "Oui", "a": "Non"}', {}, "'a' twice"),
         ('{"a": "Oui",\n}', {}, r"fr.json, line \d: not one valid JSON"),
         ('{"a":' * 100_000, {}, "nested too deeply"),
@@ -221,7 +223,7 @@ def test_json_lists_are_paired_only_if_equally_long(read):
         ('{"a": "Oui, bien entendu"}', {"max_line_bytes": 10}, "'a' is longer than the limit"),
         (gzip.compress(b'{"a": "Oui"}' + b" " * 3000), {"max_line_bytes": 10}, "2560 bytes in memory"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_faults_of_keyed_json_are_named(read, french, options, message):
     with pytest.raises(UserError, match=message):
