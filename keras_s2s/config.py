@@ -82,6 +82,7 @@ class TrainingConfig(Section):
     buckets: Auto[Count] = None
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: Auto[Positive] = None
+    embedding_boost: Auto[Positive] = None
     warmup_steps: Auto[Annotated[int, Field(ge=0)]] = None
     decay_share: Share = 0.7
     clip_norm: Positive = 1.0
@@ -89,6 +90,7 @@ class TrainingConfig(Section):
     negatives: Auto[Annotated[int, Field(ge=0)]] = None
     label_smoothing: Rate = 0.1
     weight_decay: Auto[Annotated[float, Field(ge=0)]] = None
+    rehearsal: Auto[Annotated[float, Field(ge=0)]] = None
     average_share: Share = 0.1
     augment: bool = True
     subword_sampling: Auto[Rate] = None

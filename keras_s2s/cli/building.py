@@ -54,6 +54,16 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
 )
 @options.corpus_option("--train", "Training pairs")
 @options.corpus_option("--valid", "Validation pairs, held out from training if not given")
+@click.option(
+    "--mix",
+    type=(float, options.Files()),
+    multiple=True,
+    metavar="SHARE CORPUS",
+    help="Draw this share of the training tokens, such as 0.5, from another corpus; may be repeated.",
+)
+@click.option(
+    "--also-valid", type=options.Files(), multiple=True, help="Report scores on this too; may be repeated."
+)
 @options.tfds
 @options.reading
 @click.option("--config", type=options.PATH, help="A TOML file of settings.")

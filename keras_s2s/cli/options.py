@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
+_BETWEEN_FILES = "\0"  # which no argument can hold
+
+
+class Files(click.ParamType):
+    """The one or two files of a corpus, for an option that may be repeated."""
+
+    name = "corpus"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
+        return value.split(_BETWEEN_FILES) if isinstance(value, str) else value
 
 
 class Command(click.Command):
@@ -33,16 +43,20 @@ class Command(click.Command):
             for name in param.opts
             if name.startswith("--")
         }
+        # How far before its first file each option stands that may name several corpora.
+        repeated = {
+            param.opts[0]: param.nargs
+            for param in self.params
+            if isinstance(getattr(param.type, "types", [param.type])[-1], Files)
+        }
         spread: list[str] = []
         for word in args:
+            is_file = not word.startswith("-") and not Path(word).is_dir()
             # click has no option of varying length, so `--train a b` becomes `--train a --train b`.
-            if (
-                len(spread) > 1
-                and spread[-2] in corpora
-                and not word.startswith("-")
-                and not Path(word).is_dir()
-            ):
+            if is_file and len(spread) > 1 and spread[-2] in corpora:
                 spread.append(spread[-2])
+            elif is_file and any(spread[-1 - count : -count] == [name] for name, count in repeated.items()):
+                word = spread.pop() + _BETWEEN_FILES + word
             spread.append(word)
         return super().parse_args(ctx, spread)
 

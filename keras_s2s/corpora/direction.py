@@ -101,6 +101,24 @@ def validation_corpus(source: Source, options: ReadOptions, train: Corpus) -> Co
     return valid
 
 
+def further_corpus(source: Source, options: ReadOptions, train: Corpus, run: Directed | None) -> Corpus:
+    """One to mix in or to watch. `options.columns` applies to it only if it has those columns."""
+    model = run if run and not (train.source_lang or train.target_lang) else train
+    try:
+        corpus = from_pairs(source, options, model)
+    except OptionError as error:
+        if not options.columns:
+            raise
+        corpus = from_pairs(source, replace(options, columns=None), model)
+        logger.warning("%s, so it is read without %s", error.cause, named("columns"))
+    if are_reversed((corpus.source_lang, corpus.target_lang), (model.source_lang, model.target_lang)):
+        raise UserError(
+            f"{corpus.name} is {_show(corpus)}, but the training pairs are {_show(model)}; "
+            "swap its files or its columns"
+        )
+    return corpus
+
+
 def _without_columns(corpora: tuple[Corpus, Corpus], error: OptionError) -> tuple[Corpus, Corpus]:
     logger.warning("%s, so %s is used only for the other corpus", error.cause, named("columns"))
     return corpora

@@ -5,6 +5,7 @@ seed and the window's number, so training can start again at any batch without r
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class BatchStream:
     """Endless batches of the pairs `indices` of `store`.
 
     With `fixed_shapes` a batch is padded to its bucket's shape, as XLA needs; otherwise to its longest row.
+    `draw` chooses each epoch's pairs, where they are not each of `indices` once.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class BatchStream:
         fixed_shapes: bool = False,
         subword_sampling: float = 0.0,
         augment: Augmenter | None = None,
+        draw: Callable[[np.random.Generator], np.ndarray] | None = None,
         window_pairs: int = WINDOW_PAIRS,
     ) -> None:
         self.windows_per_epoch = math.ceil(len(indices) / window_pairs)
@@ -66,7 +69,8 @@ class BatchStream:
 
         @lru_cache(maxsize=1)
         def windows_of(epoch: int) -> list[np.ndarray]:
-            order = np.random.default_rng([seed, epoch]).permutation(indices)
+            random = np.random.default_rng([seed, epoch])
+            order = random.permutation(draw(random) if draw else indices)
             return np.array_split(order, self.windows_per_epoch)
 
         self._windows_of = windows_of

@@ -42,10 +42,15 @@ def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Ha
 
 
 def choose_training(
-    config: Config, corpus_tokens: float, vocab_size: int, hardware: Hardware, fine_tuning: bool = False
+    config: Config,
+    corpus_tokens: float,
+    vocab_size: int,
+    hardware: Hardware,
+    fine_tuning: bool = False,
+    mixed: bool = False,
 ) -> Config:
     """`corpus_tokens` is the number of target tokens in an epoch."""
-    if fine_tuning:
+    if fine_tuning and not mixed:
         # It must unlearn pieces that its own targets lack, and those are the ones seldom drawn.
         config = _filled(config, {"training.negatives": 0})
     training, width = config.training, config.model.width or _USUAL_WIDTH
@@ -74,7 +79,7 @@ def choose_training(
     warmup_steps = round(min(100 if training.optimizer == "muon" else 300, steps / 10))
     steps = max(steps, _FEWEST_STEPS_TO_PLAN_FOR)
     peak = _PEAKS[training.optimizer] * (3000 / steps) ** 0.2 * (_USUAL_WIDTH / width) ** 0.25
-    peak = training.learning_rate or peak * (0.3 if fine_tuning else 1.0)
+    peak = training.learning_rate or peak * (1.0 if not fine_tuning else 0.6 if mixed else 0.3)
     # Decay makes the weights forget old updates, over about 1 / (rate * decay) steps. Fine-tuning must not.
     weight_decay = 0.0 if fine_tuning else 1 / (peak * _REMEMBERED_SHARE * steps)
     # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.

@@ -24,6 +24,8 @@ from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
 from keras_s2s.trainer.optimizer import Optimizer
 from keras_s2s.trainer.preparation import Start
+from keras_s2s.trainer.rehearsal import Rehearsal
+from keras_s2s.trainer.rehearsal_sources import PREFIX
 from keras_s2s.trainer.reporting import Reporter
 from keras_s2s.trainer.schedule import budget_spent, learning_rate
 from keras_s2s.trainer.signals import StopRequest
@@ -57,7 +59,7 @@ class TrainingLoop:
         callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
         manifest, tokenizer, (state, arrays) = start
-        config = manifest.config
+        config, data = manifest.config, data.in_tokens(tokenizer)
         self._run, self._cluster, self._state = run, cluster, state
         self._training = training = config.training
         self._clock_zero = started_at - state.seconds
@@ -75,9 +77,12 @@ class TrainingLoop:
             weights = {name: arrays[name] for name in named_variables(model) if name in arrays}
             assign_weights(model, weights, run.path)
         self._optimizer = Optimizer(named_variables(model), training)
-        self._optimizer.restore(arrays)
+        self._optimizer.restore({name: arrays[name] for name in arrays if not name.startswith(PREFIX)})
+        self._rehearsal = Rehearsal(arrays, manifest, tokenizer) if training.rehearsal else None
         lanes = Hardware.detect(cluster.replicas).lanes
-        self._gradients = GradientStep(model, training, cluster, lanes, lengths.target_counts)
+        self._gradients = GradientStep(
+            model, training, cluster, lanes, lengths.target_counts, self._rehearsal
+        )
 
         self._stream = BatchStream(
             data.store,
@@ -88,8 +93,15 @@ class TrainingLoop:
             fixed_shapes=training.jit == "on",
             subword_sampling=training.subword_sampling or 0.0,
             augment=augment,
+            draw=data.epoch,
         )
         self._validator = Validator(manifest, tokenizer, data.valid) if cluster.is_chief else None
+        self._also = {
+            name: self._validator.on(pairs) for name, pairs in data.also_valid.items() if self._validator
+        }
+        if manifest.fine_tuned and state.step == 0:
+            parent = self._optimizer.averaged_weights()
+            state.parent_bleu = {name: validator(parent)[1] for name, validator in self._also.items()}
         self._callbacks, self._patience = None, training.patience
         if callbacks and self._validator:
             self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
@@ -217,7 +229,13 @@ class TrainingLoop:
             perplexity=math.exp(min(loss, 100)),
             bleu=bleu,
             train_loss=state.train_loss,
+            also_valid={name: self._also_scored(name, weights) for name in self._also} or None,
         )
+
+    def _also_scored(self, name: str, weights: Arrays) -> dict[str, float]:
+        (loss, bleu, *_), before = self._also[name](weights), self._state.parent_bleu
+        scores = {"loss": loss, "perplexity": math.exp(min(loss, 100)), "bleu": bleu}
+        return scores | ({"parent_bleu": before[name]} if name in before else {})
 
     def _end_callbacks(self) -> None:
         """The run keeps the weights that they leave in the model, as with `restore_best_weights`."""
@@ -231,6 +249,7 @@ class TrainingLoop:
         if not self._cluster.is_chief:
             return
         state, arrays = self._state, self._optimizer.arrays()
+        arrays |= self._rehearsal.arrays if self._rehearsal else {}
         if not all(np.isfinite(values).all() for values in arrays.values()):
             raise self._diverged()
         state.seconds = time.monotonic() - self._clock_zero

@@ -93,7 +93,9 @@ class Optimizer:
         newest = 1 / tf.maximum(1.0, self._training.average_share * step)
         for name, weight in self.weights.items():
             decay = (self._training.weight_decay or 0.0) if name.endswith(("kernel", "table")) else 0.0
-            updated = weight * (1 - learning_rate * decay) - learning_rate * directions[name]
+            boost = self._training.embedding_boost if name.startswith("embedding") else None
+            rate = boost * learning_rate if boost else learning_rate
+            updated = weight * (1 - learning_rate * decay) - rate * directions[name]
             weight.assign(updated)
             self._average[name].assign_add(newest * (updated - self._average[name]))
 

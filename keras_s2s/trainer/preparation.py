@@ -19,8 +19,10 @@ from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.text.tokenizer_training import learn_tokenizer
 from keras_s2s.trainer import defaults
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
+from keras_s2s.trainer.fine_tuning import with_rehearsal
 from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
+from keras_s2s.trainer.rehearsal_sources import SOURCES, made_up_sources
 from keras_s2s.trainer.schedule import budget_spent
 from keras_s2s.trainer.state import RunState
 from keras_s2s.trainer.survey import survey
@@ -100,7 +102,7 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
             f"{run.path} holds a run that did not start from {parent.path}; choose another {named('output')}"
         )
     stored = run.config.settings()
-    for name, value in config.settings().items():
+    for name, value in config.settings(only_given=run.manifest.fine_tuned).items():
         if (_shapes_the_model(name) or name == "training.optimizer") and value not in (None, stored[name]):
             raise UserError(
                 f"{run.path} was made with another model: {name} is {stored[name]} there, not {value}; "
@@ -145,6 +147,8 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
         given = dict.fromkeys(_BUDGET) | given
     changes = {name: value for name, value in given.items() if value != stored[name]}
     changed = run.config.updated(changes)
+    if changed.training.rehearsal and SOURCES not in arrays:
+        raise UserError(f"{run.path} does not rehearse, so training.rehearsal cannot be turned on in it")
     if any(name in changes for name in _BUDGET):
         progress = budget_spent(changed.training, state)
         state.stopped_early &= progress >= state.progress
@@ -159,8 +163,11 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
 def begin(
     run: RunFolder, config: Config, data: TrainingData, hardware: Hardware, parent: RunFolder | None
 ) -> Start:
+    config = with_rehearsal(config, data, parent)
     had_budget = config.training.max_minutes or config.training.max_steps
     corpus_bytes = int(data.store.sizes()[data.indices].sum())
+    if parent and data.mix:  # It is the new corpus that has to be learned, however large the old ones are.
+        corpus_bytes = int(data.store.sizes()[data.mix[0].indices].sum() / data.mix[0].share)
     config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware)
     if not had_budget:
         minutes = config.training.max_minutes
@@ -170,9 +177,12 @@ def begin(
         )
     conventions = survey(data.sample(_LEXICON_PAIRS), parent.manifest.conventions if parent else None)
     tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data, conventions)
+    data = data.in_tokens(tokenizer)
     lengths = Lengths(data, tokenizer, config.model.max_tokens)
     lengths.report_pairs_left_out()
-    config = defaults.choose_training(config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent))
+    config = defaults.choose_training(
+        config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent), bool(data.mix)
+    )
     manifest = Manifest(
         source_lang=data.source_lang or (parent.source_lang if parent else None),
         target_lang=data.target_lang or (parent.target_lang if parent else None),
@@ -192,6 +202,8 @@ def begin(
     run.save_tokenizer(tokenizer)
     run.save_lexicon(lexicon)
     weights = parent.load_weights() if parent else {}
+    if parent and config.training.rehearsal:
+        weights[SOURCES] = made_up_sources(parent)
     return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
 
 

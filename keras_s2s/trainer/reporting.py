@@ -133,6 +133,12 @@ class Reporter:
             self._notebook.show(self._state.progress, text)
         with self.paused():
             logger.info("%s", text)
+            for name, scores in (result.also_valid or {}).items():
+                self._plot(f"also_valid/{name}", **scores)
+                line = f"  on {name}: loss {scores['loss']:.3f}, greedy BLEU {scores['bleu']:.1f}"
+                if (before := scores.get("parent_bleu")) is not None:
+                    line += f" ({scores['bleu'] - before:+.1f} from the parent's {before:.1f})"
+                logger.info("%s", line)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import logging
+import math
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFol
 from keras_s2s.config import ConfigSource, Overrides, load_config
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.base import Location
-from keras_s2s.corpora.direction import training_corpora, training_tfds
+from keras_s2s.corpora.direction import further_corpus, training_corpora, training_tfds
 from keras_s2s.corpora.memory import Pairs, Source, source_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
@@ -38,6 +39,8 @@ def train(
     *,
     train: Pairs | None = None,
     valid: Pairs | None = None,
+    mix: Sequence[tuple[float, Pairs]] = (),
+    also_valid: Sequence[Pairs] = (),
     tfds: str | None = None,
     data_dir: Location | None = None,
     manual_dir: Location | None = None,
@@ -65,6 +68,8 @@ def train(
         output: The run folder to make or resume.
         train: The training pairs: one file, two aligned ones, or pairs in any form that `open_corpus` takes.
         valid: The validation pairs, likewise. By default some training pairs are held out.
+        mix: Other corpora to train on, each after its share of the tokens, as in `[(0.5, "old.tsv")]`.
+        also_valid: Other corpora to score at each validation. They do not decide which weights are kept.
         tfds: The name of a TFDS translation data set, in place of `train`.
         data_dir: Where TFDS keeps prepared data.
         manual_dir: A folder with the files that TFDS would download.
@@ -104,6 +109,9 @@ def train(
     training, validation = _source(train, "train"), _source(valid, "valid")
     corpora = None if training is None else training_corpora(training, validation, options, earlier)
 
+    shares, others = _further_sources(mix, also_valid)
+    further = corpora and [further_corpus(other, options, corpora[0], earlier) for other in others]
+
     require_tensorflow_backend()
     prefer_onednn()
     if callbacks:
@@ -129,9 +137,11 @@ def train(
             corpora = training_tfds(
                 tfds, validation, options, earlier, data_dir=data_dir, manual_dir=manual_dir
             )
-        assert corpora is not None
+            further = [further_corpus(other, options, corpora[0], earlier) for other in others]
+        assert corpora is not None and further is not None
+        mixed, watched = [*zip(shares, further, strict=False)], further[len(shares) :]
         cache_folder = run.path if cluster.is_chief else None
-        data = read_training_data(*corpora, settings.data, cache_folder)
+        data = read_training_data(*corpora, settings.data, cache_folder, mixed, watched)
         stack.callback(data.store.close)
 
         start = preparation.resume(run, settings, data) if resuming else None
@@ -162,6 +172,30 @@ def _is_given(pairs: Pairs | None) -> bool:
 
 def _source(pairs: Pairs | None, parameter: str) -> Source | None:
     return source_of(pairs, named(parameter)) if pairs is not None and _is_given(pairs) else None
+
+
+def _further_sources(
+    mix: Sequence[tuple[float, Pairs]], also_valid: Sequence[Pairs]
+) -> tuple[list[float], list[Source]]:
+    """The shares of `mix`; and its corpora, followed by those of `also_valid`."""
+    try:
+        mixed = [(float(share), pairs) for share, pairs in mix or ()]
+    except (TypeError, ValueError):
+        raise UserError(
+            f'{named("mix")} takes a list of shares and corpora, as in [(0.5, "old.tsv")]'
+        ) from None
+    shares = [share for share, _ in mixed]
+    if not (all(share > 0 for share in shares) and math.fsum(shares) < 1):
+        raise UserError(
+            f"the shares of {named('mix')} must be above 0 and add up to less than 1, "
+            f"not {' + '.join(f'{share:g}' for share in shares)}"
+        )
+    if not isinstance(also_valid, list | tuple):
+        also_valid = [] if also_valid is None else [also_valid]
+    sources = [source_of(pairs, f"{named('mix')} {number}") for number, (_, pairs) in enumerate(mixed, 1)]
+    return shares, sources + [
+        source_of(pairs, f"corpus {number}") for number, pairs in enumerate(also_valid, 1)
+    ]
 
 
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:

@@ -16,6 +16,8 @@ class Validation(BaseModel):
     perplexity: float
     bleu: float
     train_loss: float | None = None  # over the updates since the validation before
+    # The scores on each further corpus, by its name. When fine-tuning, `parent_bleu` is among them.
+    also_valid: dict[str, dict[str, float]] | None = None
 
     def scores(self) -> dict[str, float]:
         return {"loss": self.loss, "perplexity": self.perplexity, "bleu": self.bleu}
@@ -37,6 +39,7 @@ class RunState(BaseModel):
     loss_scale: float = 1.0
     validations: list[Validation] = []
     kept: Validation | None = None  # the one whose weights the run folder holds
+    parent_bleu: dict[str, float] = {}  # on each further corpus
     stopped_early: bool = False
     # Sums since the last validation.
     recent_loss: float = 0.0
@@ -47,7 +50,7 @@ class RunState(BaseModel):
         return self.recent_loss / max(self.recent_tokens, 1)
 
     def history(self) -> list[dict[str, Any]]:
-        return [validation.model_dump() for validation in self.validations]
+        return [validation.model_dump(exclude_none=True) for validation in self.validations]
 
     def record(self, validation: Validation) -> bool:
         """Add a validation, and say whether its weights should replace the kept ones.

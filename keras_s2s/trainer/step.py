@@ -17,6 +17,7 @@ from keras_s2s.trainer.batching import BATCH_SPEC, Batch
 from keras_s2s.trainer.candidates import draw_candidates
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.loss import projected_loss
+from keras_s2s.trainer.rehearsal import Rehearsal
 
 _SCALAR = tf.TensorSpec([], tf.float32)
 
@@ -42,7 +43,9 @@ class GradientStep:
         cluster: Cluster,
         lanes: int,
         target_counts: np.ndarray | None = None,
+        rehearsal: Rehearsal | None = None,
     ) -> None:
+        self._rehearsal = rehearsal
         self._target_counts = np.zeros(model.vocab_size) if target_counts is None else target_counts
         self._model = model
         self._training = training
@@ -118,6 +121,11 @@ class GradientStep:
         values += [
             (state, tf.cast(seed, state.dtype)) for state, seed in zip(generators, layer_seeds, strict=True)
         ]
+        tokens, drift = tf.math.count_nonzero(batch.labels, dtype=tf.float32), None
+        if self._rehearsal:
+            parent = [(self._weights[name], weight) for name, weight in self._rehearsal.parent.items()]
+            with keras.StatelessScope(parent):
+                drift = self._rehearsal.draw(self._model, seed)
         with keras.StatelessScope(values):
             source_ids, target_inputs = self._noisy_inputs(batch, noise_seed, progress)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
@@ -125,9 +133,10 @@ class GradientStep:
                 features = self._model.features(source_ids, target_inputs, training=True)
                 features = tf.gather(tf.reshape(features, [-1, features.shape[-1]]), batch.positions)
                 loss = self._loss(features, batch.labels, noise_seed)
-            gradients = tape.gradient(loss, weights, loss_scale, unconnected_gradients="zero")
+                total = loss + self._training.rehearsal * tokens * drift() if drift else loss
+            gradients = tape.gradient(total, weights, loss_scale, unconnected_gradients="zero")
         dense = {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
-        return Sums(dense, loss, tf.math.count_nonzero(batch.labels, dtype=tf.float32))
+        return Sums(dense, loss, tokens)
 
     def _loss(self, features: tf.Tensor, labels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         projection, multiples = self._model.projection(), None

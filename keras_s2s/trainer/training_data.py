@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,14 @@ from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
 from keras_s2s.text.no_break import Spacing
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.trainer.mixing import Part, drawn
 from keras_s2s.trainer.pair_store import PairStore
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 0.05
+_PAIRS_FOR_A_MEAN = 5000
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,40 @@ class TrainingData:
     target_lang: str | None
     spacing: Mapping[str, str] = field(default_factory=dict)  # where the targets have no-break spaces
     held_out: bool = False  # whether `valid` was taken from the training corpus
+    mix: tuple[Part, ...] = ()  # if there is one, the training corpus is its first part
+    also_valid: Mapping[str, list[Pair]] = field(default_factory=dict)
 
     def describe(self) -> str:
         origin = "held out" if self.held_out else "used"
-        return f"{len(self.indices):,} training pairs, {len(self.valid):,} {origin} for validation"
+        shares = (
+            f"{part.share:.0%} of the tokens from {len(part.indices):,} in {part.name}" for part in self.mix
+        )
+        counts = f"{len(self.indices):,} training pairs, {len(self.valid):,} {origin} for validation"
+        return "; ".join([counts, *shares])
 
     @property
     def fingerprint(self) -> str:
         valid = "".join(f"{source}\t{target}\n" for source, target in self.valid)
-        return hashlib.sha256((self.store.fingerprint + valid).encode()).hexdigest()
+        mix = "".join(f"{part.share} {len(part.indices)}\n" for part in self.mix)
+        return hashlib.sha256((self.store.fingerprint + valid + mix).encode()).hexdigest()
+
+    def epoch(self, random: np.random.Generator) -> np.ndarray:
+        """The pairs of one epoch, not yet shuffled."""
+        return drawn(self.mix, random) if self.mix else self.indices
+
+    def in_tokens(self, tokenizer: Tokenizer) -> "TrainingData":
+        """Until there is a tokenizer, a mix is weighed in characters."""
+        return self._weighed(lambda targets: [len(ids) + 1 for ids in tokenizer.encode(targets)])
+
+    def _weighed(self, lengths: Callable[[list[str]], list[int]]) -> "TrainingData":
+        def weighed(part: Part) -> Part:
+            pairs = self.store.pairs(_sample(part.indices, _PAIRS_FOR_A_MEAN))
+            return part._replace(mean_length=float(np.mean(lengths([target for _, target in pairs]))))
+
+        return replace(self, mix=tuple(map(weighed, self.mix)))
 
     def sample(self, count: int) -> list[Pair]:
-        return self.store.pairs(_sample(self.indices, count))
+        return self.store.pairs(_sample(self.epoch(np.random.default_rng(0)), count))
 
     def longest(self, count: int) -> list[Pair]:
         sizes = self.store.sizes()[self.indices]
@@ -49,22 +74,56 @@ class TrainingData:
 
 
 def read_training_data(
-    train: Corpus, valid: Corpus | None, config: DataConfig, cache_folder: Path | None
+    train: Corpus,
+    valid: Corpus | None,
+    config: DataConfig,
+    cache_folder: Path | None,
+    mix: Sequence[tuple[float, Corpus]] = (),
+    also_valid: Sequence[Corpus] = (),
 ) -> TrainingData:
     # The smaller corpus first, so that a mistake in it is found at once.
     given = _read_validation(valid, config.valid_pairs, cache_folder) if valid is not None else []
-    cleaner = Cleaner(config.max_characters, config.max_length_ratio)
-    spacing = Spacing()
-    train.watch_targets = spacing.add
-    store = PairStore(cleaner.clean(train, train.name), cache_folder)
+    watched = {
+        corpus.name: _read_validation(corpus, config.valid_pairs, cache_folder) for corpus in also_valid
+    }
+    shares = [(1 - sum(share for share, _ in mix), train), *mix]
+    spacing, sizes = Spacing(), []
+
+    def cleaned() -> Iterator[Pair]:
+        for _, corpus in shares:
+            cleaner = Cleaner(config.max_characters, config.max_length_ratio)
+            corpus.watch_targets = spacing.add
+            yield from cleaner.clean(corpus, corpus.name)
+            sizes.append(cleaner.kept)
+
+    store = PairStore(cleaned(), cache_folder)
     if given:
         indices, valid_pairs = np.arange(len(store)), given
         _warn_of_overlap(store, given)
     else:
-        indices, valid_pairs = _hold_out(store, config.valid_pairs)
+        indices, valid_pairs = _hold_out(store, sizes[0], config.valid_pairs)
+    for name, pairs in watched.items():
+        _warn_of_overlap(store, pairs, f"sentences of {name}")
+    parts = []
+    for (share, corpus), own in zip(
+        shares, np.split(indices, indices.searchsorted(np.cumsum(sizes[:-1]))), strict=True
+    ):
+        if not len(own):
+            raise UserError(
+                f"all the pairs of {corpus.name} are held out for validation; give other pairs for that"
+            )
+        parts.append(Part(corpus.name, share, own, 1.0))
     return TrainingData(
-        store, indices, valid_pairs, train.source_lang, train.target_lang, spacing.rules(), held_out=not given
-    )
+        store,
+        indices,
+        valid_pairs,
+        train.source_lang,
+        train.target_lang,
+        spacing.rules(),
+        held_out=not given,
+        mix=tuple(parts) if mix else (),
+        also_valid=watched,
+    )._weighed(lambda targets: [*map(len, targets)])
 
 
 def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> list[Pair]:
@@ -76,29 +135,31 @@ def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> li
     return pairs
 
 
-def _hold_out(store: PairStore, most: int) -> tuple[np.ndarray, list[Pair]]:
+def _hold_out(store: PairStore, size: int, most: int) -> tuple[np.ndarray, list[Pair]]:
+    """From the first `size` pairs, which are the training corpus. Any others are mixed in."""
     everything = np.arange(len(store))
-    chosen = _sample(everything, min(most, int(_MOST_HELD_OUT * len(store))))
+    chosen = _sample(everything[:size], min(most, int(_MOST_HELD_OUT * size)))
     if not len(chosen):
         logger.warning("too few pairs to hold any out, so validation uses the training pairs")
-        return everything, store.pairs(everything)
+        return everything, store.pairs(everything[:size])
     valid = store.pairs(chosen)
     # Other translations of a held-out sentence go too, or validation would reward memorising.
     unseen = np.flatnonzero(~store.has_source_in(source for source, _ in valid))
-    if len(unseen) >= 0.8 * len(store):
+    if np.sum(unseen < size) >= 0.8 * size:
         return unseen, valid
     logger.warning("the corpus repeats itself, so held-out sentences are also trained on")
     return np.delete(everything, chosen), valid
 
 
-def _warn_of_overlap(store: PairStore, valid: list[Pair]) -> None:
+def _warn_of_overlap(store: PairStore, valid: list[Pair], what: str = "validation sentences") -> None:
     repeats = np.flatnonzero(store.has_source_in(source for source, _ in valid))
     seen = {source for source, _ in store.pairs(repeats)}
     if count := sum(source in seen for source, _ in valid):
         logger.warning(
-            "%d of %d validation sentences are also in training, which flatters the validation scores",
+            "%d of %d %s are also in training, which flatters the validation scores",
             count,
             len(valid),
+            what,
         )
 
 

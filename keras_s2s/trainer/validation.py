@@ -1,5 +1,6 @@
 """Score a set of weights on the validation pairs."""
 
+import copy
 import math
 
 import tensorflow as tf
@@ -21,12 +22,21 @@ _IDS = tf.TensorSpec([None, None], tf.int32)
 
 class Validator:
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer, pairs: list[Pair]) -> None:
-        max_tokens = manifest.config.model.max_tokens
+        self._max_tokens = max_tokens = manifest.config.model.max_tokens
         self._tokenizer = tokenizer
         self.model = build_model(manifest.config, tokenizer.size)
         self._inference = Inference(self.model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
         self._loss = tf.function(self._total_loss, input_signature=[_IDS] * 3, autograph=False)
+        self._take(pairs)
 
+    def on(self, pairs: list[Pair]) -> "Validator":
+        """One for other pairs, which shares this one's model and graphs."""
+        other = copy.copy(self)
+        other._take(pairs)
+        return other
+
+    def _take(self, pairs: list[Pair]) -> None:
+        tokenizer, max_tokens = self._tokenizer, self._max_tokens
         encoded = zip(*map(tokenizer.encode, zip(*pairs, strict=True)), pairs, strict=True)
         rows = sorted(
             (row for row in encoded if max(len(row[0]), len(row[1])) <= max_tokens),

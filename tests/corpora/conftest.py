@@ -19,6 +19,8 @@ def command(folder, capfd):
 
     def read_and_stop(*arguments):
         run_command.read = [corpus and list(corpus) for corpus in arguments[:2]]
+        run_command.mixed = [(share, list(corpus)) for share, corpus in arguments[4]]
+        run_command.watched = [*map(list, arguments[5])]
         raise ReadEverything
 
     def run_command(*words):

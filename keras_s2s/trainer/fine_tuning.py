@@ -1,0 +1,66 @@
+"""The settings with which a small corpus teaches a trained model its words, and leaves the rest alone."""
+
+import logging
+import math
+
+from keras_s2s.artifacts.run_folder import LEXICON, RunFolder
+from keras_s2s.config import Config
+from keras_s2s.corpora.languages import same_language
+from keras_s2s.errors import UserError, named
+from keras_s2s.trainer.training_data import TrainingData
+
+logger = logging.getLogger(__name__)
+
+# A larger corpus is taken to be what the model is for from now on.
+_MOST_BYTES, _MOST_OF_THE_PARENTS_PAIRS = 2_000_000, 0.2
+# The weight of rehearsal and the budget suit a corpus of this size, and follow the root of a larger one's.
+_TINY_BYTES, _TINY_WEIGHT, _TINY_STEPS = 3000, 10.0, 100
+_SETTINGS = {
+    # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
+    "training.optimizer": "adam",
+    "training.learning_rate": 3e-4,
+    # New words are mostly a matter of their own rows of the table, which no other word reads.
+    "training.embedding_boost": 10.0,
+    # Noise would set the model apart from its parent before it had learned anything.
+    "model.dropout": 0.0,
+    "training.subword_sampling": 0.0,
+    "training.word_dropout": 0.0,
+    "training.batch_tokens": 256,
+    "training.jit": "off",
+    "training.precision": "float32",
+}
+
+
+def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None) -> Config:
+    """Decide whether to rehearse, and if so fill in the settings that go with it."""
+    weight = config.training.rehearsal
+    if not (parent and (parent.path / LEXICON).exists()):
+        if weight:
+            raise UserError(f"training.rehearsal needs {named('init_from')}, of a run that has its {LEXICON}")
+        return config
+    size = int(data.store.sizes()[data.indices].sum())
+    scale = math.sqrt(max(1, size / _TINY_BYTES))
+    if weight is None and not data.mix and _has_the_languages_of(parent, data):
+        # A parent that was fine-tuned itself knows more than its own corpus.
+        is_few = len(data.indices) <= _MOST_OF_THE_PARENTS_PAIRS * parent.manifest.train_pairs
+        if size <= _MOST_BYTES and (is_few or parent.manifest.fine_tuned):
+            weight = round(_TINY_WEIGHT / scale, 2)
+        elif data.fingerprint != parent.manifest.data_fingerprint:
+            logger.info(
+                "a corpus of this size displaces what the parent knows; %s prevents that", named("mix")
+            )
+    if not weight:
+        return config
+    logger.info("rehearsing what the parent knows, with the weight %g (training.rehearsal)", weight)
+    choices = {**_SETTINGS, "training.rehearsal": weight}
+    if not (config.training.max_minutes or config.training.max_steps):
+        # By the clock, a busy machine would make too few updates to learn anything.
+        choices["training.max_steps"] = round(_TINY_STEPS * scale)
+        logger.info("no budget was given, so this corpus gets %d updates", choices["training.max_steps"])
+    given = {name for name, value in config.settings(only_given=True).items() if value not in (None, "auto")}
+    return config.updated({name: value for name, value in choices.items() if name not in given})
+
+
+def _has_the_languages_of(parent: RunFolder, data: TrainingData) -> bool:
+    sides = (data.source_lang, parent.source_lang), (data.target_lang, parent.target_lang)
+    return all(same_language(new, old) for new, old in sides if new and old)
