@@ -22,7 +22,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
-TokenizerKind = Literal["bpe", "unigram", "char"]
+TokenizerKind = Literal["bpe", "unigram", "char", "symbols"]
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = str | Iterable[str] | Mapping[str, Any]
@@ -40,7 +40,7 @@ class DataConfig(Section):
 
 
 class TokenizerConfig(Section):
-    kind: TokenizerKind = "bpe"
+    kind: Auto[TokenizerKind] = None
     vocab_size: Auto[Count] = None
     sample_pairs: Count = 100_000
 

@@ -35,6 +35,7 @@ STEERING = {
     "temperature": REAL,
     "top_k": WHOLE,
     "top_p": REAL,
+    "max_output_tokens": WHOLE,
 }
 # Output may be this many tokens longer than the length ratio alone allows.
 LENGTH_SLACK = 10
@@ -54,6 +55,7 @@ class Controls(NamedTuple):
     coverage_penalty: tf.Tensor | None = None
     no_repeat_ngram: int | None = None
     sample: Sample | None = None
+    max_output_tokens: tf.Tensor | None = None
 
 
 class Inference:
@@ -68,9 +70,10 @@ class Inference:
         joining_ids: Sequence[int] = (),
         runner: Runner = run_layer,
         stop: StoppingRule = best_looks_settled,
+        max_output_tokens: int | None = None,
     ) -> None:
         self.model, self.length_ratio, self.max_tokens = model, length_ratio, max_tokens
-        self._runner, self._stop = runner, stop
+        self._runner, self._stop, self._max_output_tokens = runner, stop, max_output_tokens
         # NumPy, because tf2onnx would turn captured tensors into graph inputs.
         ids = np.arange(model.vocab_size)
         self._bans = np.where(np.isin(ids, banned_ids), IMPOSSIBLE, 0).astype(np.float32)
@@ -89,7 +92,7 @@ class Inference:
 
         def steered(given: dict[str, tf.Tensor]) -> Hypotheses:
             sample = Sample(*(given[name] for name in Sample._fields)) if "uniform" in given else None
-            optional = {name: given.get(name) for name in ("prefix_ids", "term_ids", "coverage_penalty")}
+            optional = {name: given[name] for name in Controls._fields if name in given}
             controls = Controls(**optional, no_repeat_ngram=no_repeat_ngram, sample=sample)
             return self.steered_search(
                 given["source_ids"], given["beam_size"], given["length_penalty"], controls
@@ -109,7 +112,7 @@ class Inference:
     ) -> Hypotheses:
         source_ids = _widened(source_ids)
         nothing = tf.zeros_like(source_ids[:, :1])
-        limits = self._limits(source_ids)
+        limits = self._limits(source_ids, controls.max_output_tokens)
         # An empty source has an empty translation, whatever else is asked.
         wanted = tf.minimum(limits, 1)[:, None]
         prefixes = terms = nothing
@@ -187,11 +190,11 @@ class Inference:
             tf.cast(attention[:, :, : tf.shape(source_ids)[1]], tf.float32),
         )
 
-    def _limits(self, source_ids: tf.Tensor) -> tf.Tensor:
-        lengths = _lengths(source_ids)
-        return tf.minimum(self.length_ratio * lengths + LENGTH_SLACK, self.max_tokens) * tf.minimum(
-            lengths, 1
-        )
+    def _limits(self, source_ids: tf.Tensor, asked: tf.Tensor | None = None) -> tf.Tensor:
+        lengths, limit = _lengths(source_ids), self._max_output_tokens if asked is None else asked
+        if limit is None:
+            limit = tf.minimum(self.length_ratio * lengths + LENGTH_SLACK, self.max_tokens)
+        return limit * tf.minimum(lengths, 1)
 
 
 def _lengths(ids: tf.Tensor) -> tf.Tensor:

@@ -35,6 +35,7 @@ class ModelInfo(NamedTuple):
     n_best: int
     length_penalty: float
     conventions: Conventions | None = None
+    max_output_tokens: int | None = None  # of an export that was made with such a limit
 
 
 def version_folders(parent: Path) -> list[Path]:
@@ -58,6 +59,7 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
             int(search["n_best"]),
             float(search["length_penalty"]),
             Conventions.from_json(manifest["conventions"]) if manifest.get("conventions") else None,
+            manifest.get("max_output_tokens"),
         )
     except FileNotFoundError as error:
         raise UserError(f"{path} is missing; copy the whole folder that `keras-s2s export` wrote") from error

@@ -31,6 +31,7 @@ class ExportOptions:
     length_penalty: float
     int8: bool = False
     shortlist: bool = False
+    max_output_tokens: int | None = None
 
 
 def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
@@ -42,6 +43,7 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
         "target_lang": run.target_lang,
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
         "max_source_tokens": run.max_tokens,
+        "max_output_tokens": options.max_output_tokens,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
         "conventions": run.conventions and asdict(run.conventions),
     }

@@ -30,6 +30,7 @@ from keras_s2s.errors import UserError
     help="BLEU's tokeniser: 13a, intl, zh, char, none, ja-mecab or ko-mecab.  [default: by script]",
 )
 @options.beam
+@options.max_output_tokens
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
 @click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")
@@ -44,7 +45,7 @@ def evaluate(
     compare: Path | None,
     **arguments: Any,
 ) -> None:
-    """Translate a test set, and print BLEU, chrF, exact match, character error rate and perplexity."""
+    """Translate a test set, and print BLEU, chrF, exact match, error rates and perplexity."""
     from keras_s2s import evaluation
     from keras_s2s.corpora import direction
     from keras_s2s.evaluation import summary
@@ -97,7 +98,9 @@ def plot(text: str, output: Path, no_split: bool, **arguments: Any) -> None:
     file_format = format_of(output)
     with opened(output) as picture:
         translator = options.load_translator(arguments)
-        [found] = translator.translate_detailed([text], split=not no_split, attention=True, **arguments)
+        [found] = translator.translate_detailed(
+            [text], split=False if no_split else None, attention=True, **arguments
+        )
         picture.write(render_attention(found.hypotheses[0].attention, file_format))
     with opened(None) as out:
         out.write(f"{found.text}\n".encode())

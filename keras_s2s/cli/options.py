@@ -108,8 +108,15 @@ tfds = group(
 beam = group(
     click.option("--beam-size", type=int, help="1 is greedy decoding.  [default: 5, or an export's own]"),
     click.option(
-        "--length-penalty", type=float, help="Rank by log_prob / length**A.  [default: 1, or an export's own]"
+        "--length-penalty",
+        type=float,
+        help="Rank by log_prob / length**A.  [default: 1; 0 for word-level tasks; an export's own]",
     ),
+)
+max_output_tokens = click.option(
+    "--max-output-tokens",
+    type=int,
+    help="Output ends here.  [default: by the source's length, or an export's own]",
 )
 max_beam = click.option("--max-beam", default=64, show_default=True, help="A wider beam is refused.")
 model = group(

@@ -23,6 +23,7 @@ from keras_s2s.errors import UserError
 )
 @options.encoding
 @options.beam
+@options.max_output_tokens
 @click.option("--n-best", default=1, help="How many different hypotheses to give, as JSON.")
 @click.option("--no-split", is_flag=True, help="Do not split lines into sentences.")
 @click.option("--protect", "patterns", multiple=True, metavar="REGEX", help="Keep its matches unchanged too.")
@@ -83,7 +84,8 @@ def translate(
         translator = options.load_translator(arguments)
         languages = translator.info.source_lang, translator.info.target_lang
         arguments.update(
-            glossary=glossary and Glossary.load(glossary, *languages, encoding), split=not no_split
+            glossary=glossary and Glossary.load(glossary, *languages, encoding),
+            split=False if no_split else None,
         )
         if source and is_catalogue:
             filled = translate_catalogue(translator, source, encoding=encoding, protect=patterns, **arguments)
@@ -97,7 +99,7 @@ def translate(
             prefixes=read(prefix_file, encoding=unless_unicode(prefix_file, encoding))
             if prefix_file
             else None,
-            protect=patterns or not no_protect,
+            protect=False if no_protect else patterns or None,
             **arguments,
         ):
             as_json = needs_json or form == "jsonl"

@@ -15,9 +15,11 @@ from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.metrics import Difference, Measure
+from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
 from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.sides import SENTENCES, side_of
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ class Evaluation:
         measures: Each metric by name, with its `value` and its 95% `interval`.
         model: The model's `info`.
         other: The evaluation of the model that was given as `compare`. See `comparison`.
+        side: What the references are: "sentences", "letters" or "symbols". `symbol_error_rate` counts the
+            letters of the second kind, and what stands between spaces in the others.
 
     Example:
         >>> from keras_s2s import Translator
@@ -58,6 +62,7 @@ class Evaluation:
     measures: Mapping[str, Measure] = field(repr=False)
     model: ModelInfo | None = None
     other: "Evaluation | None" = None
+    side: str = SENTENCES
 
     @cached_property
     def comparison(self) -> dict[str, Difference]:
@@ -85,6 +90,24 @@ class Evaluation:
     @property
     def character_error_rate(self) -> float:
         return self.measures["character_error_rate"].value
+
+    @property
+    def word_error_rate(self) -> float:
+        """The share of distinct sources whose output equals none of their references."""
+        return self.measures["word_error_rate"].value
+
+    @property
+    def symbol_error_rate(self) -> float:
+        """Edits over reference symbols, against each distinct source's nearest reference."""
+        return self.measures["symbol_error_rate"].value
+
+    def confusions(self, count: int = 20) -> list[Confusion]:
+        """The commonest of those edits, each with its `reference` and `output` symbols and its `times`."""
+        return self.word_errors.confusions(count)
+
+    @cached_property
+    def word_errors(self) -> WordErrors:
+        return WordErrors(self.sources, self.outputs, self.references, self.side)
 
     @property
     def perplexity(self) -> float:
@@ -141,6 +164,7 @@ def evaluate(
     glossary: GlossaryLike | None = None,
     coverage_penalty: float = 0.0,
     no_repeat_ngram: int = 0,
+    max_output_tokens: int | None = None,
     tokenize: str | None = None,
     compare: Translator | None = None,
 ) -> Evaluation:
@@ -154,6 +178,7 @@ def evaluate(
         glossary: Source phrases and the target phrases that they require.
         coverage_penalty: Higher discourages skipping source tokens. It needs a run folder.
         no_repeat_ngram: No run of this many tokens occurs twice; 0 for no rule. It needs a run folder.
+        max_output_tokens: Where output is ended; by default this follows from the source's length.
         tokenize: sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
         compare: A second model, to run on the same pairs with the same options. The result then has its
             evaluation as `other`, and a paired bootstrap of each metric as `comparison`.
@@ -177,8 +202,11 @@ def evaluate(
     if not any(references):
         problem = "has only blank references" if rows else "has no pairs"
         raise UserError(f"{corpus.name} {problem}, so there is nothing to evaluate")
+    conventions, sources = translator.info.conventions, [source for source, _ in rows]
+    side = conventions.target if conventions else side_of([*filter(None, references)])
     tokenize = tokenize or choose_tokenizer(references)
-    _check_bleu_applies(references, tokenize)
+    if not (conventions and conventions.word_level):
+        _check_bleu_applies(references, tokenize)
 
     if isinstance(glossary, Iterator):  # It is read for each search.
         glossary = list(glossary)
@@ -190,20 +218,23 @@ def evaluate(
             "glossary": glossary,
             "coverage_penalty": coverage_penalty,
             "no_repeat_ngram": no_repeat_ngram,
+            "max_output_tokens": max_output_tokens,
         }
 
     def evaluation_of(model: Translator) -> Evaluation:
         search, scores = search_of(model), model.score(rows)
-        translations = model.translate_detailed([source for source, _ in rows], split=False, **search)
+        translations = model.translate_detailed(sources, split=False, **search)
         measures = text_measures(translations, references, tokenize)
         measures["perplexity"] = metrics.perplexity(scores)
-        return Evaluation(name, references, translations, scores, search, tokenize, measures, model.info)
+        measures |= WordErrors(sources, [one.text for one in translations], references, side).measures()
+        return Evaluation(
+            name, references, translations, scores, search, tokenize, measures, model.info, side=side
+        )
 
     _check_direction(translator.info, (compare or translator).info)
+    # An option that either cannot honour is refused before the work.
     for model in (translator, compare or translator):
-        model.prepare(
-            [], **search_of(model)
-        )  # An option that either cannot honour is refused before the work.
+        model.prepare([], **search_of(model))
     return replace(evaluation_of(translator), other=evaluation_of(compare) if compare else None)
 
 

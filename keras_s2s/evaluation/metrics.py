@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.runtime import Score
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def chrf(outputs: Sequence[str], references: Sequence[str]) -> Measure:
 
 def exact_match(outputs: Sequence[str], references: Sequence[str]) -> Measure:
     counts = [(output == reference, 1) for output, reference in zip(outputs, references, strict=True)]
-    return Measure(np.array(counts, float), _ratio)
+    return Measure(np.array(counts, float), ratio)
 
 
 def character_error_rate(outputs: Sequence[str], references: Sequence[str]) -> Measure:
@@ -102,15 +103,17 @@ def character_error_rate(outputs: Sequence[str], references: Sequence[str]) -> M
 
     pairs = zip(outputs, references, strict=True)
     counts = [(Levenshtein.distance(output, reference), len(reference)) for output, reference in pairs]
-    return Measure(np.array(counts, float), _ratio)
+    return Measure(np.array(counts, float), ratio)
 
 
 def perplexity(scores: Sequence[Score]) -> Measure:
-    counts = np.array([(-score.log_prob, score.tokens) for score in scores], float)
-    return Measure(counts, lambda totals: math.exp(min(_ratio(totals), _GREATEST_LOSS)))
+    """Without the tokens that the model may not write, such as a phoneme that training never had."""
+    rows = ([value for value in score.token_log_probs if value > EMPTY_SLOT_BELOW] for score in scores)
+    counts = np.array([(-sum(row), len(row)) for row in rows], float)
+    return Measure(counts, lambda totals: math.exp(min(ratio(totals), _GREATEST_LOSS)))
 
 
-def _ratio(totals: list[float]) -> float:
+def ratio(totals: list[float]) -> float:
     return totals[0] / max(totals[1], 1)
 
 

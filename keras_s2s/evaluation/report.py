@@ -19,6 +19,7 @@ from keras_s2s.evaluation.metrics import RESAMPLES, SEED
 from keras_s2s.evaluation.searches import Comparison, compare_searches, has_fixed_beam
 from keras_s2s.evaluation.worst import Example, worst_examples
 from keras_s2s.runtime import Translation, Translator
+from keras_s2s.text.sides import SENTENCES
 from keras_s2s.version import __version__
 
 WORST_EXAMPLES = 10
@@ -85,6 +86,7 @@ def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
         least_share=charts.LEAST_SHARE,
         examples=examples,
         fonts=_fonts(examples),
+        confusions=evaluation.confusions() if evaluation.side != SENTENCES else [],
         rivalry=_rivalry(evaluation),
     )
     # A file name may hold bytes that are not text.

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from keras_s2s.evaluation.evaluator import Evaluation
+from keras_s2s.text.sides import SENTENCES
 
 _TITLES_AND_FORMATS = {
     "bleu": ("BLEU", ".2f"),
@@ -11,6 +12,15 @@ _TITLES_AND_FORMATS = {
     "character_error_rate": ("Character error rate", ".1%"),
     "perplexity": ("Perplexity", ".2f"),
 }
+# Of sentences these say little, and a speech researcher would read the first as the second.
+_OF_WORD_LEVEL_TASKS = {
+    "word_error_rate": ("Word error rate", ".1%"),
+    "symbol_error_rate": ("Symbol error rate", ".1%"),
+}
+
+
+def _shown(evaluation: Evaluation) -> dict[str, tuple[str, str]]:
+    return (_OF_WORD_LEVEL_TASKS if evaluation.side != SENTENCES else {}) | _TITLES_AND_FORMATS
 
 
 class Figure(NamedTuple):
@@ -22,7 +32,7 @@ class Figure(NamedTuple):
 
 def figures(evaluation: Evaluation) -> list[Figure]:
     found = []
-    for name, (title, form) in _TITLES_AND_FORMATS.items():
+    for name, (title, form) in _shown(evaluation).items():
         measure = evaluation.measures[name]
         interval = " to ".join(format(end, form) for end in measure.interval)
         found.append(Figure(title, format(measure.value, form), interval, measure.signature or ""))
@@ -41,8 +51,10 @@ class Compared(NamedTuple):
 def compared(evaluation: Evaluation) -> list[Compared]:
     assert evaluation.other
     found = []
-    for name, (difference, interval, p_value) in evaluation.comparison.items():
-        title, form = _TITLES_AND_FORMATS[name]
+    for name, (title, form) in _shown(evaluation).items():
+        if name not in evaluation.comparison:
+            continue
+        difference, interval, p_value = evaluation.comparison[name]
         ours, theirs = (format(one.measures[name].value, form) for one in (evaluation, evaluation.other))
         change, low, high = (format(value, f"+{form}") for value in (difference, *interval))
         found.append(Compared(title, ours, theirs, change, f"{low} to {high}", f"{p_value:.3f}"))

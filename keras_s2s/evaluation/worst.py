@@ -24,8 +24,7 @@ def worst_examples(translator: Translator, evaluation: Evaluation, count: int) -
     """By chrF, which unlike BLEU can rank single sentences. A pair with a blank side teaches nothing."""
     chrf = evaluation.measures["chrf"].by_segment()
     sources, references, outputs = evaluation.sources, evaluation.references, evaluation.outputs
-    exact = evaluation.measures["exact_match"].by_segment()
-    wrong = [row for row, source in enumerate(sources) if source and references[row] and not exact[row]]
+    wrong = sorted(row for row in evaluation.word_errors.wrong_rows if sources[row] and references[row])
     rows = sorted(wrong, key=chrf.__getitem__)[:count]
     # Translated again, as the model may have read a text in another case, or with stand-ins for its spans.
     texts = [sources[row] for row in rows]

@@ -14,7 +14,7 @@ from keras_s2s.exporters.in_memory import exportable
 from keras_s2s.exporters.parity import check_parity
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY
+from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, default_length_penalty
 from keras_s2s.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ def export(
     beam_size: int | None = None,
     n_best: int | None = None,
     length_penalty: float | None = None,
+    max_output_tokens: int | None = None,
     int8: bool = False,
     shortlist: bool = False,
     max_beam: int = Limits.max_beam,
@@ -46,7 +47,9 @@ def export(
             folder itself, which must be new, empty or an earlier export.
         beam_size: Hypotheses that the search keeps; 5 by default.
         n_best: Hypotheses that it returns; the whole beam by default.
-        length_penalty: They are ranked by `log_prob / length**length_penalty`; 1 by default.
+        length_penalty: They are ranked by `log_prob / length**length_penalty`; by default 1, or 0 for a
+            word-level task.
+        max_output_tokens: Where output is ended; by default this follows from the source's length.
         int8: For ONNX, store and multiply the large matrices as 8-bit integers.
         shortlist: For ONNX, choose each output from the pieces that go with its source.
         max_beam: A wider beam is refused.
@@ -66,24 +69,32 @@ def export(
             f"a SavedModel cannot honour {named('int8' if int8 else 'shortlist')}; use "
             f"{named('format', 'onnx')}"
         )
-    asked = SearchOptions(beam_size, 1 if n_best is None else n_best, length_penalty)
-    search = asked.completed(DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, Limits(max_beam=max_beam))
+    asked = SearchOptions(
+        beam_size, 1 if n_best is None else n_best, length_penalty, max_output_tokens=max_output_tokens
+    )
+    run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
+    penalty = default_length_penalty(run.conventions if isinstance(run, RunFolder) else None)
+    search = asked.completed(DEFAULT_BEAM_SIZE, penalty, Limits(max_beam=max_beam))
     assert search.beam_size is not None and search.length_penalty is not None
     options = ExportOptions(
-        search.beam_size, n_best or search.beam_size, float(search.length_penalty), int8, shortlist
+        search.beam_size,
+        n_best or search.beam_size,
+        float(search.length_penalty),
+        int8,
+        shortlist,
+        max_output_tokens,
     )
     if unknown := facts.keys() - ModelFacts.__annotations__:
         raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
-    if not isinstance(run, str | os.PathLike | RunFolder):
+    if not isinstance(run, RunFolder):
         with exportable(run, tokenizer, pairs, facts, options) as trained:
             return _write_and_check(trained, format, Path(output), options)
     for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
         if value is not None:
             raise UserError(f"{named(name)} is for a model object; a run folder has its own record")
-    folder = run if isinstance(run, RunFolder) else RunFolder(run)
-    folder.load_weights()
-    folder.load_lexicon()
-    return _write_and_check(folder, format, Path(output), options)
+    run.load_weights()
+    run.load_lexicon()
+    return _write_and_check(run, format, Path(output), options)
 
 
 def _write_and_check(run: Trained, format: str, output: Path, options: ExportOptions) -> Path:

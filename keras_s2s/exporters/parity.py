@@ -51,7 +51,9 @@ def known_source_ids(run: Trained) -> np.ndarray:
 
 def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     keras, other = KerasBackend(run, "cpu", None), open_backend(export, "cpu")
-    search = SearchOptions(options.beam_size, length_penalty=options.length_penalty)
+    search = SearchOptions(
+        options.beam_size, length_penalty=options.length_penalty, max_output_tokens=options.max_output_tokens
+    )
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     agreements = []
     for batch in _batches(known_source_ids(run)):

@@ -5,11 +5,18 @@ from typing import TypedDict
 
 from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.limits import MAX_LINE_BYTES
+from keras_s2s.text.conventions import Conventions
 
 DEFAULT_BEAM_SIZE = 5
 DEFAULT_LENGTH_PENALTY = 1.0
 # Past this, length**penalty overflows float32 on long output.
 MAX_LENGTH_PENALTY = 10
+MAX_OUTPUT_TOKENS = 10_000
+
+
+def default_length_penalty(conventions: Conventions | None) -> float:
+    """A word has one right spelling, however short, so its alternatives go by probability alone."""
+    return 0.0 if conventions and conventions.word_level else DEFAULT_LENGTH_PENALTY
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """`beam_size` and `length_penalty` default to the model's: 5 and 1, or what an export was made with."""
+    """`beam_size`, `length_penalty` and `max_output_tokens` default to the model's or the export's own."""
 
     beam_size: int | None = None
     n_best: int = 1
@@ -38,6 +45,7 @@ class SearchOptions:
     top_k: int = 0
     top_p: float = 1.0
     seed: int | None = None
+    max_output_tokens: int | None = None  # in place of the limit that follows from the source's length
 
     def __post_init__(self) -> None:
         require_range("beam_size", self.beam_size, 1)
@@ -49,6 +57,7 @@ class SearchOptions:
         require_range("top_k", self.top_k, 0, 2**31 - 1)
         require_range("top_p", self.top_p, 1e-9, 1)
         require_range("seed", self.seed, 0)
+        require_range("max_output_tokens", self.max_output_tokens, 1, MAX_OUTPUT_TOKENS)
         if not self.sample and (unused := self.changed("temperature", "top_k", "top_p", "seed")):
             raise UserError(f"{named(unused[0])} has no effect without {named('sample')}")
         if self.sample and self.beam_size not in (None, 1):
@@ -93,3 +102,4 @@ class SearchKeywords(TypedDict, total=False):
     top_k: int
     top_p: float
     seed: int | None
+    max_output_tokens: int | None

@@ -17,6 +17,7 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.layout import Range, has_layout, sentence_ranges
 from keras_s2s.text.normalisation import normalise, without_controls
 from keras_s2s.text.sentences import split_sentences, split_to_fit
+from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import Span, protected_spans
 from keras_s2s.text.terms import encode_terms
 from keras_s2s.text.tokenizer import Tokenizer
@@ -162,6 +163,7 @@ class Preparer:
         source, cut = self.encode(whole if whole and untouched else tag + (draft.text if draft else ordinary))
         prefix, prefix_cut = self.encode(line.prefix) if line.prefix else ([], False)
         required = terms = self._terms([*line.terms, *(draft.terms if draft else ())], line.number)
+        self._check_symbols([line.prefix, *line.terms, *(draft.terms if draft else ())], line.number)
         if draft and self._tokenizer.has_marks:
             required = self._terms(line.terms, line.number)
             terms = required + (self.stand_ins(draft.strict()) if draft.is_checked else [])
@@ -199,6 +201,12 @@ class Preparer:
             raise UserError(
                 f"line {number} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
             )
+
+    def _check_symbols(self, phrases: list[str], number: int) -> None:
+        if self.conventions.target == SYMBOLS and (
+            new := self._tokenizer.unwritable(" ".join(phrases).split())
+        ):
+            raise UserError(f"line {number} requires {new[0]!r}, which is none of the model's symbols")
 
     def encode(self, text: str) -> tuple[list[int], bool]:
         """Its ids up to the limit, and whether there were more."""

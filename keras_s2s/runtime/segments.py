@@ -88,7 +88,8 @@ class SegmentRunner:
         if segments[0].terms:
             batch = batch._replace(term_ids=padded_terms([segment.terms for segment in segments]))
         if options.sample:
-            steps = self.backend.info.max_tokens + max(len(segment.prefix) for segment in segments) + 1
+            limit = options.max_output_tokens or self.backend.info.max_tokens
+            steps = limit + max(len(segment.prefix) for segment in segments) + 1
             generators = (np.random.default_rng([options.seed or 0, *segment.place]) for segment in segments)
             draws = [generator.random((steps, options.n_best), np.float32).T for generator in generators]
             batch = batch._replace(uniform=np.stack(draws))

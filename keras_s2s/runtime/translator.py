@@ -24,6 +24,7 @@ from keras_s2s.runtime.results import Hypothesis, Score, Translation
 from keras_s2s.runtime.segments import Segment, SegmentRunner
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.runtime.warnings import WarningSummary
+from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import compile_patterns
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
@@ -43,8 +44,8 @@ class Keywords(SearchKeywords, total=False):
     prefixes: Iterable[str] | None
     terms: Iterable[Sequence[str]] | None
     glossary: GlossaryLike | None
-    split: bool
-    protect: bool | Pattern | Iterable[Pattern]
+    split: bool | None
+    protect: bool | Pattern | Iterable[Pattern] | None
     attention: bool
 
 
@@ -132,9 +133,9 @@ class Translator:
             prefixes: How each output must start.
             terms: For each text, phrases that its output must hold.
             glossary: Source phrases with the target phrases that replace them, or a file of them.
-            split: Whether to translate sentence by sentence; True by default. Prefixes, terms and an
-                `n_best` above 1 turn it off.
-            protect: Whether placeholders, tags, links and layout are kept; True by default. Regular
+            split: Whether to translate sentence by sentence; by default, unless the model's task is
+                word-level. Prefixes, terms and an `n_best` above 1 turn it off.
+            protect: Whether placeholders, tags, links and layout are kept, with the same default. Regular
                 expressions in its place protect their matches as well.
             attention: Whether hypotheses get their attention weights.
             options: The fields of `SearchOptions`, such as `beam_size`.
@@ -262,8 +263,8 @@ class Translator:
         prefixes: Iterable[str] | None = None,
         terms: Iterable[Sequence[str]] | None = None,
         glossary: GlossaryLike | None = None,
-        split: bool = True,
-        protect: bool | Pattern | Iterable[Pattern] = True,
+        split: bool | None = None,
+        protect: bool | Pattern | Iterable[Pattern] | None = None,
         attention: bool = False,
         **search: Unpack[SearchKeywords],
     ) -> tuple[Iterator[Line], Plan]:
@@ -279,6 +280,11 @@ class Translator:
             glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
         elif glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary(glossary)
+        task = self._preparer.conventions
+        split = not task.word_level if split is None else split
+        protect = not task.word_level if protect is None else protect
+        if protect is not False and task.target == SYMBOLS:
+            raise UserError(f"{self.info.path} writes only symbols, so it cannot honour {named('protect')}")
         patterns = (
             ()
             if isinstance(protect, bool)

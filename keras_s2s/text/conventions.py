@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from keras_s2s.text.sides import SENTENCES, SYMBOLS
+
 # The forms that multilingual corpora use to name the target language.
 LANGUAGE_TAG = re.compile(r"(>>[\w-]+<<|<2[\w-]+>|__[a-z]{2,3}(?:_[A-Za-z]+)?__) ?")
 
@@ -22,8 +24,19 @@ class Conventions:
     spellings: str = ""
     # The capitalised words that targets repeat as they are.
     names: tuple[str, ...] = ()
+    # What each side is made of: "sentences", "letters" or "symbols".
+    source: str = SENTENCES
+    target: str = SENTENCES
+    # Whether a target is mostly its source again, as in inflecting a word or mending a sentence's spelling.
+    copies: bool = False
+
+    @property
+    def word_level(self) -> bool:
+        """Whether a text is one item, and its output right or wrong as a whole. Tagging is such a task."""
+        return self.target == SYMBOLS or SENTENCES not in (self.source, self.target)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Conventions":
-        values = (stored.get(field.name, field.default) for field in fields(cls))
-        return cls(*(tuple(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]
+        given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+        return cls(**given)

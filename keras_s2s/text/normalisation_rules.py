@@ -18,10 +18,21 @@ _LAST_DECOMPOSABLE = 0x2FA1D
 
 
 @cache
-def compiled_rules(undone: str = "") -> bytes:
-    """`undone` are the characters of `PASTED` to replace as well."""
-    rules = _composition_rules() | dict.fromkeys(SPACES, " ") | dict.fromkeys(DROPPED.replace("\0", ""), "")
+def compiled_rules(undone: str = "", decomposed: bool = False) -> bytes:
+    """`undone` are the characters of `PASTED` to replace as well. With `decomposed`, it gives NFD."""
+    rules = _composition_rules()
+    if decomposed:
+        spellings = {*rules, *rules.values()}
+        rules = {text: parts for text in spellings if (parts := unicodedata.normalize("NFD", text)) != text}
+    rules |= dict.fromkeys(SPACES, " ") | dict.fromkeys(DROPPED.replace("\0", ""), "")
     return _with_nul_dropped(compile_table(rules | {character: PASTED[character] for character in undone}))
+
+
+def recomposition_rules() -> dict[str, str]:
+    """From NFD back to NFC."""
+    return {
+        text: whole for text, whole in _composition_rules().items() if unicodedata.is_normalized("NFD", text)
+    }
 
 
 def compile_table(rules: Mapping[str, str]) -> bytes:

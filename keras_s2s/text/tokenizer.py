@@ -12,7 +12,7 @@ import sentencepiece
 from keras_s2s.errors import UserError
 from keras_s2s.text import marks
 from keras_s2s.text.normalisation import PASTED
-from keras_s2s.tokens import PAD, START, UNK
+from keras_s2s.tokens import END, PAD, START, UNK
 
 # Byte pieces can spell anything, so decoded text is cleaned: delete what DROP_PATTERN matches, replace what
 # SPACE_PATTERN matches with one space, and trim. Both read the same in Python, RE2 and JavaScript.
@@ -21,6 +21,8 @@ SPACE_PATTERN = "[ \\x09-\\x0d\\x85\\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u2
 
 # The name of the decoding rules of a tokenizer that writes no-break spaces.
 NO_BREAK_RULES = "keras-s2s no-break spaces"
+# In a tokenizer whose targets are symbols, exactly those pieces have this score.
+OUTPUT_SYMBOL_SCORE = -(2.0**-10)
 
 _DROP = re.compile(DROP_PATTERN)
 _CONTROL_BYTES = [*range(0x20), 0x7F]
@@ -83,8 +85,17 @@ class Tokenizer:
     def pieces(self, ids: Iterable[int]) -> list[str]:
         return [self._processor.id_to_piece(int(piece)) for piece in ids]
 
+    def unwritable(self, texts: Sequence[str]) -> list[str]:
+        """Those of `texts` that need a banned piece."""
+        spelled = zip(texts, self.encode(texts), strict=True)
+        return [text for text, ids in spelled if not set(ids).isdisjoint(self.banned_ids)]
+
     @cached_property
     def banned_ids(self) -> list[int]:
         """Pieces that no translation may hold."""
+        ids = range(self.size)
+        others = [piece for piece in ids if self._processor.get_score(piece) != OUTPUT_SYMBOL_SCORE]
+        if len(others) < self.size:
+            return [piece for piece in others if piece != END]
         names = [f"<0x{byte:02X}>" for byte in _CONTROL_BYTES + _NEVER_IN_UTF8]
         return sorted({PAD, UNK, START, *map(self._processor.piece_to_id, names)})

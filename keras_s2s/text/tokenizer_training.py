@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -12,7 +13,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 from keras_s2s.errors import UserError, each_text
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.text.normalisation import PASTED, normalise
-from keras_s2s.text.normalisation_rules import compile_table, compiled_rules
+from keras_s2s.text.normalisation_rules import compile_table, compiled_rules, recomposition_rules
 from keras_s2s.text.tokenizer import NO_BREAK_RULES, Tokenizer
 from keras_s2s.tokens import END, PAD, START, UNK
 
@@ -31,6 +32,7 @@ def learn_tokenizer(
     *,
     marks: bool = False,
     spacing: Mapping[str, str] | None = None,
+    decomposed: bool = False,
 ) -> Tokenizer:
     """Learn the pieces, words and parts of words, that text will be cut into.
 
@@ -39,6 +41,8 @@ def learn_tokenizer(
         kind: "bpe" or "unigram" for parts of words, or "char" for single characters.
         vocab_size: The number of pieces to aim for. A tiny corpus gets fewer, and an alphabet that would
             not fit gets more.
+        decomposed: Whether a character is cut into its parts: a letter and its accents, or a Korean
+            syllable's letters. Decoding joins them again.
 
     Example:
         >>> tokenizer = learn_tokenizer(["the cat sat", "le chat s'assit"])
@@ -54,6 +58,8 @@ def learn_tokenizer(
     if counts:
         table = {ord(character): PASTED[character] for character in undone}
         sentences = [normalise(sentence.translate(table)) for sentence in sentences]
+    if decomposed:
+        sentences = [unicodedata.normalize("NFD", sentence) for sentence in sentences]
     alphabet, coverage = _alphabet(sentences)
     sentencepiece.set_min_log_level(_QUIET)
     written = io.BytesIO()
@@ -80,10 +86,11 @@ def learn_tokenizer(
     model = ModelProto.FromString(written.getvalue())
     model.trainer_spec.unk_surface = ""
     model.normalizer_spec.name = "user_defined"
-    model.normalizer_spec.precompiled_charsmap = compiled_rules(undone)
-    if spacing:
+    model.normalizer_spec.precompiled_charsmap = compiled_rules(undone, decomposed)
+    if rules := {**(spacing or {}), **(recomposition_rules() if decomposed else {})}:
         decoding = model.denormalizer_spec
-        decoding.name, decoding.precompiled_charsmap = NO_BREAK_RULES, compile_table(spacing)
+        decoding.name = NO_BREAK_RULES if spacing else "user_defined"
+        decoding.precompiled_charsmap = compile_table(rules)
         decoding.add_dummy_prefix = decoding.remove_extra_whitespaces = decoding.escape_whitespaces = False
     return Tokenizer(model.SerializeToString())
 

@@ -15,7 +15,7 @@ import tensorflow as tf
 from keras_s2s.text.tf_tokenizer import TfTokenizer
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END, START
-from keras_s2s.trainer.augmentation import Augmenter
+from keras_s2s.trainer.augmentation import Augment
 from keras_s2s.trainer.buckets import Bucket, plan_batches
 from keras_s2s.trainer.pair_store import PairStore
 from keras_s2s.trainer.subword_sampling import halves_of_pieces, split_pieces
@@ -53,7 +53,7 @@ class BatchStream:
         seed: int,
         fixed_shapes: bool = False,
         subword_sampling: float = 0.0,
-        augment: Augmenter | None = None,
+        augment: Augment | None = None,
         draw: Callable[[np.random.Generator], np.ndarray] | None = None,
         window_pairs: int = WINDOW_PAIRS,
     ) -> None:

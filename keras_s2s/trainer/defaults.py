@@ -7,10 +7,12 @@ import math
 from typing import Any
 
 from keras_s2s.config import Config
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.sides import SENTENCES
 from keras_s2s.trainer.hardware import Hardware
 
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
-_USUAL_VOCABULARY = 5120
+_USUAL_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 1024
 _USUAL_WIDTH = 256
 # With fewer operations than these in the budget, a narrower model wins by its extra steps.
 _NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
@@ -24,9 +26,15 @@ _PEAKS = {"muon": 5e-3, "adam": 3e-3}
 _REMEMBERED_SHARE = 0.2
 _FEWEST_STEPS_TO_PLAN_FOR = 500
 _NEGATIVES = 512
+_BYTES_PER_TARGET_LETTER = 3
+_ANY_TEXT = Conventions()
 
 
-def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Hardware) -> Config:
+def choose_budget_and_vocabulary(
+    config: Config, corpus_bytes: int, hardware: Hardware, task: Conventions = _ANY_TEXT
+) -> Config:
+    if _is_word_level(config, task):
+        return _budget_and_size_for_words(config, corpus_bytes / _BYTES_PER_TARGET_LETTER, hardware)
     corpus_tokens = corpus_bytes / _BYTES_PER_TARGET_TOKEN
     speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
     if not (config.training.max_minutes or config.training.max_steps):
@@ -38,7 +46,22 @@ def choose_budget_and_vocabulary(config: Config, corpus_bytes: int, hardware: Ha
     by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
     by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6) ** 0.3
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
-    return _filled(config, {"tokenizer.vocab_size": vocab_size})
+    # A sentence is respelt a few letters at a time, and small pieces are seen often enough to be copied.
+    return _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY if task.copies else vocab_size})
+
+
+def _is_word_level(config: Config, task: Conventions) -> bool:
+    return task.word_level and task.source != SENTENCES and config.tokenizer.kind == "symbols"
+
+
+def _budget_and_size_for_words(config: Config, corpus_tokens: float, hardware: Hardware) -> Config:
+    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY})
+    if not (config.training.max_minutes or config.training.max_steps):
+        config = config.updated(
+            {"training.max_minutes": _clamp(round(math.sqrt(corpus_tokens) / 35), 1, 120)}
+        )
+    width = min(_width_for_budget(config, hardware), 128 if corpus_tokens < 200_000 else _USUAL_WIDTH)
+    return _filled(config, {"model.width": config.model.heads * math.ceil(width / config.model.heads)})
 
 
 def choose_training(
@@ -47,6 +70,7 @@ def choose_training(
     vocab_size: int,
     hardware: Hardware,
     fine_tuning: bool = False,
+    task: Conventions = _ANY_TEXT,
     mixed: bool = False,
 ) -> Config:
     """`corpus_tokens` is the number of target tokens in an epoch."""
@@ -85,6 +109,18 @@ def choose_training(
     # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.
     doublings = math.log2(_clamp(epochs, 1, 64)) * min(1.0, width / _USUAL_WIDTH)
     input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
+    if _is_word_level(config, task):
+        config = _filled(
+            config,
+            {
+                "model.copy": task.copies and config.model.attention != "none",
+                "model.dropout": round(min(0.04 * math.log2(max(epochs, 1)), 0.3), 2),
+                "training.subword_sampling": 0.0,
+                "training.word_dropout": 0.0,
+                "training.negatives": 0,
+                "training.validations": _clamp(round(minutes), 1, 5),
+            },
+        )
     return _filled(
         config,
         {

@@ -10,7 +10,7 @@ from keras_s2s.config import Config
 from keras_s2s.errors import UserError
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
-from keras_s2s.trainer.augmentation import Augmenter
+from keras_s2s.trainer.augmentation import Augment
 from keras_s2s.trainer.buckets import Bucket, choose_buckets
 from keras_s2s.trainer.training_data import TrainingData
 
@@ -22,7 +22,7 @@ _LONGEST_PAIRS = 50
 
 class Lengths:
     def __init__(
-        self, data: TrainingData, tokenizer: Tokenizer, max_tokens: int, augment: Augmenter | None = None
+        self, data: TrainingData, tokenizer: Tokenizer, max_tokens: int, augment: Augment | None = None
     ) -> None:
         sample, longest = data.sample(_SAMPLE_PAIRS), data.longest(_LONGEST_PAIRS)
         if augment:

@@ -12,16 +12,18 @@ import keras
 import numpy as np
 
 from keras_s2s.artifacts.files import replacing
-from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
+from keras_s2s.artifacts.run_folder import HISTORY, LOGS, Manifest, RunFolder, build_model
 from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
-from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augmenter
+from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augment, Augmenter
 from keras_s2s.trainer.batching import Batch, BatchStream
 from keras_s2s.trainer.callbacks import Callbacks
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
+from keras_s2s.trainer.new_stems import NewStems
 from keras_s2s.trainer.optimizer import Optimizer
 from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.rehearsal import Rehearsal
@@ -48,6 +50,17 @@ def _log_priors(counts: np.ndarray) -> np.ndarray:
     return (logs - logs.mean()).astype(np.float32)
 
 
+def _augmenter(manifest: Manifest, tokenizer: Tokenizer, data: TrainingData) -> Augment | None:
+    conventions = manifest.conventions
+    if not (manifest.config.training.augment and conventions):
+        return None
+    if conventions.prose:
+        return Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions)
+    if conventions.copies and manifest.config.tokenizer.kind == "symbols":
+        return NewStems(data.sample(SAMPLE_PAIRS), conventions)
+    return None
+
+
 class TrainingLoop:
     def __init__(
         self,
@@ -67,9 +80,7 @@ class TrainingLoop:
         keras.utils.set_random_seed(training.seed)
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
-        conventions, augment = manifest.conventions, None
-        if training.augment and conventions and conventions.prose:
-            augment = Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions)
+        augment = _augmenter(manifest, tokenizer, data)
         lengths = Lengths(data, tokenizer, config.model.max_tokens, augment)
         if not arrays:
             model.embedding.bias.assign(_log_priors(lengths.target_counts))
@@ -219,7 +230,7 @@ class TrainingLoop:
 
     def _scored(self, weights: Arrays) -> Validation:
         assert self._validator
-        state, (loss, bleu) = self._state, self._validator(weights)
+        state, (loss, bleu, *error_rates) = self._state, self._validator(weights)
         if not math.isfinite(loss):
             raise self._diverged()
         return Validation(
@@ -230,6 +241,7 @@ class TrainingLoop:
             bleu=bleu,
             train_loss=state.train_loss,
             also_valid={name: self._also_scored(name, weights) for name in self._also} or None,
+            **dict(zip(("word_error_rate", "symbol_error_rate"), error_rates, strict=False)),
         )
 
     def _also_scored(self, name: str, weights: Arrays) -> dict[str, float]:

@@ -6,6 +6,7 @@ import logging
 import os
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,9 @@ from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.sides import SENTENCES
 from keras_s2s.text.tokenizer import Tokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
-from keras_s2s.trainer import defaults
+from keras_s2s.trainer import defaults, vocabulary
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.fine_tuning import with_rehearsal
 from keras_s2s.trainer.hardware import Hardware
@@ -168,20 +168,35 @@ def begin(
     corpus_bytes = int(data.store.sizes()[data.indices].sum())
     if parent and data.mix:  # It is the new corpus that has to be learned, however large the old ones are.
         corpus_bytes = int(data.store.sizes()[data.mix[0].indices].sum() / data.mix[0].share)
-    config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware)
+    conventions = survey(data.sample(_LEXICON_PAIRS), parent.manifest.conventions if parent else None)
+    if parent and not parent.manifest.conventions:  # A list of words does not make a translator word-level.
+        conventions = replace(conventions, source=SENTENCES, target=SENTENCES, copies=False)
+    if config.tokenizer.kind is None:
+        config = config.updated({"tokenizer.kind": vocabulary.choose_kind(conventions)})
+    if (
+        config.tokenizer.kind == "symbols"
+        and config.tokenizer.vocab_size
+        and not parent
+        and conventions.source != SENTENCES
+    ):
+        logger.warning(
+            "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
+        )
+    config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware, conventions)
     if not had_budget:
         minutes = config.training.max_minutes
         logger.info(
             f"no budget was given, so this corpus gets %g minutes; {named('max_minutes')} changes that",
             minutes,
         )
-    conventions = survey(data.sample(_LEXICON_PAIRS), parent.manifest.conventions if parent else None)
-    tokenizer = parent.load_tokenizer() if parent else _learn_tokenizer(config, data, conventions)
+    tokenizer = parent.load_tokenizer() if parent else vocabulary.learn(config, data, conventions)
+    if parent and config.tokenizer.kind == "symbols":
+        vocabulary.warn_of_new_symbols(tokenizer, data, conventions)
     data = data.in_tokens(tokenizer)
     lengths = Lengths(data, tokenizer, config.model.max_tokens)
     lengths.report_pairs_left_out()
     config = defaults.choose_training(
-        config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent), bool(data.mix)
+        config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent), conventions, bool(data.mix)
     )
     manifest = Manifest(
         source_lang=data.source_lang or (parent.source_lang if parent else None),
@@ -205,11 +220,3 @@ def begin(
     if parent and config.training.rehearsal:
         weights[SOURCES] = made_up_sources(parent)
     return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
-
-
-def _learn_tokenizer(config: Config, data: TrainingData, conventions: Conventions) -> Tokenizer:
-    settings = config.tokenizer
-    assert settings.vocab_size
-    texts = (text for pair in data.sample(settings.sample_pairs) for text in pair)
-    marks = config.training.augment and conventions.prose
-    return learn_tokenizer(texts, settings.kind, settings.vocab_size, marks=marks, spacing=data.spacing)

@@ -128,7 +128,13 @@ class Reporter:
     def validated(self, result: Validation, kept: bool) -> None:
         self._plot("valid", **result.scores())
         text = f"validation at step {result.step}: loss {result.loss:.3f}, perplexity {result.perplexity:.2f}"
-        text += f", greedy BLEU {result.bleu:.1f}{' (kept)' if kept else ''}"
+        if result.word_error_rate is None:
+            text += f", greedy BLEU {result.bleu:.1f}"
+        else:
+            text += (
+                f", {result.word_error_rate:.1%} of words and {result.symbol_error_rate:.1%} of symbols wrong"
+            )
+        text += " (kept)" if kept else ""
         if self._notebook:  # where messages are not shown unless the user asks for them
             self._notebook.show(self._state.progress, text)
         with self.paused():

@@ -16,11 +16,20 @@ class Validation(BaseModel):
     perplexity: float
     bleu: float
     train_loss: float | None = None  # over the updates since the validation before
+    # Only of word-level tasks.
+    word_error_rate: float | None = None
+    symbol_error_rate: float | None = None
     # The scores on each further corpus, by its name. When fine-tuning, `parent_bleu` is among them.
     also_valid: dict[str, dict[str, float]] | None = None
 
     def scores(self) -> dict[str, float]:
-        return {"loss": self.loss, "perplexity": self.perplexity, "bleu": self.bleu}
+        names = {"loss", "perplexity", "bleu", "word_error_rate", "symbol_error_rate"}
+        return self.model_dump(include=names, exclude_none=True)
+
+    @property
+    def quality(self) -> float:
+        """By the measure that fits the task. Higher is better."""
+        return self.bleu if self.word_error_rate is None else -self.word_error_rate
 
 
 class RunState(BaseModel):
@@ -56,23 +65,26 @@ class RunState(BaseModel):
         """Add a validation, and say whether its weights should replace the kept ones.
 
         BLEU on a small set is noisy, and under label smoothing the loss turns up while translations still
-        improve. So later weights win unless their loss is worse and their BLEU is no better.
+        improve. So later weights win unless their loss is worse and their BLEU is no better. Whole words
+        are right or wrong whatever the loss, so there it only settles a tie.
         """
         self.validations.append(validation)
         self.recent_loss = self.recent_tokens = 0.0
-        if self.kept and validation.bleu <= self.kept.bleu and validation.loss > self.kept.loss:
+        if self.kept and validation.quality <= self.kept.quality and validation.loss > self.kept.loss:
+            return False
+        if self.kept and validation.word_error_rate is not None and validation.quality < self.kept.quality:
             return False
         self.kept = validation
         return True
 
     def validations_without_gain(self) -> int:
-        """How many in a row, up to the last, set no record in either BLEU or loss."""
+        """How many in a row, up to the last, set no record in either quality or loss."""
         if not self.validations:
             return 0
         order = range(len(self.validations))
-        best_bleu = max(order, key=lambda index: self.validations[index].bleu)
+        best_quality = max(order, key=lambda index: self.validations[index].quality)
         best_loss = min(order, key=lambda index: self.validations[index].loss)
-        return order[-1] - max(best_bleu, best_loss)
+        return order[-1] - max(best_quality, best_loss)
 
 
 @dataclass(frozen=True)

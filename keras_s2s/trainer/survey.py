@@ -3,14 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
+
+from rapidfuzz.distance import Indel
 
 from keras_s2s.corpora import Pair
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
+from keras_s2s.text.sides import SENTENCES, SYMBOLS, sides_of
 from keras_s2s.text.spans import find_spans
 from keras_s2s.text.terms import UNSPACED
+from keras_s2s.trainer.new_stems import shared_stem
 
 FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
 
@@ -22,6 +27,8 @@ _MOST_NAMES = 2000
 _FEWEST_EXAMPLES = 5
 _FEWEST_MEAN_WORDS = 2.5
 _OPEN_VOCABULARY = 1000
+# The share of their characters that the two sides have in common. Close languages stay under it.
+_RESPELT = 0.88
 
 
 def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventions:
@@ -30,27 +37,32 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     if tags:
         pairs = [Pair(LANGUAGE_TAG.sub("", source, count=1) or source, target) for source, target in pairs]
     sample = pairs[:_SAMPLE_PAIRS]
-    prose = parent.prose if parent else _is_prose(sample)
-    has_case = bool(parent.spellings) if parent else prose and _follows_case(sample)
+    inherited = parent or _task(sample)
+    # Where sentences are only respelt, their capitals pass through.
+    has_case = (
+        bool(parent.spellings)
+        if parent
+        else inherited.prose and not inherited.copies and _follows_case(sample)
+    )
     spellings = usual_spellings(source for source, _ in pairs) if has_case else []
     doubled = Counter(
         phrase for _, target in pairs[: 3 * _SAMPLE_PAIRS] for phrase in doubled_phrases(target)
     )
-    inherited = parent or Conventions(rewritten=_rewritten(sample))
-    return Conventions(
-        prose,
-        inherited.rewritten,
-        tuple(sorted({*inherited.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})),
-        tuple(
+    return replace(
+        inherited,
+        language_tags=tuple(
+            sorted({*inherited.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})
+        ),
+        doubled=tuple(
             sorted({*inherited.doubled, *(phrase for phrase, count in doubled.most_common(100) if count > 2)})
         ),
         # Of two spellings the later counts, so the parent's stay.
-        " ".join(
+        spellings=" ".join(
             dict.fromkeys(
                 [*sorted(set(spellings) - set(inherited.spellings.split())), *inherited.spellings.split()]
             )
         ),
-        tuple(sorted({*inherited.names, *(_names(pairs, spellings) if spellings else ())})),
+        names=tuple(sorted({*inherited.names, *(_names(pairs, spellings) if spellings else ())})),
     )
 
 
@@ -63,6 +75,17 @@ def _names(pairs: Sequence[Pair], spellings: Sequence[str]) -> list[str]:
             seen.update(words)
             kept.update(words.intersection(_WORD.findall(target)))
     return [word for word, count in kept.most_common(_MOST_NAMES) if count >= 0.9 * seen[word]]
+
+
+def _task(pairs: Sequence[Pair]) -> Conventions:
+    source, target = sides_of(*zip(*pairs, strict=True))
+    if prose := SYMBOLS not in (source, target) and _is_prose(pairs):
+        source = target = SENTENCES
+    if source == target == SENTENCES:
+        copies = prose and fmean(Indel.normalized_similarity(*pair) for pair in pairs[:2000]) > _RESPELT
+    else:
+        copies = source == target and fmean(shared_stem(pair, target)[2] > 0 for pair in pairs[:2000]) > 0.5
+    return Conventions(prose, _rewritten(pairs), source=source, target=target, copies=copies)
 
 
 def _is_prose(pairs: Sequence[Pair]) -> bool:

@@ -10,6 +10,7 @@ from keras_s2s.artifacts.weights import Arrays, named_variables
 from keras_s2s.corpora import Pair
 from keras_s2s.errors import UserError
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
+from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
 from keras_s2s.text.padding import padded
 from keras_s2s.text.tokenizer import Tokenizer
@@ -23,7 +24,7 @@ _IDS = tf.TensorSpec([None, None], tf.int32)
 class Validator:
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer, pairs: list[Pair]) -> None:
         self._max_tokens = max_tokens = manifest.config.model.max_tokens
-        self._tokenizer = tokenizer
+        self._tokenizer, self._task = tokenizer, manifest.conventions
         self.model = build_model(manifest.config, tokenizer.size)
         self._inference = Inference(self.model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
         self._loss = tf.function(self._total_loss, input_signature=[_IDS] * 3, autograph=False)
@@ -54,11 +55,15 @@ class Validator:
             )
             for batch in (rows[start : start + size] for start in range(0, len(rows), size))
         ]
+        self._sources = [pair[0] for _, _, pair in rows]
         self._references = [pair[1] for _, _, pair in rows]
         self._bleu = bleu_with(choose_tokenizer(self._references, spell_single_words=True))
 
-    def __call__(self, weights: Arrays) -> tuple[float, float]:
-        """The loss a token, and BLEU. The search is greedy: it ranks weights as a beam does, for less."""
+    def __call__(self, weights: Arrays) -> tuple[float, ...]:
+        """The loss a token and BLEU, then for a word-level task the word and symbol error rates.
+
+        The search is greedy: it ranks weights as a beam does, for less.
+        """
         for name, variable in named_variables(self.model).items():
             variable.assign(weights[name])
         loss = math.fsum(float(self._loss(*batch)) for batch in self._batches) / self._tokens
@@ -66,7 +71,11 @@ class Validator:
         for source_ids, _, _ in self._batches:
             found = self._inference.search(source_ids, beam_size=1)
             translations += self._tokenizer.decode(found.target_ids[:, 0].numpy())
-        return loss, self._bleu.corpus_score(translations, [self._references]).score
+        bleu = self._bleu.corpus_score(translations, [self._references]).score
+        if not (self._task and self._task.word_level):
+            return loss, bleu
+        errors = WordErrors(self._sources, translations, self._references, self._task.target)
+        return loss, bleu, *(measure.value for measure in errors.measures().values())
 
     def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(token_losses(self.model((source_ids, inputs)), outputs))

@@ -14,7 +14,7 @@ from keras_s2s.artifacts.trained import Trained
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.tensorflow_device import claim
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, DEFAULT_LENGTH_PENALTY, SearchOptions
+from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions, default_length_penalty
 
 
 class KerasBackend:
@@ -30,7 +30,7 @@ class KerasBackend:
             run.max_tokens,
             DEFAULT_BEAM_SIZE,
             DEFAULT_BEAM_SIZE,
-            DEFAULT_LENGTH_PENALTY,
+            default_length_penalty(run.conventions),
             run.conventions,
         )
         self._device, self.workers = claim(device, threads)
@@ -50,6 +50,8 @@ class KerasBackend:
         }
         if options.coverage_penalty:
             given["coverage_penalty"] = np.float32(options.coverage_penalty)
+        if options.max_output_tokens:
+            given["max_output_tokens"] = np.int32(options.max_output_tokens)
         if options.sample:
             given |= {name: np.float32(getattr(options, name)) for name in ("temperature", "top_p")}
             given["top_k"] = np.int32(options.top_k)

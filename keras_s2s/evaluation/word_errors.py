@@ -1,0 +1,56 @@
+"""The error rates of word-level tasks. Rows that share a source are alternative references."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_s2s.evaluation.metrics import Measure, ratio
+from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.sides import units
+
+
+class Confusion(NamedTuple):
+    reference: str  # blank where the output added a symbol
+    output: str  # blank where it left one out
+    times: int
+
+
+class WordErrors:
+    """Each distinct source's output against its nearest reference. `side` is what the references are."""
+
+    def __init__(
+        self, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str], side: str
+    ) -> None:
+        from rapidfuzz.distance import Levenshtein
+
+        rows = defaultdict(list)
+        for row, source in enumerate(sources):
+            rows[source].append(row)
+        # A source is counted at its first row. The columns are wrong, 1, edits and reference symbols.
+        self._counts = np.zeros((len(sources), 4))
+        self._edits: Counter[tuple[str, str]] = Counter()
+        self.wrong_rows: list[int] = []  # of the nearest references
+        for alternatives in rows.values():
+            output = units(normalise(outputs[alternatives[0]]), side)
+            candidates = [units(references[row], side) for row in alternatives]
+            edits = [Levenshtein.editops(candidate, output) for candidate in candidates]
+            nearest, fewest = min(zip(candidates, edits, strict=True), key=lambda both: len(both[1]))
+            self._counts[alternatives[0]] = bool(fewest), 1, len(fewest), len(nearest)
+            self._edits.update(
+                ("" if kind == "insert" else nearest[at], "" if kind == "delete" else output[to])
+                for kind, at, to in fewest.as_list()
+            )
+            if fewest:
+                self.wrong_rows.append(alternatives[edits.index(fewest)])
+
+    def measures(self) -> dict[str, Measure]:
+        return {
+            "word_error_rate": Measure(self._counts[:, :2], ratio),
+            "symbol_error_rate": Measure(self._counts[:, 2:], ratio),
+        }
+
+    def confusions(self, count: int) -> list[Confusion]:
+        """The commonest edits."""
+        return [Confusion(*symbols, times) for symbols, times in self._edits.most_common(count)]

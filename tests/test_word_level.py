@@ -1,0 +1,127 @@
+"""A pronunciation model, from training to its export."""
+
+import json
+import logging
+import math
+
+import pytest
+
+from keras_s2s import Translator, UserError, evaluate, export, train
+from keras_s2s.cli.main import run
+from keras_s2s.evaluation.report import render_report
+from tests.conftest import _built_once
+from tests.word_tasks import SOUNDS, pronunciations
+
+UNSEEN = pronunciations(40, seed=2)
+WORDS = [word for word, _ in UNSEEN]
+ODD = ["Chaki. Mou!", "  - mi {name} 42 <b>ta</b>", "CHAKI", "猫 🙂", "mi\nta"]
+
+
+@pytest.fixture(scope="module")
+def word_run(tmp_path_factory):
+    settings = {"model.width": 32, "model.dropout": 0, "training.validations": 2}
+    return _built_once(
+        tmp_path_factory,
+        "words",
+        lambda path: train(path, train=pronunciations(1500), set=settings, max_steps=300),
+    )
+
+
+@pytest.fixture(scope="module")
+def in_keras(word_run):
+    return Translator.load(word_run)
+
+
+@pytest.fixture(scope="module")
+def in_onnx(tmp_path_factory, word_run):
+    def build(path):
+        export(word_run, format="onnx", output=path, max_output_tokens=12)
+
+    return Translator.load(_built_once(tmp_path_factory, "words-onnx", build))
+
+
+@pytest.fixture(params=["in_keras", "in_onnx"])
+def speller(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_validation_counts_wrong_words(word_run):
+    last = json.loads((word_run / "history.json").read_text())[-1]
+    assert last["symbol_error_rate"] <= last["word_error_rate"] < 0.3
+
+
+def test_any_text_is_one_item_and_gives_only_symbols_of_training(speller):
+    found = speller.translate_detailed(ODD, n_best=5)
+    assert {symbol for one in found for each in one.hypotheses for symbol in each.text.split(" ")} <= {
+        *SOUNDS.values(),
+        "",
+    }
+    assert speller.translate(ODD) == speller.translate(ODD, split=False, protect=False)
+    assert [len(text.segments) for text in speller.prepare(ODD[:1], split=True)] == [2]
+
+
+def test_alternatives_come_in_order_of_probability(speller):
+    for found in speller.translate_detailed(WORDS[:10], n_best=5):
+        log_probs = [one.log_prob for one in found.hypotheses]
+        assert log_probs == sorted(log_probs, reverse=True) == [one.score for one in found.hypotheses]
+        assert len(log_probs) == 5 and sum(map(math.exp, log_probs)) <= 1
+
+
+def test_the_output_limit_can_be_lowered_and_raised(in_keras):
+    [found] = in_keras.translate_detailed(["chakimou"], max_output_tokens=2, beam_size=1)
+    assert (found.text, found.warnings) == ("t͡ʃ aː", ["limit"])
+
+    def longest(**limit):  # So hot a sample seldom draws END.
+        [found] = in_keras.translate_detailed(["m"], sample=True, temperature=1e3, n_best=60, seed=1, **limit)
+        return max(len(one.ids) for one in found.hypotheses)
+
+    assert longest() < 20 < longest(max_output_tokens=300)
+
+
+def test_an_export_keeps_the_output_limit_that_it_was_made_with(in_keras, in_onnx):
+    words = ["chakimou" * 6, *WORDS]
+    assert in_onnx.translate(words) == in_keras.translate(words, max_output_tokens=12)
+    assert in_onnx.translate(WORDS, max_output_tokens=12) == in_keras.translate(WORDS)
+    with pytest.raises(UserError, match="cannot honour `max_output_tokens"):
+        in_onnx.translate(words, max_output_tokens=3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"protect": True}, "cannot honour `protect`"),
+        ({"prefixes": ["m q"]}, "'q', which is none of the model's symbols"),
+        ({"glossary": {"mi": "m iː"}}, "'iː', which is none"),
+    ],
+)
+def test_what_would_need_other_symbols_is_refused(in_onnx, options, message):
+    with pytest.raises(UserError, match=message):
+        in_onnx.translate(["mi"], **options)
+
+
+def test_evaluate_gives_the_fields_error_rates_and_the_report_the_confusions(in_onnx, tmp_path, capsys):
+    first, second = in_onnx.translate(["chaki", "moumi"])
+    pairs = [("chaki", "t aː"), ("chaki", first), ("moumi", f"{second} ʔ")]
+    (tmp_path / "test.tsv").write_text("".join(f"{word}\t{sounds}\n" for word, sounds in pairs), "utf-8")
+    assert run(["evaluate", str(in_onnx.info.path), "--test", str(tmp_path / "test.tsv"), "--json"]) == 0
+    output, messages = capsys.readouterr()
+    figures = json.loads(output)
+    assert (figures["word_error_rate"], figures["length_penalty"]) == (0.5, 0)
+    assert figures["symbol_error_rate"] == 1 / len(f"{first} {second} ʔ".split())
+    assert figures["perplexity"] < 1000 and "BLEU" not in messages
+
+    result = evaluate(in_onnx, pairs)
+    assert result.confusions() == [("ʔ", "", 1)]
+    page = render_report(in_onnx, result).decode()
+    assert "Word error rate" in page and '<td dir="auto">ʔ</td>' in page
+    assert "Pair 3" in page and "Pair 1" not in page
+
+
+def test_fine_tuning_names_the_symbols_that_it_cannot_learn(word_run, tmp_path, caplog, monkeypatch):
+    from keras_s2s.trainer import loop
+
+    monkeypatch.setattr(loop.TrainingLoop, "__init__", lambda *_: None)
+    monkeypatch.setattr(loop.TrainingLoop, "run", lambda *_: None)
+    caplog.set_level(logging.WARNING)
+    train(tmp_path, train=[("mi", "m i ʔ")], init_from=word_run, max_steps=1)
+    assert "and so not ʔ;" in caplog.text
