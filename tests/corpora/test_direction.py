@@ -58,3 +58,21 @@ def test_columns_that_neither_corpus_has_are_refused(train):
     status, messages = train("--train forward.tsv --valid backward.tsv --columns 2,3")
     assert status == 2
     assert "forward.tsv has no column 3" in messages
+
+
+def test_each_corpus_of_mix_and_also_valid_may_be_one_file_or_two(command, folder):
+    for name, text in {
+        "new.tsv": "en\tfr\nSave\tEnregistrer\n",
+        "old.tsv": "fr\ten\nOui\tYes\n",
+        "more.en": "No\n",
+        "more.fr": "Non\n",
+    }.items():
+        (folder / name).write_text(text)
+    further = "--mix 0.2 more.en more.fr --mix 0.3 old.tsv --also-valid old.tsv --also-valid more.en more.fr"
+    assert command("train", "--train", "new.tsv", *further.split(), "--output", "run")[0] == 0
+    assert command.mixed == [(0.2, [("No", "Non")]), (0.3, [("Yes", "Oui")])]
+    assert command.watched == [[("Yes", "Oui")], [("No", "Non")]]
+    status, messages = command(
+        "train", "--train", "new.tsv", "--mix", "0.2", "more.fr", "more.en", "--output", "run"
+    )
+    assert status == 2 and "more.fr" in messages

@@ -21,11 +21,12 @@ from keras_s2s.exporters.onnx.text.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.text.normalisation import DROPPED, PASTED, SPACES, normalise
+from keras_s2s.text.symbol_tokenizer import learn_symbol_tokenizer
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.text.tokenizer_training import learn_tokenizer
 from tests.exporters.text.harness import as_strings, stage, text_stage
 
-KINDS = ["bpe", "unigram", "char", "released"]
+KINDS = ["bpe", "unigram", "char", "symbols", "parts", "released"]
 MAX_TOKENS = 300
 SPACING = {" ?": "\u202f?", "« ": "«\xa0", "1 1": "1\xa01"}
 SYLLABLES = ["a", "aa", "b", "ab", "é", "the", "ca", "t", "한", "국", "猫", "...", ".", "1", "?", "«", "ж"]
@@ -57,6 +58,10 @@ def tokenizer_of(kind):
         return Tokenizer.load(Path(__file__).parents[2] / "formats/v1/run/tokenizer.model")
     generator = random.Random(1)
     texts = ["".join(generator.choices([*SYLLABLES, " ", " ", " "], k=20)) for _ in range(500)]
+    if kind in ("symbols", "parts"):
+        # So many syllables are read as their letters.
+        texts += ["".join(map(chr, range(0xAC00, 0xB000)))] * (kind == "parts")
+        return learn_symbol_tokenizer(texts, [" the", "...", " ca"], [" ab", " éa", " 한국"])
     return learn_tokenizer(texts, kind, 600, marks=True, spacing=SPACING)
 
 
