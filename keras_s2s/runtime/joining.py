@@ -11,7 +11,7 @@ from keras_s2s.runtime.options import SearchOptions
 from keras_s2s.runtime.preparation import Line, Sentence
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Translation
 from keras_s2s.text.conventions import Conventions
-from keras_s2s.text.faults import digits, doubled_phrases
+from keras_s2s.text.faults import digits, repeats_itself
 from keras_s2s.text.sentences import join_sentences
 
 MAX_ATTENTION_CELLS = 4_000_000
@@ -43,12 +43,10 @@ class Prepared(NamedTuple):
             hypotheses = [self._joined([result.hypotheses[0] for result in results])]
         source, output = self.line.text, hypotheses[0].text
         cut = any(segment.cut for segment in self.segments)
-        doubled = doubled_phrases(output) if self.conventions.prose else []
         faults = {
             "cut": cut,
             "limit": hypotheses[0].truncated,
-            "repeats": len(set(doubled).difference(self.conventions.doubled))
-            > len(doubled and doubled_phrases(source)),
+            "repeats": self.conventions.prose and repeats_itself(source, self.conventions.doubled, output),
             "number": "number" not in self.conventions.rewritten
             and (given := digits(source))
             and given - digits(output),

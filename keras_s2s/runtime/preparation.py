@@ -1,7 +1,8 @@
 """From a text to the sentences that are searched, and the layout that stays around them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from keras_s2s.artifacts.export_folder import ModelInfo
@@ -14,6 +15,7 @@ from keras_s2s.runtime.tags import MOST_TAGS
 from keras_s2s.text import marks
 from keras_s2s.text.casing import Casing
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
+from keras_s2s.text.faults import repeats_itself
 from keras_s2s.text.layout import Range, has_layout, sentence_ranges
 from keras_s2s.text.normalisation import normalise, without_controls
 from keras_s2s.text.sentences import split_sentences, split_to_fit
@@ -60,6 +62,7 @@ class Sentence(NamedTuple):
     draft: Draft | None  # None where the model's output is the translation
     tag: str  # the language tag that it starts with
     attention: bool
+    avoids: Callable[[str], bool] | None  # outputs that give way to any other in the beam
     unless_sure: str | None  # what stands in its place, unless the model is sure of its translation
 
 
@@ -169,6 +172,8 @@ class Preparer:
             terms = required + (self.stand_ins(draft.strict()) if draft.is_checked else [])
         elif draft:
             terms = required + self.stand_ins(draft)
+        # A list of alternatives shows the beam as it is.
+        chooses = protect and self._tokenizer.has_marks and plan.options.n_best == 1
         return Sentence(
             source,
             prefix,
@@ -179,6 +184,7 @@ class Preparer:
             draft,
             tag,
             plan.attention,
+            partial(repeats_itself, ordinary, self.conventions.doubled) if chooses else None,
             None,
         )
 

@@ -27,6 +27,7 @@ class Segment(NamedTuple):
     terms: list[Ids]
     place: tuple[int, int]  # line and sentence, which seed its samples
     accepts: Callable[[str], bool] | None = None  # its hypotheses, which then keep their marks
+    avoids: Callable[[str], bool] | None = None  # those, unless it has no other
 
 
 class SegmentRunner:
@@ -96,7 +97,7 @@ class SegmentRunner:
         ids, *figures = self.backend.search(batch, options)
         rows = zip(ids, *(values.tolist() for values in figures), strict=True)
         return [
-            self._distinct(zip(*row, strict=True), options.n_best, segment.accepts)
+            self._distinct(zip(*row, strict=True), options.n_best, segment)
             for row, segment in zip(rows, segments, strict=True)
         ]
 
@@ -104,22 +105,25 @@ class SegmentRunner:
         self,
         slots: Iterator[tuple[np.ndarray, float, float, bool]],
         count: int,
-        accepts: Callable[[str], bool] | None,
+        segment: Segment,
     ) -> list[Hypothesis]:
         # Two spellings in pieces can give one text.
         by_text: dict[str, Hypothesis] = {}
+        avoided: list[Hypothesis] = []
         refused: list[Hypothesis] = []
         for row, score, log_prob, truncated in slots:
-            if len(by_text) == count or ((by_text or refused) and score < EMPTY_SLOT_BELOW):
+            if len(by_text) == count or ((by_text or avoided or refused) and score < EMPTY_SLOT_BELOW):
                 break
             ids = row[row > 0].tolist()
-            [text] = self.backend.tokenizer.decode([ids], keep_marks=accepts is not None)
+            [text] = self.backend.tokenizer.decode([ids], keep_marks=segment.accepts is not None)
             found = Hypothesis(text, score, log_prob, truncated, ids)
-            if accepts is None or accepts(text):
-                by_text.setdefault(text, found)
-            else:
+            if segment.accepts and not segment.accepts(text):
                 refused.append(found)
-        return list(by_text.values()) or refused[:1]
+            elif segment.avoids and segment.avoids(text):
+                avoided.append(found)
+            else:
+                by_text.setdefault(text, found)
+        return list(by_text.values()) or (avoided + refused)[:1]
 
     def _map(
         self,

@@ -313,7 +313,9 @@ def _segment(sentence: Sentence) -> Segment:
         if sentence.draft and (sentence.draft.is_checked or sentence.draft.tags)
         else None
     )
-    return Segment(sentence.source, sentence.prefix, sentence.required, sentence.place, accepts)
+    return Segment(
+        sentence.source, sentence.prefix, sentence.required, sentence.place, accepts, sentence.avoids
+    )
 
 
 def _finished(sentence: Sentence, found: list[Hypothesis], forced: bool) -> Searched:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 
 from keras_s2s.text.terms import UNSPACED
 
@@ -25,3 +26,9 @@ def digits(text: str) -> Counter[str]:
 def doubled_phrases(text: str) -> list[str]:
     """Words and short phrases that stand twice running; three times, in a script without spaces."""
     return [match[1] or match[2] for match in _DOUBLED.finditer(text.lower())]
+
+
+def repeats_itself(source: str, usual: Iterable[str], output: str) -> bool:
+    """Whether the output doubles more than its source does, apart from the phrases that are `usual` so."""
+    doubled = set(doubled_phrases(output))
+    return bool(doubled) and len(doubled.difference(usual)) > len(doubled_phrases(source))

@@ -88,6 +88,23 @@ def test_a_plain_sentence_is_searched_as_it_is_without_protection(any_model, uns
     assert any_model.translate(sources) == any_model.translate(sources, protect=False)
 
 
+def test_an_output_that_repeats_itself_gives_way_to_the_next_in_the_beam(
+    onnx_translator, released_translator
+):
+    [text] = onnx_translator.prepare(["the cat sees a dog."])
+    [sentence] = text.segments
+    assert sentence.avoids("le chat voit voit un chien.") and not sentence.avoids("le chat voit un chien.")
+
+    def found(avoids):
+        return onnx_translator.search([sentence._replace(avoids=avoids)], text.options)[0].hypotheses[0].text
+
+    first, second = onnx_translator.translate_detailed([text.line.text], n_best=2)[0].hypotheses
+    assert (found(first.text.__eq__), found(bool)) == (second.text, first.text)
+    assert not onnx_translator.prepare(["the big big cat."])[0].segments[0].avoids("le grand grand chat.")
+    for model, options in [(onnx_translator, {"protect": False}), (released_translator, {})]:
+        assert model.prepare(["the cat."], **options)[0].segments[0].avoids is None
+
+
 def test_a_pattern_protects_more_and_false_protects_nothing(onnx_translator):
     assert onnx_translator.translate(["the big cat sees a dog."], protect="big cat") == [
         "le big cat voit un chien."
