@@ -131,7 +131,7 @@ class Inference:
             rules.append(block_repeats(controls.no_repeat_ngram, prefixes, terms))
         scorer = length_normalised(length_penalty)
         memory, state = self.model.encode(source_ids, self._runner)
-        head = self.model.projection().plus(self._bans)
+        head: Any = self.model.projection().plus(self._bans)
 
         def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
             return self.model.step(tokens, state, memory, head)
@@ -162,7 +162,7 @@ class Inference:
         """The plain search, with each sentence's output drawn from its own shortlist."""
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
-        head = self.model.projection().plus(self._bans).only(ids)
+        head: Any = self.model.projection().plus(self._bans).only(ids)
         head = head.plus(tf.where(allowed, 0.0, OFF_LIST)[:, None])  # Its bias is now [B,1,U].
         memory, state = self.model.encode(source_ids, self._runner)
 

@@ -39,8 +39,11 @@ class WordErrors:
             nearest, fewest = min(zip(candidates, edits, strict=True), key=lambda both: len(both[1]))
             self._counts[alternatives[0]] = bool(fewest), 1, len(fewest), len(nearest)
             self._edits.update(
-                ("" if kind == "insert" else nearest[at], "" if kind == "delete" else output[to])
-                for kind, at, to in fewest.as_list()
+                (
+                    "" if edit.tag == "insert" else nearest[edit.src_pos],
+                    "" if edit.tag == "delete" else output[edit.dest_pos],
+                )
+                for edit in fewest
             )
             if fewest:
                 self.wrong_rows.append(alternatives[edits.index(fewest)])
