@@ -9,6 +9,8 @@ import sys
 
 import pytest
 
+from tests.server.harness import wait_until
+
 COMMAND = [sys.executable, "-m", "keras_s2s"]
 
 
@@ -121,11 +123,11 @@ def test_a_failure_leaves_the_old_output_alone(cli, onnx_model, tmp_path):
 
 def test_sigterm_leaves_the_old_output_alone(onnx_model, tmp_path):
     (tmp_path / "out.txt").write_text("good")
-    command = [*COMMAND, "translate", onnx_model, "--output", tmp_path / "out.txt", "--max-tokens", "1"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    command = [*COMMAND, "translate", onnx_model, "--output", tmp_path / "out.txt"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         process.stdin.write(b"the cat.\n")
         process.stdin.flush()
-        assert process.stderr.readline().startswith(b"warning")
+        wait_until(lambda: any(path.stat().st_size for path in tmp_path.glob("*.partial")))
         process.terminate()
         assert process.wait() == 128 + signal.SIGTERM
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.txt", "good")]
