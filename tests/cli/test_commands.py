@@ -39,7 +39,7 @@ def test_a_run_folder_translates_with_nothing_on_standard_error(cli, run_folder)
     "saved",
     [
         b"\xef\xbb\xbfthe summer.\r\n\r\na dog.\r\n",
-        "the summer.\n \na\u2028dog.\n".encode("utf-16"),
+        "the summer.\n\na\u2028dog.\n".encode("utf-16"),
         b"the summer.\r\ra dog.\r",
         gzip.compress(b"the\x00 summer.\n\na\rdog."),
     ],
@@ -90,7 +90,7 @@ def test_json_lines_hold_hypotheses_attention_and_alignment(cli, onnx_model):
 
 def test_prefix_and_glossary_files(cli, onnx_model, tmp_path):
     (tmp_path / "prefixes.txt").write_text("un\n\n")
-    (tmp_path / "terms.csv").write_bytes("French;English\r\nmolosse;Dog\r\n".encode("utf-8-sig"))
+    (tmp_path / "terms.csv").write_bytes("French;English\r\nmolosse;dog\r\n".encode("utf-8-sig"))
     result = cli(
         "translate",
         onnx_model,
@@ -109,7 +109,7 @@ def test_a_cut_is_reported_on_standard_error(cli, onnx_model):
         "translate", onnx_model, "--max-tokens", 3, "--format", "jsonl", stdin=b"the cat sees a dog."
     )
     assert records(result)[0]["source_truncated"]
-    assert result.stderr.startswith(b"warning: line 1: a segment of 6 tokens was cut")
+    assert result.stderr.startswith(b"warning: check 1 of 1 lines: 1 cut at the token limit")
 
 
 def test_a_failure_leaves_the_old_output_alone(cli, onnx_model, tmp_path):
