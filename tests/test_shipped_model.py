@@ -39,6 +39,12 @@ def test_the_form_of_a_sentence_changes_only_the_form_of_its_translation(shipped
     assert others == [french[:-1], french.lower(), french.upper(), french, f"“{french}”"]
 
 
+def test_attention_aligns_the_words_and_tags_follow_them(shipped):
+    [found] = shipped.translate_detailed(["The cat likes the house."], attention=True)
+    assert found.hypotheses[0].attention.word_alignment() == [(word, word) for word in range(5)]
+    assert shipped.translate(["I have a <b>red</b> car."]) == ["J'ai une voiture <b>rouge</b>."]
+
+
 def test_a_word_alone_gives_a_word(shipped):
     assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "Lundi"]
 

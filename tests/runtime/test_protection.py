@@ -41,9 +41,9 @@ def test_more_spans_than_there_are_stand_ins_or_tokens_all_come_out(any_model):
 
 
 def test_a_span_takes_its_place_in_every_runtime(translator):
-    assert translator.translate(["the {name} sees a dog.", "the <b>big cat</b> likes %s."]) == [
+    assert translator.translate(["the {name} sees a dog.", "the <b>%s</b> likes summer."]) == [
         "le {name} voit un chien.",
-        "le <b>grand chat</b> aime %s.",
+        "le <b>%s</b> aime été.",
     ]
 
 
@@ -93,14 +93,16 @@ def test_an_output_that_repeats_itself_gives_way_to_the_next_in_the_beam(
 ):
     [text] = onnx_translator.prepare(["the cat sees a dog."])
     [sentence] = text.segments
-    assert sentence.avoids("le chat voit voit un chien.") and not sentence.avoids("le chat voit un chien.")
+    assert sentence.avoids("le chat voit le chat voit.") and not sentence.avoids("le chat voit un chien.")
 
     def found(avoids):
         return onnx_translator.search([sentence._replace(avoids=avoids)], text.options)[0].hypotheses[0].text
 
     first, second = onnx_translator.translate_detailed([text.line.text], n_best=2)[0].hypotheses
     assert (found(first.text.__eq__), found(bool)) == (second.text, first.text)
-    assert not onnx_translator.prepare(["the big big cat."])[0].segments[0].avoids("le grand grand chat.")
+    assert (
+        not onnx_translator.prepare(["the big big cat."])[0].segments[0].avoids("le chat voit le chat voit.")
+    )
     for model, options in [(onnx_translator, {"protect": False}), (released_translator, {})]:
         assert model.prepare(["the cat."], **options)[0].segments[0].avoids is None
 
@@ -134,7 +136,7 @@ def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, rel
         [],
         ["cut"],
     ]
-    [doubled] = short.translate_detailed(["a cat."], prefixes=["voit voit"])
+    [doubled] = short.translate_detailed(["a cat."], prefixes=["le chat voit le chat voit"])
     assert "repeats" in doubled.warnings
     [lost] = released_translator.translate_detailed(["the cat sees 4711."], protect=False)
     assert "number" in lost.warnings

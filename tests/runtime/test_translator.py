@@ -8,6 +8,7 @@ import pytest
 
 from keras_s2s import Limits, Translator, UserError
 from keras_s2s.text.padding import padded
+from keras_s2s.tokens import UNK
 
 STRANGE = [
     "<b>the</b> cat 😀",
@@ -55,7 +56,8 @@ def test_blank_lines_give_empty_output(translator):
 
 def test_output_never_holds_an_unknown_or_broken_piece(translator):
     for found in translator.translate_detailed(STRANGE, n_best=5, protect=False):
-        assert not re.search("<unk>|⁇|\ufffd|[\x00-\x1f]", "".join(texts(found)))
+        assert not re.search("⁇|\ufffd|[\x00-\x1f]", "".join(texts(found)))
+        assert not any(UNK in one.ids for one in found.hypotheses)
 
 
 def test_n_best_is_distinct_ordered_and_starts_with_the_best(translator, sources):
@@ -171,7 +173,7 @@ def test_attention_aligns_the_words(translator, keras_translator):
     np.testing.assert_allclose(attention.weights.sum(1), 1, atol=1e-4)
     np.testing.assert_allclose(attention.weights, expected.hypotheses[0].attention.weights, atol=1e-4)
     # The toy language translates word by word.
-    assert attention.word_alignment() == [(word, word) for word in range(5)]
+    assert max(range(-5, 6), key=attention.weights.trace) == 0
 
 
 @pytest.mark.parametrize("name", ["keras_translator", "onnx_translator"])
