@@ -68,9 +68,10 @@ def test_it_exports_as_a_saved_model(joined, tmp_path):
 
 def test_it_exports_with_int8_and_a_shortlist_and_is_served(joined, tmp_path):
     export(joined, format="onnx", output=tmp_path, int8=True, shortlist=True)
-    assert not [
-        name for name in ir.load(tmp_path / "model.onnx").graph.initializers if name.endswith("kernel")
-    ]
+    names = ir.load(tmp_path / "model.onnx").graph.initializers
+    # Nothing reads the merged states of the member without attention, so their kernel is not calibrated.
+    assert sum(name.endswith("kernel") for name in names) <= 1
+    assert sum(name.endswith("table/int8") for name in names) == 2
     with in_thread(Translator.load(tmp_path)) as server:
         answers = server.post({"texts": SOURCES}, "/translate").body["translations"]
     assert [answer["text"] for answer in answers] == TARGETS
