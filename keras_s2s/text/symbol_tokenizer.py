@@ -36,13 +36,16 @@ def learn_symbol_tokenizer(
     model.trainer_spec.model_type = TrainerSpec.UNIGRAM
     processor = sentencepiece.SentencePieceProcessor(model_proto=base.model_bytes)
     pieces = {piece.piece: piece for piece in model.pieces}
+    rarest = min(piece.score for piece in model.pieces)
     for text, score in (
         dict.fromkeys(whole, _WHOLE_SCORE) | dict.fromkeys(outputs, OUTPUT_SYMBOL_SCORE)
     ).items():
         spelling = processor.normalize(text)
         spelling = spelling if text.startswith(" ") else spelling.removeprefix(_WORD_START)
-        if spelling and spelling not in pieces:
-            pieces[spelling] = model.pieces.add(piece=spelling)
+        # As in a learned model, each letter of a piece is a piece too. `text.onnx` relies on it.
+        for part in (*spelling, spelling):
+            if part and part not in pieces:
+                pieces[part] = model.pieces.add(piece=part, score=rarest)
         if spelling:
             pieces[spelling].score = score
     return Tokenizer(model.SerializeToString())

@@ -35,7 +35,7 @@ AWKWARD = [
     *SPACES[:9],
     *PASTED,
     *LEARNED[:2],
-    *"\u0301\u0323\u0302\u1112\u1161\u11ab\u2581😀e<",
+    *"\u0301\u0323\u0302\u1112\u1161\u11ab\u2581😀e<ʰ",
 ]
 EVERY_CHARACTER = [chr(code) for code in (*range(1, 0xD800), *range(0xE000, 0x30000), 0x10FFFF)]
 
@@ -61,7 +61,7 @@ def tokenizer_of(kind):
     if kind in ("symbols", "parts"):
         # So many syllables are read as their letters.
         texts += ["".join(map(chr, range(0xAC00, 0xB000)))] * (kind == "parts")
-        return learn_symbol_tokenizer(texts, [" the", "...", " ca"], [" ab", " éa", " 한국"])
+        return learn_symbol_tokenizer(texts, [" the", "...", " ca"], [" ab", " éa", " 한국", " tʰ"])
     return learn_tokenizer(texts, kind, 600, marks=True, spacing=SPACING)
 
 
