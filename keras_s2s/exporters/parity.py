@@ -20,6 +20,7 @@ from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
 from keras_s2s.runtime.backends.onnx_session import open_session
 from keras_s2s.text.padding import padded, padded_terms
+from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.tokens import END
 
 # For each token. A wrong weight or operator is off by whole units.
@@ -56,7 +57,7 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     )
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     agreements = []
-    for batch in _batches(known_source_ids(run)):
+    for batch in _batches(known_source_ids(run), other.tokenizer):
         ids, scores, log_probs, _ = other.search(batch, search)
         real = scores > EMPTY_SLOT_BELOW
         _require(bool(real[:, 0].all()), "a sentence got no translation")
@@ -85,16 +86,20 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
         _check_text_graph(other, export / TEXT_GRAPH, known_source_ids(run))
 
 
-def _batches(known_ids: np.ndarray) -> Iterator[SearchInputs]:
+def _batches(known_ids: np.ndarray, tokenizer: Tokenizer) -> Iterator[SearchInputs]:
     random = np.random.default_rng(0)
+    # A model of symbols cannot write the letters that it reads.
+    writable = np.setdiff1d(np.arange(END + 1, tokenizer.size), tokenizer.banned_ids)
+    shared = known_ids[np.isin(known_ids, writable)]
+    forced = shared if len(shared) else writable
 
-    def row(length: int) -> list[int]:
-        return random.choice(known_ids, length).tolist()
+    def row(length: int, among: np.ndarray = known_ids) -> list[int]:
+        return random.choice(among, length).tolist()
 
     for lengths in _SHAPES:
         yield SearchInputs(padded([row(length) for length in lengths]))
-    terms = padded_terms([[row(2)], [], [row(1)]])
-    yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2), row(1)]), terms)
+    terms = padded_terms([[row(2, forced)], [], [row(1, forced)]])
+    yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2, forced), row(1, forced)]), terms)
 
 
 def _check_signatures(backend: Any) -> None:
