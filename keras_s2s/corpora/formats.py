@@ -21,7 +21,7 @@ from keras_s2s.corpora.xliff import XliffCorpus
 from keras_s2s.errors import UserError
 
 _XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")
-_XLIFF_START = re.compile(r"(?s)(?>\s*(?:<!--.*?-->|<[?!][^>]*>))*+\s*<(\w+:)?xliff[\s>/]")
+_XLIFF_START = re.compile(r"(?s)(?>\s*(?:<!--.*?-->|<[?!][^>]*>|\]\s*>))*+\s*<(\w+:)?xliff[\s>/]")
 _JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

@@ -166,6 +166,12 @@ def xliff(**targets):
     return {"a.xlf": f"<xliff>{''.join(files)}</xliff>"}
 
 
+@pytest.mark.parametrize("declaration", ["", '<?xml version="1.0"?>'])
+def test_xliff_may_declare_entities(read, declaration):
+    doctype = '<!DOCTYPE xliff [\n<!ENTITY yes "Oui">\n]>'
+    assert list(read({"a.xlf": declaration + doctype + xliff(fr="&yes;")["a.xlf"]})) == [("Yes", "Oui")]
+
+
 def test_xliff_with_several_languages_needs_a_choice(read):
     assert list(read(xliff(fr="Oui", de="Ja"), target_lang="de")) == [("Yes", "Ja")]
     assert list(read(xliff(fr="Oui", de="Ja"), source_lang="fr")) == [("Oui", "Yes")]
