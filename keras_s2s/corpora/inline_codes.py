@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from keras_s2s.corpora.xml_stream import tag_of
@@ -20,8 +21,10 @@ _CODE_POINT = re.compile(r"0*(10|[\da-f])?[\da-f]{1,4}", re.IGNORECASE)
 class InlineCodes:
     """For the segments of one unit. Codes are dropped, or become tags with the same number on each side."""
 
-    def __init__(self, keep: bool) -> None:
+    def __init__(self, keep: bool, originals: Iterable[Element] = ()) -> None:
+        """XLIFF 2 keeps what its codes stand for apart, in `originals`."""
         self._keep = keep
+        self._originals = {data.get("id", ""): data.text or "" for data in originals}
         self._numbers: dict[object, int] = {}
 
     def text(self, segment: Element) -> str:
@@ -44,7 +47,8 @@ class InlineCodes:
         return "".join(parts)
 
     def _code(self, code: Element, form: str) -> str:
-        signs = [*code.itertext(), code.get("equiv-text", ""), code.get("equiv", "")]
+        signs = [*code.itertext(), *(code.get(name, "") for name in ("equiv-text", "equiv", "disp"))]
+        signs.append(self._originals.get(code.get("dataRef", ""), ""))
         is_break = code.get("ctype") == "lb" or code.get("subType") == "xlf:lb"
         if is_break or any(map(_BREAK_CODE.match, signs)):
             return " "

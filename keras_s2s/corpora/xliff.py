@@ -26,11 +26,12 @@ class XliffCorpus(BilingualCorpus):
             if unit.element.get("restype") == "x-gettext-domain-header":
                 continue
             is_locked = unit.attributes.get("translate") == "no"
+            originals = [*_child(unit.element, "originalData")]
             for holder in _children(unit.element, "segment") or [unit.element]:
                 target = _child(holder, "target")
                 state = _STATES.get(target.get("state") or holder.get("state", ""))
                 for sides in _sentences(holder, target):
-                    texts = [*map(InlineCodes(self._file.options.keep_tags).text, sides)]
+                    texts = [*map(InlineCodes(self._file.options.keep_tags, originals).text, sides)]
                     check_lengths(self._file, unit, texts)
                     reason = "not to be translated" if is_locked else state
                     yield Entry(texts[0], texts[1], _languages(unit, target), reason)

@@ -147,6 +147,15 @@ def test_xliff_gives_its_finished_segments(read, content, drafts):
     assert list(tagged) == [TAGGED, ("Go.", "Va."), ("<1>Yes</1>", "<1>Oui</1>")]
 
 
+@pytest.mark.parametrize("code", ['dataRef="d"', 'equiv="LINE_BREAK" disp="&lt;br/>"'])
+def test_a_line_break_in_xliff_2_parts_words(read, code):
+    sides = f'<source>one<ph id="1" {code}/>two</source><target>un<ph id="1" {code}/>deux</target>'
+    unit = f'<originalData><data id="d">&lt;br/></data></originalData><segment>{sides}</segment>'
+    assert list(read({"a.xlf": f"<xliff><file><unit>{unit}</unit></file></xliff>"})) == [
+        ("one two", "un deux")
+    ]
+
+
 def test_tmx_codes_can_be_kept_as_tags(read):
     def bold(text, i, x):
         return f'<bpt i="{i}" x="{x}">&lt;b></bpt>{text}<ept i="{i}">&lt;/b></ept>'
