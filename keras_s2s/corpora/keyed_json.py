@@ -9,6 +9,7 @@ from typing import Any
 from keras_s2s.corpora.aligned import languages_in_order
 from keras_s2s.corpora.bilingual import OBSOLETE, BilingualCorpus, Entry
 from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.languages import same_language
 from keras_s2s.corpora.lines import too_long
 from keras_s2s.errors import UserError
 from keras_s2s.limits import is_longer
@@ -65,7 +66,9 @@ def _read(file: CorpusFile) -> tuple[str | None, dict[Key, str]]:
             raise UserError(f"{file.name} is not a JSON object, so its strings have no keys")
         language = _language(file, tree)
         # Rails puts all the strings under their language.
-        strings = dict(_strings(tree[language] if [*tree] == [language] else tree, ()))
+        top = next(iter(tree), "")
+        is_wrapped = language and len(tree) == 1 and language_of_code(top) and same_language(top, language)
+        strings = dict(_strings(tree[top] if is_wrapped else tree, ()))
     except RecursionError:
         raise UserError(f"{file.name} is nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -86,12 +89,13 @@ def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
         for index, item in enumerate(value):
             yield from _strings(item, (*key, f"{index} of {len(value)}"))
     elif isinstance(value, dict):
-        fields = [*value.keys() - _NOTE_FIELDS]
-        if key and len(fields) == 1 and fields[0] in _MESSAGE_FIELDS:
-            yield from _strings(value[fields[0]], key)
-            return
+        # A message has its object's key whatever stands beside it, which may differ between the files.
+        message = next((name for name in _MESSAGE_FIELDS if key and isinstance(value.get(name), str)), None)
+        notes = _NOTE_FIELDS if value.keys() - _NOTE_FIELDS == {message} else ()
         for name, item in value.items():
-            if key or not name.startswith(("@", "$schema")):  # ARB's notes
+            if name == message:
+                yield key, item
+            elif name not in notes and (key or not name.startswith(("@", "$schema"))):  # ARB's notes
                 yield from _strings(item, (*key, name))
 
 

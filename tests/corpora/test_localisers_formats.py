@@ -217,6 +217,18 @@ def test_two_json_files_are_paired_by_key(read, names, shape):
     assert corpus.skipped == {"untranslated": 1, "obsolete": 1}
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"en-US.json": '{"en": {"a": "Yes"}}', "fr.json": '{"fr-FR": {"a": "Oui"}}'},
+        {"en.json": '{"a": {"title": "New", "message": "Yes"}}', "fr.json": '{"a": {"message": "Oui"}}'},
+    ],
+    ids=["a region in one place only", "a title that is not yet translated"],
+)
+def test_a_key_is_the_same_in_both_files(read, files):
+    assert list(read(files)) == [("Yes", "Oui")]
+
+
 def test_json_lists_are_paired_only_if_equally_long(read):
     files = {
         "en.json": '{"a": ["Yes", "No"], "b": ["x", "y"]}',
