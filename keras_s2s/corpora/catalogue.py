@@ -45,6 +45,7 @@ class Catalogue:
         self._file = file
         self.lines: list[str] = []
         self.charset = "utf-8"
+        self.system_dependent = 0  # messages with a macro such as <PRIu64>, which polib leaves out of an MO
         self.line_end = "\r\n" if b"\r\n" in file.head.replace(b"\0", b"") else "\n"
         parsed = self._read_mo() if is_mo(file) else self._read_po()
         self.header = {key.strip().lower(): value for key, value in parsed.metadata.items()}
@@ -118,7 +119,9 @@ class Catalogue:
         encoding = self._encoding(content.decode("latin-1")) or "utf-8"
         order = "<" if content.startswith(b"\xde") else ">"
         try:
-            count, *tables = struct.unpack_from(f"{order}3I", content, 8)
+            revision, count, *tables = struct.unpack_from(f"{order}4I", content, 4)
+            if revision & 0xFFFF:
+                [self.system_dependent] = struct.unpack_from(f"{order}I", content, 36)
             places = [struct.unpack_from(f"{order}{2 * count}I", content, table) for table in tables]
             # polib would take what there is of a string, and read one place any number of times.
             ends = (
@@ -126,6 +129,8 @@ class Catalogue:
             )
             if max(ends, default=0) > len(content) or sum(sum(table[::2]) for table in places) > len(content):
                 raise OSError("its strings do not fit in it")
+            if self.system_dependent > len(content):
+                raise OSError("it counts more strings than it has bytes")
             return polib.mofile(content, encoding=encoding)
         except (OSError, struct.error, ValueError, LookupError) as error:
             raise UserError(f"{name} is a damaged MO file, or is not in {encoding}: {error}") from None

@@ -30,6 +30,8 @@ class CatalogueCorpus(BilingualCorpus):
                 yield from (Entry(*texts, languages) for texts in self._plurals(entry))
             else:
                 yield Entry(entry.msgid, entry.msgstr, languages)
+        for _ in range(self._catalogue.system_dependent):
+            yield Entry(languages=languages, skipped_as="system-dependent")
 
     def _plurals(self, entry: "POEntry") -> list[tuple[str, str]]:
         """The singular with the form for 1, and the plural with the form that most numbers take."""

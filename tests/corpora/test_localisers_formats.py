@@ -68,6 +68,10 @@ def test_an_mo_file_gives_the_pairs_of_its_po_file(read, order):
     assert sorted(read({"app.mo": compiled})) == sorted(PAIRS)
     with pytest.raises(UserError, match="damaged MO"):
         read({"app.mo": compiled[:-20]})
+    macro = '#, c-format\nmsgid "%<PRIu64> days"\nmsgstr "%<PRIu64> jours"\n'
+    compiled = subprocess.check_output(command, input=(HEADER.format("fr", "UTF-8") + macro + PO).encode())
+    corpus = read({"app.mo": compiled})
+    assert (sorted(corpus), corpus.skipped) == (sorted(PAIRS), {"system-dependent": 1})
 
 
 @pytest.mark.parametrize(
