@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import add
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keras_s2s.corpora.base import Location, ReadOptions
@@ -28,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 _SECOND_CHOICES = 16
 _LINES_NAMED = 10
+# A line break, or the gap between two columns, as of an option and its help.
+_BREAK = re.compile(r"\n|(?<=\S)(?:[ \t]{2,}+|\t)(?=\S)")
 _COMMENTS = WARNINGS | {"plural": "with one text for several plural forms"}
 # What a model writes, and older encodings lack.
 _PLAINER = str.maketrans(
@@ -65,13 +68,18 @@ class _Source:
         core = text.strip()
         self._before, _, self._after = text.partition(core) if core else (text, "", "")
         self.message = Message(core, list(flags))
-        self.text, self._key = without_access_key(self.message.tagged)
+        shown, self._key = without_access_key(self.message.tagged)
+        # The translator keeps line breaks, so each column goes to it as a line.
+        self.text, self._breaks = _BREAK.sub("\n", shown), _BREAK.findall(shown)
         self.found: _Found | None = None
 
     def take(self, translation: Translation) -> None:
         """Keep the best hypothesis that is a valid message."""
         for hypothesis in translation.hypotheses:
-            text = hypothesis.text.strip()
+            parts = hypothesis.text.strip(" ").split("\n")
+            if len(parts) != len(self._breaks) + 1:
+                continue
+            text = "".join(map(add, parts, [*self._breaks, ""])).strip()
             spans = [range(*match.span()) for match in (*find_spans(text), *PROTECTED.finditer(text))]
             restored = self.message.restored(with_access_key(text, self._key, spans))
             if restored is not None and (text or not self.text):

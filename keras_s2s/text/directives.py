@@ -10,8 +10,10 @@ from itertools import count
 from typing import NamedTuple
 
 _TAG = re.compile(r"⟦(\d+)⟧")
+# A command's option: -r, --host=NAME, --%s.
+_OPTION = r"""(?<![^\s'"`‘“(\[|])--?(?=[A-Za-z⟦])[\w⟦⟧-]++(?:=[\w<>⟦⟧-]++|\[=[^\s\[\]]++\])?"""
 # A unit or a variant stays with its directive, as in %dms and %pB.
-PROTECTED = re.compile(rf"{_TAG.pattern}(?:[A-Za-z]{{1,2}}(?![^\W\d_]))?")
+PROTECTED = re.compile(rf"{_OPTION}|{_TAG.pattern}(?:[A-Za-z]{{1,2}}(?![^\W\d_]))?")
 
 _SIZE = r"(?:\*(?:\d+\$)?|\d++)"
 _AFTER_FLAGS = rf"{_SIZE}?(?:\.{_SIZE}?)?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZ])?[A-Za-z@])"
