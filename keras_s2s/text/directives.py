@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 _TAG = re.compile(r"⟦(\d+)⟧")
 # A command's option: -r, --host=NAME, --%s.
-_OPTION = r"""(?<![^\s'"`‘“(\[|])--?(?=[A-Za-z⟦])[\w⟦⟧-]++(?:=[\w<>⟦⟧-]++|\[=[^\s\[\]]++\])?"""
+_OPTION = r"""(?<![^\s'"`‘“(\[|])--?(?=[A-Za-z⟦])[\w⟦⟧-]++(?:=(?:[:,.=/]?[\w<>⟦⟧-])++|\[=[^\s\[\]]++\])?"""
 # A unit or a variant stays with its directive, as in %dms and %pB.
 PROTECTED = re.compile(rf"{_OPTION}|{_TAG.pattern}(?:[A-Za-z]{{1,2}}(?![^\W\d_]))?")
 

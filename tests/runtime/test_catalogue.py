@@ -197,7 +197,7 @@ def test_a_warning_follows_the_translator_s_comments(fill):
     assert (result.content.decode().splitlines()[:4], result.doubtful) == (comments, 1)
 
 
-@pytest.mark.parametrize("left", ["  -c,  --cat=NAME     ", "--%s  ", "-c, --cat[=WHEN]\t"])
+@pytest.mark.parametrize("left", ["  -c,  --cat=USER:GROUP     ", "--%s  ", "-c, --cat[=WHEN]\t"])
 def test_options_and_columns_of_help_are_kept(fill, left):
     result = fill(f'msgid "{polib.escape(left)}the cat.\\n      a cat.\\n"\nmsgstr ""\n')
     assert polib.pofile(result.content.decode())[0].msgstr == f"{left}le chat.\n      un chat.\n"
