@@ -126,10 +126,10 @@ class Draft:
         before = [""] * len(cells)
         if self.tags:
             assert found.attention is not None
-            source = self.text.replace(" ", "")
-            weights = self._by_character(found.attention.weights, source_ids, found.ids, len(source))
+            length = len("".join(self.text.split()))
+            weights = self._by_character(found.attention.weights, source_ids, found.ids, length)
             start = 0
-            for place, tag in place_tags(self.tags, source, output, weights):
+            for place, tag in place_tags(self.tags, self.text, output, weights):
                 before[place] += tag.text
                 if not tag.text and tag.opens:
                     start = place

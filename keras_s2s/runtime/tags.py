@@ -36,13 +36,16 @@ class _Pair(NamedTuple):
 def place_tags(tags: Sequence[Tag], source: str, output: str, weights: np.ndarray) -> list[tuple[int, Tag]]:
     """Each tag with its place in `output`, in order and nested as it was.
 
-    `weights` is the attention [output characters, source characters]. Neither it nor `source` has spaces.
+    `weights` is the attention [output characters, source characters], spaces apart.
     """
     units = [match.span() for match in _UNIT.finditer(output)]
+    words = _UNIT.findall(source)
+    source = "".join(words)
     if not units or not source or len(tags) > MOST_TAGS:
         return [(0 if tag.place < len(source) else len(output), tag) for tag in tags]
     sizes = np.array([end - start for start, end in units])
     by_unit = np.add.reduceat(weights, sizes.cumsum() - sizes) / sizes[:, None]  # [units, source characters]
+    by_unit = _sharpened(by_unit, [output[start:end] for start, end in units], words)
 
     def belonging(start: int, end: int) -> np.ndarray:
         """[units], above 0 where a unit seems to translate that part of the source."""
@@ -52,7 +55,7 @@ def place_tags(tags: Sequence[Tag], source: str, output: str, weights: np.ndarra
         share = by_unit[:, start : max(end, start + 1)].sum(1)
         if same.any():
             share = np.arange(len(units)) == (same * (1 + share)).argmax()
-        return share - min(share.max(), 1) / 2
+        return share - 0.5
 
     def placed(pairs: list[_Pair], low: int, high: int, edge: int) -> Iterator[tuple[int, Tag]]:
         """Among the units `low:high`. A pair that gets no unit stands at `edge`, where those units end."""
@@ -81,6 +84,17 @@ def place_tags(tags: Sequence[Tag], source: str, output: str, weights: np.ndarra
                 yield done, closing
 
     return list(placed(_nested(tags), 0, len(units), len(output)))
+
+
+def _sharpened(weights: np.ndarray, units: list[str], words: list[str]) -> np.ndarray:
+    """Attention spreads over a word's neighbours. Here each word of the source goes mostly to one unit."""
+    sizes = list(map(len, words))
+    by_word = np.add.reduceat(weights + 1e-6, np.cumsum(sizes) - sizes, axis=1)  # [units, words]
+    is_word = [np.array([text[0].isalnum() for text in side]) for side in (units, words)]
+    links = (by_word * np.where(is_word[0][:, None] == is_word[1], 1, 0.01)) ** 2
+    for axis in (1, 0, 1):
+        links /= links.sum(axis, keepdims=True)
+    return (weights + 1e-6) * np.repeat(links / by_word, sizes, axis=1)
 
 
 def _nested(tags: Sequence[Tag]) -> list[_Pair]:

@@ -13,10 +13,18 @@ def tagged(tags, source, output, weights):
 
 
 def test_a_pair_goes_around_the_words_that_attend_to_its_own():
-    source, output = "aredcar", "une voiture rouge"
-    weights = np.repeat(np.eye(len(source))[[0, 4, 1]], [3, 7, 5], axis=0)
+    source, output = "a red car", "une voiture rouge"
+    weights = np.repeat(np.eye(7)[[0, 4, 1]], [3, 7, 5], axis=0)
     tags = [Tag("<b>", True, 1), Tag("</b>", False, 4), Tag("<i>", True, 4), Tag("</i>", False, 7)]
     assert tagged(tags, source, output, weights) == "une <i>voiture</i> <b>rouge</b>"
+
+
+def test_attention_that_spreads_to_the_neighbours_does_not_widen_a_pair():
+    weights = np.zeros((4, 8))
+    weights[:, [0, 1, 4, 7]] = [[6, 2, 2, 0], [1, 3, 6, 0], [0, 5, 4, 1], [0, 5, 1, 4]]
+    weights = np.repeat(weights / 10, [3, 7, 5, 1], axis=0)
+    tags = [Tag("<b>", True, 1), Tag("</b>", False, 4)]
+    assert tagged(tags, "a red car.", "une voiture rouge.", weights) == "une voiture <b>rouge</b>."
 
 
 NESTS = st.recursive(st.just([]), lambda inside: st.lists(inside, max_size=3), max_leaves=6)
