@@ -54,6 +54,7 @@ _SIGNS = re.compile(rf"[<{{%$@#&*_`~/\\\[\d{_PICTURES}\ufe0f{marks.RANGE}]|\.\w|
 _BLOCK_TAG = re.compile(
     r"</?(?:br|hr|p|div|li|[uod]l|d[dt]|h[1-6]|t[rdh]|table|title|option|blockquote)\b", re.I
 )
+_QUOTED = re.compile(r"""[\s(\[:=]?(?:'\0'|"\0"|‘\0’|“\0”|«\0»)[\s)\].,;:!?]?""")
 _EMPTY_TAG = re.compile(r"<!--|<(?:img|input)\b|.*/>$", re.I | re.S)
 
 
@@ -95,7 +96,15 @@ def protected_spans(
             spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
         else:
             spans.append(span)
-    return spans
+    return [_with_its_quotes(text, span) for span in spans]
+
+
+def _with_its_quotes(text: str, span: Span) -> Span:
+    """A corpus seldom has them around one word, as in "Cannot open '%s'", so the model would drop them."""
+    before, after = text[max(span.start - 2, 0) : span.start], text[span.end : span.end + 2]
+    if span.role == marks.WORD and _QUOTED.fullmatch(f"{before}\0{after}"):
+        return span._replace(start=span.start - 1, end=span.end + 1)
+    return span
 
 
 def _with_roles(matches: list[re.Match[str]]) -> Iterator[Span]:

@@ -26,7 +26,7 @@ def spans_of(text, unprotected=(), patterns=()):
         *["🙂", "👍🏽", "❤️", "👩‍👩‍👧", "🇫🇷", "1️⃣"],
     ],
 )
-@pytest.mark.parametrize("frame", ["Open {} now.", "Open {}.", "(See {}, please)", "“{}”"])
+@pytest.mark.parametrize("frame", ["Open {} now.", "Open {}.", "(See {}, please)", "“See {}”"])
 def test_a_span_is_found_whole_and_without_the_punctuation_around_it(span, frame):
     assert spans_of(frame.format(span)) == [span]
 
@@ -70,3 +70,12 @@ def test_a_pattern_adds_a_kind_and_joins_what_it_overlaps():
 def test_spans_are_in_order_and_never_overlap(text):
     edges = [edge for span in protected_spans(text, (), [re.compile("a+b")]) for edge in span[:2]]
     assert edges == sorted(edges)
+
+
+@pytest.mark.parametrize("quoted", ["'%s'", '"{name}"', "‘/etc/hosts’", "“%1$s”", "«%d»"])
+def test_quotation_marks_around_a_span_alone_are_part_of_it(quoted):
+    assert spans_of(f"Cannot open {quoted} ({quoted}), or {quoted}.") == [quoted] * 3
+
+
+def test_apostrophes_and_the_ends_of_other_quotations_are_not():
+    assert spans_of("""l'%s's "a"%d"b" '%i".""") == ["%s", "%d", "%i"]
