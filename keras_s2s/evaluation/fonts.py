@@ -22,7 +22,8 @@ def families_for(text: str) -> list[str]:
     scripts = set(map(script, text))
     region = "JP" if scripts & {"Hira", "Kana"} else "KR" if "Hang" in scripts else "SC"
     # "Last Resort" has a placeholder for every character.
-    names = {font.name for font in fontManager.ttflist if font.weight == 400 and "Resort" not in font.name}
+    regular = [font for font in fontManager.ttflist if (font.weight, font.style) == (400, "normal")]
+    names = {font.name for font in regular if "Resort" not in font.name}
     return sorted(
         names,
         key=lambda name: (name != BASE_FAMILY, "Sans" not in name, "Mono" in name, region not in name, name),
