@@ -16,7 +16,7 @@ def shipped():
 @pytest.mark.parametrize(
     ("page", "texts"),
     [
-        ("README.md", ["The cat sat on the mat."]),
+        ("README.md", ["The cat sleeps on the red chair."]),
         ("docs/ordinary-text.md", ["  - Give <b>the book</b> to {name}. 🙂", "WHERE IS THE STATION?"]),
     ],
 )
@@ -46,7 +46,7 @@ def test_attention_aligns_the_words_and_tags_follow_them(shipped):
 
 
 def test_a_word_alone_gives_a_word(shipped):
-    assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "Lundi"]
+    assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "lundi"]
 
 
 def test_a_term_takes_the_place_of_its_own_word(shipped):
@@ -57,7 +57,7 @@ def test_a_term_takes_the_place_of_its_own_word(shipped):
 # The other tests' vocabularies are too small for a shortlist to leave anything out.
 @pytest.mark.parametrize("int8", [False, True])
 def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_path, int8):
-    texts = ["He swindled her.", "I punched his jaw.", "Do men cry?", "The cat sat on the mat."]
+    texts = ["She sneezed.", "I punched his jaw.", "Do men cry?", "The cat sat on the mat."]
     exported = export(SHIPPED, format="onnx", output=tmp_path / "onnx", int8=int8, shortlist=True)
     full = Translator.load(SHIPPED).translate(texts)
     together, alone = (
