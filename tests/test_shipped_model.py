@@ -17,12 +17,19 @@ def shipped():
     ("page", "texts"),
     [
         ("README.md", ["The cat sleeps on the red chair."]),
+        ("README.md", ["Okonkwo sent 12 letters to <b>{name}</b>."]),
         ("docs/ordinary-text.md", ["  - Give <b>the book</b> to {name}. 🙂", "WHERE IS THE STATION?"]),
     ],
 )
 def test_it_gives_the_translations_that_the_docs_show(shipped, page, texts):
     french = "\n".join(shipped.translate(texts))
     assert f"\n{french}\n" in (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_it_makes_the_mistakes_that_its_card_shows(shipped):
+    table = (SHIPPED / "README.md").read_text(encoding="utf-8").partition("Its French |\n")[2]
+    english, french = zip(*(row.strip("| ").split(" | ")[1:] for row in table.splitlines()[1:]), strict=True)
+    assert shipped.translate(english) == list(french)
 
 
 @pytest.mark.parametrize("thing", ["Temperance", "Okonkwo", "Miroslava", "QX-4417", "%s", "{user}"])
@@ -57,7 +64,12 @@ def test_a_term_takes_the_place_of_its_own_word(shipped):
 # The other tests' vocabularies are too small for a shortlist to leave anything out.
 @pytest.mark.parametrize("int8", [False, True])
 def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_path, int8):
-    texts = ["She sneezed.", "I punched his jaw.", "Do men cry?", "The cat sat on the mat."]
+    texts = [
+        "I need an envelope.",
+        "Tom is a true hero.",
+        "He's incredibly talented.",
+        "I live with Okonkwo.",
+    ]
     exported = export(SHIPPED, format="onnx", output=tmp_path / "onnx", int8=int8, shortlist=True)
     full = Translator.load(SHIPPED).translate(texts)
     together, alone = (

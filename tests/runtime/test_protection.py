@@ -136,7 +136,9 @@ def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, rel
         [],
         ["cut"],
     ]
-    [doubled] = short.translate_detailed(["a cat."], prefixes=["le chat voit le chat voit"])
+    [doubled] = Translator.load(onnx_model).translate_detailed(
+        ["a cat."], prefixes=["le chat voit le chat voit"]
+    )
     assert "repeats" in doubled.warnings
     [lost] = released_translator.translate_detailed(["the cat sees 4711."], protect=False)
     assert "number" in lost.warnings
