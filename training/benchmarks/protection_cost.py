@@ -1,6 +1,7 @@
 """What looking for spans and layout costs on sentences that have none: the default over `protect=False`."""
 
 import argparse
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def main() -> None:
     parser.add_argument("exports", type=Path, nargs="+")
     parser.add_argument("--rounds", type=int, default=9)
     given = parser.parse_args()
+    logging.disable(logging.WARNING)  # Each call would name the lines to check.
     sources = [source for source, _ in open_corpus(given.corpus) if not protected_spans(source, (), ())]
     windows = [sources[start : start + WINDOW] for start in range(0, len(sources), WINDOW)]
     print("| Export | Ratio of times |\n| --- | --- |")
