@@ -15,6 +15,7 @@ _QUOTES = {*_CLOSER_OF, *_CLOSER_OF.values()} - {"'", "’"}
 # Without one of these, a text is sentences and single spaces.
 _SIGN_OF_LAYOUT = re.compile(rf"^(?![^\W\d_])|[^\S ]| \s|\s$|[{re.escape(''.join(_QUOTES))}]|[.!?…。] ?\W")
 _BLOCK = re.compile(f"[^\r\n{BREAK}]+")
+_TABLE_ROW = re.compile(r"^[ \t]*+\|.*\|(?=[ \t\r]*+$)", re.M)
 _LIST_MARKS = re.compile(
     r"(?:\s*+(?:[•◦▪‣]|(?:[-*+·–—]|>++|#{1,6}|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)|\[[ xX]\])(?=\s)))*+"
 )
@@ -32,6 +33,7 @@ def sentence_ranges(
     masked: str, split: Callable[[str], list[str]], has_lists: bool = True
 ) -> Iterator[Range]:
     """Where the sentences are. `split` divides text that has no spans into stripped parts."""
+    masked = _TABLE_ROW.sub(lambda row: row[0].replace("|", BREAK), masked)
     for block in _BLOCK.finditer(masked):
         marks = _LIST_MARKS.match(masked, *block.span()) if has_lists else None
         start = done = marks.end() if marks else block.start()

@@ -17,6 +17,13 @@ _START = rf"(?<!{_W})(?<![./\\+-])"
 _IN_LINK = rf"""[^\s<>"“”«»`()\[\]{UNSPACED}]"""
 _LINK_REST = rf"(?:{_IN_LINK}|[\w]|\({_IN_LINK}*+\))*(?<![.,;:!?'’*…])"
 _PICTURES = "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff"
+_ATTRIBUTES = r"""(?:[^<>=]++|="[^"]{0,2000}+"|='[^']{0,2000}+'|=){0,200}+"""
+# Of a Markdown link: an address with perhaps a title, or a reference.
+_DESTINATION = r"""(?:\((?:[^()\s]|\([^()\s]*+\)){0,2000}+(?: "[^"\n]*+")?\)|\[[\w -]*+\])"""
+_STRESS = r"(?:[*_]{1,3}+|~~)"
+_END_OF_STRESS = rf"(?<=[^\s*_~]){_STRESS}(?![\w*~])"
+# Comments, declarations and marks of footnotes, which are no words of the sentence beside them.
+_ASIDE = r"<!--[\s\S]{0,1000}?-->|<[!?][^<>]*+>|\[(?:\^[\w-]++|\d{1,3})\](?!\()"
 _ENDINGS = (
     "com|org|net|edu|gov|io|dev|app|info|eu|uk|txt|md|pdf|docx?|xlsx?|pptx?|od[tsp]|csv|tsv|json|xml|ya?ml"
     "|toml|ini|cfg|conf|log|html?|css|js|ts|py|sh|cpp"
@@ -30,12 +37,12 @@ def _braces(depth: int) -> str:
 
 KINDS = {
     "code": r"```[^`]{1,5000}```|``[^`\n]{1,1000}``|`[^`\n]{1,1000}`"
-    r"|<(?P<verbatim>code|kbd|samp|pre|script|style)\b[^<>]*+>[^<]*+</(?P=verbatim)>",
-    "tag": r"<!--[^<>]*+>|</?(?P<element>[A-Za-z][\w:.-]*+|\d++)(?:\s[^<>]*+)?/?>"
+    r"|<(?P<verbatim>code|kbd|samp|pre|script|style)\b[^<>]*+>"
+    r"(?:[^<]++|<(?!/?(?P=verbatim)\b))*+</(?P=verbatim)>",
+    "tag": rf"{_ASIDE}|</?(?P<element>[A-Za-z][\w:.-]*+|\d++)(?:\s{_ATTRIBUTES})?/?>"
     r"|\[/?(?:[biu]|url(?:=[^\[\]\s]*+)?)\]"
-    r"|!?\[(?=[^\[\]\n]*+\]\([^()\s]*+\))|\]\([^()\s]*+\)"
-    r"|(?<![\w*~])(?P<stress>\*{1,3}+|_{1,2}+|~~)(?=\S)(?=[^*_~\n]{1,500}+(?<=\S)(?P=stress)(?!\w))"
-    r"|(?<=[^\s*_~])(?:\*{1,3}+|_{1,2}+|~~)(?![\w*~])",
+    rf"|!?\[(?=[^\[\]\n]*+\]{_DESTINATION})|\]{_DESTINATION}"
+    rf"|(?<![\w*~])(?P<stress>{_STRESS})(?=[^\s*_~].{{0,500}}?{_END_OF_STRESS})|{_END_OF_STRESS}",
     "link": rf"{_START}(?:[A-Za-z][a-z\d+]{{1,15}}://|www\.|mailto:){_LINK_REST}",
     "address": rf"{_START}(?:{_W}|[.+-])++@{_NAME}++(?:\.{_NAME}++)+|(?<![\w&])[@#](?=[^\W\d]){_W}++(?!\{{)",
     "placeholder": rf"[$#%]?{_braces(5)}|<%[^<>]*+>|\$\([^()\n]*+\)|(?<!{_W})\$[A-Za-z_]{_W}*+"
@@ -55,7 +62,8 @@ _BLOCK_TAG = re.compile(
     r"</?(?:br|hr|p|div|li|[uod]l|d[dt]|h[1-6]|t[rdh]|table|title|option|blockquote)\b", re.I
 )
 _QUOTED = re.compile(r"""[\s(\[:=]?(?:'\0'|"\0"|‘\0’|“\0”|«\0»)[\s)\].,;:!?]?""")
-_EMPTY_TAG = re.compile(r"<!--|<(?:img|input)\b|.*/>$", re.I | re.S)
+_NO_WORD = re.compile(rf"{_ASIDE}|\{{%")
+_EMPTY_TAG = re.compile(r"<(?:img|input)\b|.*/>$", re.I | re.S)
 
 
 @cache
@@ -111,8 +119,12 @@ def _with_roles(matches: list[re.Match[str]]) -> Iterator[Span]:
     closed = {match["element"] for match in matches if match.lastgroup == "tag" and match[0].startswith("</")}
     stresses = 0
     for match in matches:
-        span, role = match[0], marks.EMOJI if match.lastgroup == "emoji" else marks.WORD
-        if match.lastgroup != "tag" or _EMPTY_TAG.match(span):
+        span, role = match[0], marks.WORD
+        if match.lastgroup == "emoji" or _NO_WORD.match(span):
+            role = marks.EMOJI
+        elif span == r"\n" or _BLOCK_TAG.match(span):
+            role = marks.BREAK
+        elif match.lastgroup != "tag" or _EMPTY_TAG.match(span):
             pass
         elif span[0] in "*_~":
             if not (match["stress"] or stresses):
@@ -128,4 +140,4 @@ def _with_roles(matches: list[re.Match[str]]) -> Iterator[Span]:
             or match.string[match.end() : match.end() + 1].isalnum()
         ):
             role = marks.OPEN
-        yield Span(*match.span(), marks.BREAK if _BLOCK_TAG.match(span) else role)
+        yield Span(*match.span(), role)

@@ -60,6 +60,8 @@ def test_a_span_takes_its_place_in_every_runtime(translator):
             "{0}  {0}",
             "<p>{0}</p><p><i>{0}</i></p>",
         ],
+        *["<!-- a > b --> {}", '<?xml version="1.0"?>{}', "{0}[^1] {0}[12]", "{{% if a %}}{}{{% endif %}}"],
+        *["{0}\\n{0}", "| {0} | {0} |\n|---|---|\n|{0}| 3 |"],
     ],
 )
 def test_layout_is_kept(any_model, layout):

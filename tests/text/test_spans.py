@@ -79,3 +79,22 @@ def test_quotation_marks_around_a_span_alone_are_part_of_it(quoted):
 
 def test_apostrophes_and_the_ends_of_other_quotations_are_not():
     assert spans_of("""l'%s's "a"%d"b" '%i".""") == ["%s", "%d", "%i"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        *[('<a title="a > b">', "</a>"), ("<a href='<%= url %>'>", "</a>")],
+        *[("[", "](https://example.org/a_(b))"), ("[", '](a.md "A title")'), ("[", "][1]")],
+        *[("**_", "_**"), ("*", "*")],
+    ],
+)
+def test_a_pair_of_tags_is_found_whatever_it_holds(opening, closing):
+    text = f"Set {opening}the max_size here{closing} now."
+    found = [(text[start:end], role) for start, end, role, _ in protected_spans(text, (), ())]
+    assert found == [(opening, marks.OPEN), ("max_size", marks.WORD), (closing, marks.CLOSE)]
+
+
+def test_code_may_hold_angle_brackets():
+    code = ["<code>a < b</code>", "<pre><b>the cat</b></pre>"]
+    assert spans_of(" or ".join(code)) == code
