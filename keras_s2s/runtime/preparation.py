@@ -1,6 +1,7 @@
 """From a text to the sentences that are searched, and the layout that stays around them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from keras_s2s.text import marks
 from keras_s2s.text.casing import Casing
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import repeats_itself
-from keras_s2s.text.layout import Range, has_layout, sentence_ranges
+from keras_s2s.text.layout import BULLETS, Range, has_layout, sentence_ranges
 from keras_s2s.text.normalisation import normalise, without_controls
 from keras_s2s.text.sentences import split_sentences, split_to_fit
 from keras_s2s.text.sides import SYMBOLS
@@ -30,6 +31,7 @@ _WORTH_TRANSLATING = re.compile(rf"[^\W\d_]|{marks.TERM}")
 # For a model whose corpus was not surveyed.
 _OFTEN_DOUBLED = ("nous", "vous", "die", "das", "had", "that")
 _MARK = re.compile(f"[{marks.RANGE}]")
+_SIGN = re.compile(rf"[^\0-\x7f\w{BULLETS}]")
 
 
 class Line(NamedTuple):
@@ -85,7 +87,8 @@ class Preparer:
         text = without_controls(text) if protect else normalise(_MARK.sub("", text))
         tag = self._language_tag(text) if protect or plan.split else ""
         text = text[len(tag) :]
-        spans = protected_spans(text, self.conventions.rewritten, plan.patterns) if protect else []
+        patterns = [*plan.patterns, *self._unknown_symbols(text)] if protect else []
+        spans = protected_spans(text, self.conventions.rewritten, patterns) if protect else []
         if plan.glossary:
             spans = plan.glossary.among(spans, text)
         masked, hidden = _masked(text, spans)
@@ -121,6 +124,17 @@ class Preparer:
             gaps.append("")
         gaps[-1] += _unmasked(masked[done:], hidden) if spans else masked[done:]
         return sentences, gaps
+
+    def _unknown_symbols(self, text: str) -> list[re.Pattern[str]]:
+        """The model would read one as bytes, and drop it or write rubbish. Bullets are layout."""
+        if text.isascii() or not (self._tokenizer.has_marks and self.keeps_numbers):
+            return []
+        symbols = "".join(
+            sign
+            for sign in sorted(set(_SIGN.findall(text)))
+            if unicodedata.category(sign) in ("Sc", "Sm", "So", "Co") and not self._tokenizer.has_piece(sign)
+        )
+        return [re.compile(f"[{symbols}]")] if symbols else []
 
     def _language_tag(self, text: str) -> str:
         match = LANGUAGE_TAG.match(text)

@@ -16,8 +16,10 @@ _QUOTES = {*_CLOSER_OF, *_CLOSER_OF.values()} - {"'", "’"}
 _SIGN_OF_LAYOUT = re.compile(rf"^(?![^\W\d_])|[^\S ]| \s|\s$|[{re.escape(''.join(_QUOTES))}]|[.!?…。] ?\W")
 _BLOCK = re.compile(f"[^\r\n{BREAK}]+")
 _TABLE_ROW = re.compile(r"^[ \t]*+\|.*\|(?=[ \t\r]*+$)", re.M)
+BULLETS = "•◦▪‣"
 _LIST_MARKS = re.compile(
-    r"(?:\s*+(?:[•◦▪‣]|(?:[-*+·–—]|>++|#{1,6}|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)|\[[ xX]\])(?=\s)))*+"
+    rf"(?:\s*+(?:[{BULLETS}]"
+    r"|(?:[-*+·–—]|>++|#{1,6}|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)|\[[ xX]\])(?=\s)))*+"
 )
 # To the sentence splitter, a span that stands for a word is a capitalised word, and the others are not there.
 _FOR_SPLITTING = str.maketrans({WORD: "Ω", TERM: "Ω", EMOJI: " ", OPEN: " ", CLOSE: " "})

@@ -162,3 +162,9 @@ def test_a_name_in_tags_must_be_in_the_output_or_gets_a_stand_in(onnx_translator
     assert draft.accepts("Tom voit.") and not draft.accepts("il voit.")
     assert draft.strict().text == f"{marks.SLOTS[0]} sees Tom."
     assert draft.strict().stand_ins == [(marks.SLOTS[0], "Tom")]
+
+
+@pytest.mark.parametrize("symbol", ["£", "→", "©", "\ue000"])
+def test_a_symbol_that_the_model_has_never_read_is_a_span(onnx_translator, symbol):
+    [found] = onnx_translator.translate_detailed([f"▪ the {symbol} sees a dog."])
+    assert (found.text, found.warnings) == (f"▪ le {symbol} voit un chien.", [])
