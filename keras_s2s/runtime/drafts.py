@@ -121,8 +121,6 @@ class Draft:
         """With the spans, the tags and the case put back. Placing tags takes `found.attention`."""
         output = found.text
         cells = [character.upper() if self._capitals else character for character in output] + [""]
-        if self._tokenizer.has_marks and self._starts_with_a_capital and output[:1].islower() and self.terms:
-            cells[0] = cells[0].upper()
         before = [""] * len(cells)
         if self.tags:
             assert found.attention is not None
@@ -136,6 +134,9 @@ class Draft:
                 elif not tag.text:
                     cells[start:place] = map(str.upper, cells[start:place])
         self._put_spans_back(output, cells)
+        terms = [one.term for one in self._hidden if one.term] if self._tokenizer.has_marks else []
+        if self._starts_with_a_capital and terms and (output[:1].islower() or cells[0] in terms):
+            cells[0] = cells[0][:1].upper() + cells[0][1:]
         text = "".join(map(str.__add__, before, cells))
         return replace(found, text=text, attention=found.attention and self._labelled(found.attention))
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from keras_s2s import Translator
 from keras_s2s.runtime import Limits
 from keras_s2s.runtime.drafts import Draft, Hidden
+from keras_s2s.runtime.results import Hypothesis
 from keras_s2s.text import marks
 
 SPANS = ["%s", "%1$d", "{name}", "{{user}}", "https://example.org/a?b=1", "ana@example.org", "`ls`", "👍🏽"]
@@ -168,3 +169,15 @@ def test_a_name_in_tags_must_be_in_the_output_or_gets_a_stand_in(onnx_translator
 def test_a_symbol_that_the_model_has_never_read_is_a_span(onnx_translator, symbol):
     [found] = onnx_translator.translate_detailed([f"▪ the {symbol} sees a dog."])
     assert (found.text, found.warnings) == (f"▪ le {symbol} voit un chien.", [])
+
+
+def test_a_forced_term_that_starts_the_output_takes_the_capital_of_the_source(onnx_translator):
+    def restored(source, output):
+        draft = Draft(onnx_translator.tokenizer, marks.TERM, [Hidden(source, "matou")], False, False).strict()
+        return draft.restored(Hypothesis(output + marks.SLOTS[0], 0, 0, False, []), []).text
+
+    assert [restored("Cat", ""), restored("cat", ""), restored("Cat", "le ")] == [
+        "Matou",
+        "matou",
+        "Le matou",
+    ]
