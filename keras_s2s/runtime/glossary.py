@@ -34,8 +34,10 @@ class Glossary:
     ) -> None:
         # By folded phrase, then by exact spelling, or None for any.
         self._targets: dict[str, dict[str | None, str]] = {}
-        for raw_source, raw_target in entries.items() if isinstance(entries, Mapping) else entries:
-            source, target = normalise(raw_source), normalise(raw_target)
+        for entry in entries.items() if isinstance(entries, Mapping) else entries:
+            if isinstance(entry, str) or [isinstance(phrase, str) for phrase in entry] != [True, True]:
+                raise UserError(f"{name} has the entry {entry!r}; give a source phrase and a target phrase")
+            source, target = map(normalise, entry)
             if not source and not target:
                 continue
             if not source or not target:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s import Translator
+from keras_s2s import Translator, UserError
 from keras_s2s.runtime import Limits
 from keras_s2s.runtime.drafts import Draft, Hidden
 from keras_s2s.runtime.results import Hypothesis
@@ -181,3 +181,9 @@ def test_a_forced_term_that_starts_the_output_takes_the_capital_of_the_source(on
         "matou",
         "Le matou",
     ]
+
+
+@pytest.mark.parametrize("glossary", [{"cat": float("nan")}, ["en", "fr"], [("cat", "chat", "noun")]])
+def test_an_entry_that_is_not_two_phrases_is_refused(onnx_translator, glossary):
+    with pytest.raises(UserError, match="give a source phrase and a target phrase"):
+        onnx_translator.translate(["the cat."], glossary=glossary)
