@@ -194,7 +194,8 @@ def evaluate(
     """
     for model in (translator, compare or translator):
         if not isinstance(model, Translator):
-            raise UserError(f"`evaluate` takes each model as a Translator; give Translator.load({model!r})")
+            way = "from_model(model, tokenizer)" if callable(model) else f"load({model!r})"
+            raise UserError(f"`evaluate` takes each model as a Translator; give Translator.{way}")
     reading = ReadOptions(max_line_bytes=translator.limits.max_line_bytes)
     corpus = from_argument(pairs, "the test set", reading, translator.info)
     name, rows = None if isinstance(corpus, MemoryCorpus) else corpus.name, list(corpus)

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from keras_s2s import Translator, UserError, evaluate, learn_tokenizer
+from keras_s2s import Seq2Seq, Translator, UserError, evaluate, learn_tokenizer
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.differing import greatest_leads
 from keras_s2s.evaluation.report import render_report
@@ -64,3 +64,8 @@ def test_a_model_of_other_languages_is_warned_of_and_a_path_is_refused(onnx_tran
     assert "echo translates en to de" in caplog.text
     with pytest.raises(UserError, match=r"Translator.load\('runs/b'\)"):
         evaluate(onnx_translator, [("a cat.", "un chat.")], compare="runs/b")
+
+
+def test_a_keras_model_is_refused_with_the_way_to_a_translator():
+    with pytest.raises(UserError, match=r"Translator.from_model\(model, tokenizer\)"):
+        evaluate(Seq2Seq(20, width=8), [("a cat.", "un chat.")])
