@@ -52,6 +52,10 @@ def test_attention_aligns_the_words_and_tags_follow_them(shipped):
     assert shipped.translate(["I have a <b>red</b> car."]) == ["J'ai une voiture <b>rouge</b>."]
 
 
+def test_a_symbol_that_its_corpus_seldom_has_is_kept(shipped):
+    assert shipped.translate(["It costs 5 €."]) == ["Ça coûte 5 €."]
+
+
 def test_a_word_alone_gives_a_word(shipped):
     assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "lundi"]
 

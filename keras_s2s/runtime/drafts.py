@@ -101,6 +101,7 @@ class Draft:
 
     def accepts(self, output: str) -> bool:
         """Whether the model's output has each stand-in, term, name and number as often as it should."""
+        numbers = digits(output)
         return (
             Counter(match[0] for match in self._stand_ins_in(output))
             == Counter(sign for sign, _ in self.stand_ins)
@@ -108,7 +109,7 @@ class Draft:
                 count_term(output, term) >= times
                 for term, times in Counter([*self.terms, *self._names]).items()
             )
-            and not self._numbers - digits(output)
+            and all(numbers[number] == times for number, times in self._numbers.items())
         )
 
     def _stand_ins_in(self, output: str) -> list[re.Match[str]]:

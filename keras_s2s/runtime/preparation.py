@@ -126,13 +126,14 @@ class Preparer:
         return sentences, gaps
 
     def _unknown_symbols(self, text: str) -> list[re.Pattern[str]]:
-        """The model would read one as bytes, and drop it or write rubbish. Bullets are layout."""
+        """The model would drop one that is too rare to start a piece, or write rubbish. Bullets are layout."""
         if text.isascii() or not (self._tokenizer.has_marks and self.keeps_numbers):
             return []
         symbols = "".join(
             sign
             for sign in sorted(set(_SIGN.findall(text)))
-            if unicodedata.category(sign) in ("Sc", "Sm", "So", "Co") and not self._tokenizer.has_piece(sign)
+            if unicodedata.category(sign) in ("Sc", "Sm", "So", "Co")
+            and not self._tokenizer.has_piece(f"▁{sign}")
         )
         return [re.compile(f"[{symbols}]")] if symbols else []
 

@@ -59,7 +59,8 @@ def make_dataset(
     stream = BatchStream(store, indices, tokenizer, buckets, seed=seed)
     epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
 
-    def epoch(_: tf.Tensor) -> tf.data.Dataset:
+    # AutoGraph would look for `tf` in the annotations among the globals.
+    def epoch(_: "tf.Tensor") -> "tf.data.Dataset":
         first = epochs_begun.assign_add(1) * stream.windows_per_epoch
         return stream.dataset(first, stop_window=first + stream.windows_per_epoch)
 

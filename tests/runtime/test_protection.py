@@ -187,3 +187,9 @@ def test_a_forced_term_that_starts_the_output_takes_the_capital_of_the_source(on
 def test_an_entry_that_is_not_two_phrases_is_refused(onnx_translator, glossary):
     with pytest.raises(UserError, match="give a source phrase and a target phrase"):
         onnx_translator.translate(["the cat."], glossary=glossary)
+
+
+def test_a_number_must_be_in_the_output_as_often_as_in_the_source(onnx_translator):
+    draft = Draft(onnx_translator.tokenizer, "the 25 cats.", [], False, True)
+    outputs = ["les 25 chats.", "les chats.", "les 25 chats des 25 chats.", "les 25 chats, 1."]
+    assert [*map(draft.accepts, outputs)] == [True, False, False, True]
