@@ -126,7 +126,7 @@ class Preparer:
         return sentences, gaps
 
     def _unknown_symbols(self, text: str) -> list[re.Pattern[str]]:
-        """The model would drop one that is too rare to start a piece, or write rubbish. Bullets are layout."""
+        """The model would drop or garble one that is too rare to start a piece. Bullets are layout."""
         if text.isascii() or not (self._tokenizer.has_marks and self.keeps_numbers):
             return []
         symbols = "".join(
