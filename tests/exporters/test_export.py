@@ -15,10 +15,13 @@ from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.text.tokenizer_training import learn_tokenizer
 
 
-def test_an_export_that_differs_fails_and_leaves_nothing(run_folder, onnx_model, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("int8", "factor"), [(False, 1.01), (True, -1)])
+def test_an_export_that_differs_fails_and_leaves_nothing(
+    run_folder, onnx_model, tmp_path, monkeypatch, int8, factor
+):
     changed = RunFolder(shutil.copytree(run_folder, tmp_path / "run"))
     weights = changed.load_weights()
-    weights["decoder/norm_1/scale"] *= 1.01
+    weights["decoder/norm_1/scale"] *= factor
     changed.save_weights(weights)
 
     def write_the_old_export(run, folder, options):
@@ -26,7 +29,7 @@ def test_an_export_that_differs_fails_and_leaves_nothing(run_folder, onnx_model,
 
     monkeypatch.setattr(keras_s2s.exporters.onnx, "write_onnx", write_the_old_export)
     with pytest.raises(RunError, match="differs from the Keras model"):
-        export(changed.path, format="onnx", output=tmp_path / "new" / "onnx")
+        export(changed.path, format="onnx", output=tmp_path / "new" / "onnx", int8=int8)
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
