@@ -13,7 +13,7 @@ from keras_s2s.runtime.results import AttentionMap, Hypothesis
 from keras_s2s.runtime.tags import Tag, place_tags
 from keras_s2s.text import marks
 from keras_s2s.text.faults import NUMBER, digits
-from keras_s2s.text.terms import count_term
+from keras_s2s.text.terms import count_term, is_word_character
 from keras_s2s.text.tokenizer import Tokenizer
 
 _ROLE = re.compile(f"([{marks.ROLES}])")
@@ -49,6 +49,7 @@ class Draft:
     ) -> None:
         self._tokenizer, self._masked, self._hidden = tokenizer, masked, hidden
         self._capitals, self._keeps_numbers, self._names = capitals, numbers, () if strict else names
+        self._is_strict = strict
         self.text = ""
         self.terms: list[str] = []
         self.stand_ins: list[tuple[str, str]] = []  # each with the text that it stands for
@@ -150,6 +151,13 @@ class Draft:
             cells[start:end] = [entry[1] if entry else "", *[""] * (end - start - 1)]
             if entry:
                 owed.remove(entry)
+                # A forced slot can land against a word.
+                if (
+                    self._is_strict
+                    and _touches(output, start)
+                    and not _touches(self.text, self.text.find(entry[0]))
+                ):
+                    cells[start] = f" {cells[start]}"
             elif output[start - 1 : start] == " ":
                 cells[start - 1] = ""
         if owed and (closing := _CLOSING_PUNCTUATION.search(output)):
@@ -179,3 +187,8 @@ class Draft:
         sides = attention.source_pieces, attention.target_pieces
         sources, targets = ([names.get(piece, piece) for piece in side] for side in sides)
         return AttentionMap(sources, targets, attention.weights)
+
+
+def _touches(text: str, place: int) -> bool:
+    """Whether a word or a slot ends at `place`."""
+    return place > 0 and (is_word_character(text[place - 1]) or text[place - 1] in marks.SLOTS)

@@ -193,3 +193,12 @@ def test_a_number_must_be_in_the_output_as_often_as_in_the_source(onnx_translato
     draft = Draft(onnx_translator.tokenizer, "the 25 cats.", [], False, True)
     outputs = ["les 25 chats.", "les chats.", "les 25 chats des 25 chats.", "les 25 chats, 1."]
     assert [*map(draft.accepts, outputs)] == [True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [("a {}.", "un{}.", "un %s."), ("a {}.", "d'{}.", "d'%s."), ("a v{}.", "un v{}.", "un v%s.")],
+)
+def test_a_forced_span_is_not_joined_to_a_word_unless_it_was(onnx_translator, source, output, expected):
+    draft = Draft(onnx_translator.tokenizer, source.format(marks.WORD), [Hidden("%s")], False, True).strict()
+    assert draft.restored(Hypothesis(output.format(marks.SLOTS[0]), 0, 0, False, []), []).text == expected

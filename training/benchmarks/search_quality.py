@@ -84,7 +84,9 @@ def main() -> None:
     print(f"\n{weights} weights; model.onnx is {share:.3f} of 4 bytes each")
 
     exact = search_to_the_exact_bound(run, translators["keras"], sources)
-    print(f"Exact stopping rule: BLEU {bleu(exact)}; {equal(exact, plain)} outputs equal the heuristic's")
+    bare = translators["keras"].translate(sources, split=False, protect=False)
+    print(f"With no protection: BLEU {bleu(bare)}")
+    print(f"And the exact stopping rule: BLEU {bleu(exact)}; {equal(exact, bare)} outputs stay the same")
     print(f"Greedy: BLEU {bleu(translators['onnx'].translate(sources, split=False, beam_size=1))}")
 
     training = list(zip(*(read_multi30k(given.data, "train", side) for side in ("en", "de")), strict=True))
