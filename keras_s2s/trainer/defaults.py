@@ -131,6 +131,8 @@ def choose_training(
             "training.word_dropout": round(0.08 * input_noise, 3),
             "training.weight_decay": round(weight_decay, 4),
             "training.learning_rate": round(peak, 5),
+            "training.embedding_boost": 1.0,
+            "training.rehearsal": 0.0,
             "training.warmup_steps": warmup_steps,
             "training.batch_tokens": batch_tokens,
             "training.accumulate": accumulate,

@@ -56,7 +56,8 @@ def test_blank_lines_give_empty_output(translator):
 
 def test_output_never_holds_an_unknown_or_broken_piece(translator):
     for found in translator.translate_detailed(STRANGE, n_best=5, protect=False):
-        assert not re.search("⁇|\ufffd|[\x00-\x1f]", "".join(texts(found)))
+        # A "⁇" of the source may be copied.
+        assert set(re.findall("⁇|\ufffd|[\x00-\x1f]", "".join(texts(found)))) <= {"⁇"} & set(found.source)
         assert not any(UNK in one.ids for one in found.hypotheses)
 
 

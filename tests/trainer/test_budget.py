@@ -54,7 +54,7 @@ def test_the_loss_settles_a_tie_in_bleu():
 @pytest.mark.parametrize("pairs", [1, 30_000, 50_000_000])
 @pytest.mark.parametrize("budget", [[], ["training.max_steps=1"], ["training.max_minutes=0.001"]])
 def test_every_setting_gets_a_value_and_there_is_always_a_budget(pairs, budget):
-    settings = chosen(pairs, *budget).settings()
+    settings = chosen(pairs, "tokenizer.kind=bpe", *budget).settings()
     unset = {name for name, value in settings.items() if value in (None, "auto")}
     assert unset in ({"training.max_steps"}, {"training.max_minutes"})
 
