@@ -61,7 +61,7 @@ def test_one_long_text_is_run_in_many_batches(onnx_translator):
         ({"texts": ["A cat. " * 30]}, "units of work at row 0"),
         ({"texts": ["a\n" * 30]}, "30 lines"),
         ({"texts": ["the cat. " * 100]}, "900 characters"),
-        ({"texts": ["a dog.", "the cat."], "glossary": {"cat": "q z " * 40}}, "at row 1"),
+        ({"texts": ["a dog.", "the cat."], "glossary": {"cat": "q z " * 12}}, "at row 1"),
     ],
     ids=["segments", "lines", "length", "terms"],
 )
