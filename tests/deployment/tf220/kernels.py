@@ -9,8 +9,9 @@ from tensorflow.python.framework import kernels, op_def_registry
 
 def runs_on_cpu(name):
     devices = {kernel.device_type for kernel in kernels.get_registered_kernels_for_op(name).kernel}
-    # Many operations pair a DEFAULT kernel for other devices with one for the CPU; NoOp has only the first.
-    return op_def_registry.get(name) is not None and ("DEFAULT" if name == "NoOp" else "CPU") in devices
+    # Many operations pair a DEFAULT kernel for other devices with one for the CPU; these have only the first.
+    wanted = "DEFAULT" if name in ("Assert", "IdentityN", "NoOp") else "CPU"
+    return op_def_registry.get(name) is not None and wanted in devices
 
 
 if __name__ == "__main__":
