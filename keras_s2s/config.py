@@ -93,6 +93,7 @@ class TrainingConfig(Section):
     rehearsal: Auto[Annotated[float, Field(ge=0)]] = None
     average_share: Share = 0.1
     augment: bool = True
+    augment_share: Auto[Share] = None
     subword_sampling: Auto[Rate] = None
     word_dropout: Auto[Rate] = None
     scheduled_sampling: Share = 0.0

@@ -39,8 +39,11 @@ _DIGIT, _WORD, _INNER_APOSTROPHE = map(re.compile, (r"\d", WORD, r"\b['’]\b"))
 class Augmenter:
     """Knows the corpus. Called with pairs and a seed, it gives the same changed pairs every time."""
 
-    def __init__(self, sample: Sequence[Pair], tokenizer: Tokenizer, conventions: Conventions) -> None:
-        self.conventions, self.has_marks = conventions, tokenizer.has_marks
+    def __init__(
+        self, sample: Sequence[Pair], tokenizer: Tokenizer, conventions: Conventions, share: float = 1.0
+    ) -> None:
+        """Only that `share` of the pairs may be changed."""
+        self.conventions, self.has_marks, self._share = conventions, tokenizer.has_marks, share
         self.links = WordLinks(sample, tokenizer)
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
         self.pieces = tokenizer.pieces(range(tokenizer.size))
@@ -51,8 +54,11 @@ class Augmenter:
         }
 
     def __call__(self, pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
-        changes = _Changes(self, Random(seed))
+        changes, chooser = _Changes(self, Random(seed)), Random(f"share {seed}")
         for source, target in pairs:
+            if chooser.random() >= self._share:
+                yield Pair(source, target)
+                continue
             tag = LANGUAGE_TAG.match(source) if self.conventions.language_tags else None
             start = tag.end() if tag and tag.end() < len(source) else 0
             changed, target = changes.to_form(*changes.to_words(source[start:], target))

@@ -26,6 +26,7 @@ _PEAKS = {"muon": 5e-3, "adam": 3e-3}
 _REMEMBERED_SHARE = 0.2
 _FEWEST_STEPS_TO_PLAN_FOR = 500
 _NEGATIVES = 512
+_TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES = 2.5e6, 8
 _BYTES_PER_TARGET_LETTER = 3
 _ANY_TEXT = Conventions()
 
@@ -109,6 +110,8 @@ def choose_training(
     # One pass over the data cannot overfit. Each doubling needs more noise, but less in a narrow model.
     doublings = math.log2(_clamp(epochs, 1, 64)) * min(1.0, width / _USUAL_WIDTH)
     input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
+    # Once the corpus's rare words are known by heart, made-up ones teach only that a new word is copied.
+    augmented_tokens = max(_TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES * corpus_tokens)
     if _is_word_level(config, task):
         config = _filled(
             config,
@@ -127,6 +130,7 @@ def choose_training(
             # Without attention, the context must stay the decoder's only view of the source.
             "model.copy": config.model.attention != "none",
             "model.dropout": round(min(0.04 * doublings**1.3, 0.35), 2),
+            "training.augment_share": round(min(1.0, augmented_tokens / tokens), 2),
             "training.subword_sampling": round(0.04 * input_noise, 3),
             "training.word_dropout": round(0.08 * input_noise, 3),
             "training.weight_decay": round(weight_decay, 4),

@@ -55,7 +55,8 @@ def _augmenter(manifest: Manifest, tokenizer: Tokenizer, data: TrainingData) -> 
     if not (manifest.config.training.augment and conventions):
         return None
     if conventions.prose:
-        return Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions)
+        share = manifest.config.training.augment_share
+        return Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions, 1.0 if share is None else share)
     if conventions.copies and manifest.config.tokenizer.kind == "symbols":
         return NewStems(data.sample(SAMPLE_PAIRS), conventions)
     return None

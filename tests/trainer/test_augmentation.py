@@ -116,3 +116,14 @@ def test_number_words_are_known_by_what_they_count():
 def test_a_name_is_a_capitalised_word_that_targets_repeat():
     pairs = [Pair("We saw Tom on Monday.", "Nous avons vu Tom lundi.")] * 10
     assert survey(pairs).names == ("Tom",)
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_a_smaller_share_changes_that_many_fewer_pairs(share):
+    pairs = corpus(english, french)
+    tokenizer = learn_tokenizer((text for pair in pairs for text in pair), marks=True)
+    every, some = (
+        sum(map(Pair.__ne__, pairs, Augmenter(pairs, tokenizer, survey(pairs), part)(pairs, "1")))
+        for part in (1, share)
+    )
+    assert some / every == pytest.approx(share, abs=0.05)

@@ -63,6 +63,7 @@ def test_regularisation_follows_how_often_the_corpus_will_be_seen():
     seen_often, seen_once = (chosen(pairs, "training.max_minutes=10") for pairs in (10_000, 2_000_000))
     assert seen_often.model.dropout > 0.2 > seen_once.model.dropout
     assert seen_often.training.subword_sampling > seen_once.training.subword_sampling == 0
+    assert seen_often.training.augment_share < seen_once.training.augment_share == 1
     assert seen_often.tokenizer.vocab_size < seen_once.tokenizer.vocab_size
 
 
