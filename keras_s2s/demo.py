@@ -13,7 +13,8 @@ from keras_s2s.trainer import train
 DATA_SET = "number_words"
 # A step budget, so that a slow machine takes longer rather than learning less.
 STEPS = 500
-SETTINGS = {"model.width": 96, "training.validations": 2}
+# An earlier validation would tie in BLEU, and win by its loss before the rarest numbers are learned.
+SETTINGS = {"model.width": 96, "training.validations": 1}
 
 
 def run_demo(output: Path) -> Iterator[str]:
