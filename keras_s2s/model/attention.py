@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras.src.backend.common import AutocastScope
 
 from keras_s2s.model.basics import Linear, Shape, regroup, require_choice
+from keras_s2s.model.training_ops import product
 
 KINDS = ("dot", "scaled", "additive")
 # Finite, and within float16's range, so that a row with nothing to attend to gives no NaN.
@@ -112,7 +113,7 @@ class Attention(keras.layers.Layer):
         """
         queries = self.queries_by_head(queries)
         if self.kind != "additive":
-            return tf.matmul(queries, memory.keys)
+            return product(queries, memory.keys)
         hidden = tf.tanh(tf.expand_dims(queries, 4) + tf.expand_dims(memory.keys, 2))  # [B,1,T,W,S]
         return tf.reduce_sum(hidden * tf.cast(self.scorer, hidden.dtype)[:, None], 3)
 
@@ -126,7 +127,7 @@ class Attention(keras.layers.Layer):
         with AutocastScope(self.compute_dtype):
             scores = self.scores(queries, memory) + memory.bias
         weights = tf.cast(tf.nn.softmax(tf.cast(scores, tf.float32)), scores.dtype)
-        by_head = tf.transpose(tf.matmul(weights, memory.values), [0, 2, 1, 3])
+        by_head = tf.transpose(product(weights, memory.values), [0, 2, 1, 3])
         context = regroup(by_head, self.heads * memory.values.shape[-1])
         if self.kind == "scaled":
             context = self.to_output(context)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from keras_s2s.model.training_ops import Dropout
+from keras_s2s.model.training_ops import Dropout, product
 
 Shape = Sequence[int | None]
 
@@ -22,7 +22,7 @@ def affine(
 ) -> tf.Tensor:
     """Multiply the last axis by `kernel`, as one rank-2 product."""
     rows = inputs if inputs.shape.rank == 2 else tf.reshape(inputs, [-1, inputs.shape[-1]])
-    outputs = tf.matmul(rows, kernel, transpose_b=transposed)
+    outputs = product(rows, kernel, transposed)
     if bias is not None:
         outputs = tf.nn.bias_add(outputs, bias)
     if inputs.shape.rank == 2:

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from keras_s2s.model.attention import MASKED_SCORE, Memory
 from keras_s2s.model.basics import Linear
+from keras_s2s.model.training_ops import product
 
 # One less than a round number, as the gate shares the query's product.
 _DEPTH = 63
@@ -41,6 +42,6 @@ class Copier(keras.layers.Layer):
     def add_to(self, features: tf.Tensor, memory: Memory) -> tf.Tensor:
         """[B,T,W] to the same shape."""
         queries, gate = tf.split(self.to_query(features), [_DEPTH, 1], axis=2)
-        weights = tf.nn.softmax(tf.cast(tf.matmul(queries, memory.keys), tf.float32) + memory.bias)
+        weights = tf.nn.softmax(tf.cast(product(queries, memory.keys), tf.float32) + memory.bias)
         weights *= tf.nn.softplus(tf.cast(gate, tf.float32))
-        return features + tf.matmul(tf.cast(weights, features.dtype), memory.values)
+        return features + product(tf.cast(weights, features.dtype), memory.values)

@@ -1,8 +1,13 @@
 """Forms of ordinary operations that XLA compiles to faster code on a CPU. Only training uses them."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
 import keras
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.framework import ops
 
 
 def is_compiling() -> bool:
@@ -10,12 +15,59 @@ def is_compiling() -> bool:
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
+@contextlib.contextmanager
+def forgetting_custom_gradients() -> Iterator[None]:
+    """For tracing a function that takes its own gradients.
+
+    `tf.custom_gradient` registers each use for the life of the process, and with it the whole graph and its
+    model. TensorFlow has no public call that undoes this.
+    """
+    registered = getattr(ops.gradient_registry, "_registry", {})
+    before = set(registered)
+    try:
+        yield
+    finally:
+        for name in set(registered) - before:
+            if name.startswith("CustomGradient-"):
+                del registered[name]
+
+
+def turned(matrices: tf.Tensor) -> tf.Tensor:
+    """The transpose, really made. XLA would fold it into a product, and pick a far slower kernel for that."""
+    return _made(tf.linalg.matrix_transpose(matrices))
+
+
+def _made(tensor: tf.Tensor) -> tf.Tensor:
+    """The same values, which XLA must lay out row by row and cannot look behind."""
+    if not is_compiling():
+        return tensor
+    (flat,) = xla.optimization_barrier(tf.reshape(tensor, [-1]))
+    return tf.ensure_shape(tf.reshape(flat, tf.shape(tensor)), tensor.shape)
+
+
 def transposed_product(left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
-    """`left.T @ right`. Unless the transpose is really made, XLA falls back on a float32 product."""
+    """`left.T @ right`."""
     if not is_compiling():
         return tf.matmul(left, right, transpose_a=True)
-    (transposed,) = xla.optimization_barrier(tf.transpose(left))
-    return tf.matmul(transposed, right)
+    return _made(tf.matmul(turned(left), right))
+
+
+def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
+    """`tf.matmul` of factors with the same leading axes, whose gradient uses `transposed_product`."""
+    if not is_compiling():
+        return tf.matmul(left, right, transpose_b=transpose_b)
+
+    @tf.custom_gradient
+    def multiply(left: tf.Tensor, right: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        def gradient(d_result: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            d_right = (
+                transposed_product(d_result, left) if transpose_b else transposed_product(left, d_result)
+            )
+            return tf.matmul(d_result, right, transpose_b=not transpose_b), d_right
+
+        return tf.matmul(left, right, transpose_b=transpose_b), gradient
+
+    return multiply(left, tf.convert_to_tensor(right))
 
 
 class Dropout(keras.layers.Dropout):

@@ -15,6 +15,8 @@ from keras_s2s.tokens import PAD
 # Between drawing evenly (0) and by frequency (1), which would leave rare pieces with huge weights.
 _FREQUENCY_POWER = 0.5
 _LEAST_DRAW = 1e-7
+# How often a piece comes up in a batch of ordinary text, on average.
+LABELS_A_PIECE = 3
 
 
 class Candidates(NamedTuple):
@@ -24,7 +26,7 @@ class Candidates(NamedTuple):
 
 
 def draw_candidates(labels: tf.Tensor, counts: np.ndarray, negatives: int, seed: tf.Tensor) -> Candidates:
-    """`negatives` more pieces than there are labels [N], given each piece's count [V] in the targets."""
+    """The pieces of `labels` [N] and about `negatives` more, given each one's count [V] in the targets."""
     vocab_size = len(counts)
     sizes = tf.constant((counts + 1.0) ** _FREQUENCY_POWER, tf.float32)
     wanted = tf.concat([[PAD], labels], 0)
@@ -32,7 +34,11 @@ def draw_candidates(labels: tf.Tensor, counts: np.ndarray, negatives: int, seed:
     draws = tf.random.stateless_uniform([vocab_size], seed, _LEAST_DRAW, 1.0)
     # The added 0 is the threshold when every piece is taken.
     priorities = tf.pad(tf.where(certain, np.inf, sizes / draws), [[0, 1]])
-    highest, ids = tf.math.top_k(priorities, tf.minimum(tf.size(labels) + negatives, vocab_size) + 1)
+    # Each size costs XLA a compilation, so there are only two.
+    usual = tf.size(labels) // LABELS_A_PIECE + negatives
+    has_room = tf.math.count_nonzero(certain, dtype=tf.int32) + negatives // 4 < usual
+    size = tf.where(has_room, usual, tf.size(labels) + negatives)
+    highest, ids = tf.math.top_k(priorities, tf.minimum(size, vocab_size) + 1)
     ids = tf.sort(ids[:-1])
     multiples = tf.where(certain, 1.0, tf.maximum(1.0, highest[-1] / sizes))
     places = tf.math.unsorted_segment_sum(tf.range(tf.size(ids)), ids, vocab_size)

@@ -1,20 +1,19 @@
 """The gradient of one update: several batches, on one or more devices, summed."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import ops
 
 from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.config import TrainingConfig
 from keras_s2s.model import Seq2Seq
+from keras_s2s.model.training_ops import forgetting_custom_gradients
 from keras_s2s.tokens import END, UNK
 from keras_s2s.trainer.batching import BATCH_SPEC, Batch
-from keras_s2s.trainer.candidates import draw_candidates
+from keras_s2s.trainer.candidates import Candidates, draw_candidates
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.loss import projected_loss
 from keras_s2s.trainer.rehearsal import Rehearsal
@@ -28,6 +27,14 @@ class Sums(NamedTuple):
     gradients: dict[str, tf.Tensor]
     loss: tf.Tensor
     tokens: tf.Tensor
+
+
+class _Noise(NamedTuple):
+    """What is drawn for a batch. XLA would take longer to compile the drawing than it could ever save."""
+
+    seeds: tf.Tensor  # [generators + 1, 2]: for each dropout layer, and for rehearsal
+    chances: tf.Tensor  # [2,B,T], from 0 to 1: for scheduled sampling, and for word dropout
+    candidates: Candidates | tuple[()]
 
 
 class GradientStep:
@@ -55,10 +62,15 @@ class GradientStep:
         self._accumulate = training.accumulate or 1
         self.batches_per_update = self._accumulate * cluster.replicas
         weights = {name: tf.TensorSpec(weight.shape) for name, weight in self._weights.items()}
-        with _forgetting_custom_gradients():
+        draw = tf.function(
+            self._draw, input_signature=[BATCH_SPEC, tf.TensorSpec([2], tf.int64)], autograph=False
+        )
+        self._noise = draw.get_concrete_function()
+        noise = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._noise.structured_outputs)
+        with forgetting_custom_gradients():
             self._of_batch = tf.function(
                 self._sums_of_batch,
-                input_signature=[weights, BATCH_SPEC, tf.TensorSpec([2], tf.int64), _SCALAR, _SCALAR],
+                input_signature=[weights, BATCH_SPEC, noise, _SCALAR, _SCALAR],
                 jit_compile=training.jit == "on",
                 autograph=False,
             ).get_concrete_function()
@@ -96,7 +108,10 @@ class GradientStep:
                 # The batches of a group run side by side. Groups take turns, which bounds the memory.
                 with tf.control_dependencies(tf.nest.flatten(total)):
                     group = share[start : start + self._lanes]
-                    sums = [self._of_batch(weights, *work, progress, loss_scale) for work in group]
+                    sums = [
+                        self._of_batch(weights, batch, self._noise(batch, seed), progress, loss_scale)
+                        for batch, seed in group
+                    ]
                 total = [tf.nest.map_structure(lambda *parts: tf.add_n(parts), *total, *sums)]
             return tf.distribute.get_replica_context().all_reduce("SUM", total[0])
 
@@ -106,17 +121,28 @@ class GradientStep:
         sums = strategy.experimental_local_results(strategy.run(on_replica, (shares,)))[0]
         return sums, tf.linalg.global_norm(list(sums.gradients.values()))
 
+    def _draw(self, batch: Batch, seed: tf.Tensor) -> _Noise:
+        *seeds, first, second = tf.unstack(
+            tf.random.split(seed, len(self._model.non_trainable_variables) + 3)
+        )
+        chances = tf.random.stateless_uniform([2, *tf.unstack(tf.shape(batch.target_inputs))], first)
+        negatives = self._training.negatives
+        candidates = (
+            draw_candidates(batch.labels, self._target_counts, negatives, second) if negatives else ()
+        )
+        return _Noise(tf.stack(seeds), chances, candidates)
+
     def _sums_of_batch(
         self,
         weights: dict[str, Any],
         batch: Batch,
-        seed: tf.Tensor,
+        noise: _Noise,
         progress: tf.Tensor,
         loss_scale: tf.Tensor,
     ) -> Sums:
         """A pure function: one that wrote to a variable would take a lock, and could not run side by side."""
         generators = self._model.non_trainable_variables
-        *layer_seeds, noise_seed = tf.unstack(tf.random.split(seed, len(generators) + 1))
+        *layer_seeds, rehearsal_seed = tf.unstack(noise.seeds)
         values = [(self._weights[name], weight) for name, weight in weights.items()]
         values += [
             (state, tf.cast(seed, state.dtype)) for state, seed in zip(generators, layer_seeds, strict=True)
@@ -125,58 +151,36 @@ class GradientStep:
         if self._rehearsal:
             parent = [(self._weights[name], weight) for name, weight in self._rehearsal.parent.items()]
             with keras.StatelessScope(parent):
-                drift = self._rehearsal.draw(self._model, seed)
+                drift = self._rehearsal.draw(self._model, rehearsal_seed)
         with keras.StatelessScope(values):
-            source_ids, target_inputs = self._noisy_inputs(batch, noise_seed, progress)
+            target_inputs = self._noisy_inputs(batch, noise.chances, progress)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(weights)
-                features = self._model.features(source_ids, target_inputs, training=True)
+                features = self._model.features(batch.source_ids, target_inputs, training=True)
                 features = tf.gather(tf.reshape(features, [-1, features.shape[-1]]), batch.positions)
-                loss = self._loss(features, batch.labels, noise_seed)
+                loss = self._loss(features, batch.labels, noise.candidates)
                 total = loss + self._training.rehearsal * tokens * drift() if drift else loss
             gradients = tape.gradient(total, weights, loss_scale, unconnected_gradients="zero")
         dense = {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
         return Sums(dense, loss, tokens)
 
-    def _loss(self, features: tf.Tensor, labels: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+    def _loss(self, features: tf.Tensor, labels: tf.Tensor, candidates: Candidates | tuple[()]) -> tf.Tensor:
         projection, multiples = self._model.projection(), None
-        if negatives := self._training.negatives:
-            ids, multiples, labels = draw_candidates(labels, self._target_counts, negatives, seed)
+        if candidates:
+            ids, multiples, labels = candidates
             projection = projection.only(ids)
         return projected_loss(features, *projection, labels, self._training.label_smoothing, multiples)
 
-    def _noisy_inputs(
-        self, batch: Batch, seed: tf.Tensor, progress: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        source_ids, target_inputs = batch.source_ids, batch.target_inputs
-        sampling_seed, dropout_seed = tf.unstack(tf.random.split(seed, 2))
-        if self._training.scheduled_sampling:
+    def _noisy_inputs(self, batch: Batch, chances: tf.Tensor, progress: tf.Tensor) -> tf.Tensor:
+        inputs = batch.target_inputs
+        if rate := self._training.scheduled_sampling:
             # The two-pass form (Mihaylova and Martins, 2019): one whole-sequence pass makes all the guesses.
-            guesses = tf.argmax(self._model((source_ids, target_inputs)), -1, tf.int32)
-            rate = self._training.scheduled_sampling * progress
-            target_inputs = _replaced(target_inputs, tf.roll(guesses, 1, axis=1), rate, sampling_seed)
-        if self._training.word_dropout:
-            target_inputs = _replaced(target_inputs, UNK, self._training.word_dropout, dropout_seed)
-        return source_ids, target_inputs
+            guesses = tf.argmax(self._model((batch.source_ids, inputs)), -1, tf.int32)
+            inputs = _replaced(inputs, tf.roll(guesses, 1, axis=1), chances[0] < rate * progress)
+        if rate := self._training.word_dropout:
+            inputs = _replaced(inputs, UNK, chances[1] < rate)
+        return inputs
 
 
-@contextlib.contextmanager
-def _forgetting_custom_gradients() -> Iterator[None]:
-    """For tracing a function that takes its own gradients.
-
-    `tf.custom_gradient` registers each use for the life of the process, and with it the whole graph and its
-    model. TensorFlow has no public call that undoes this.
-    """
-    registered = getattr(ops.gradient_registry, "_registry", {})
-    before = set(registered)
-    try:
-        yield
-    finally:
-        for name in set(registered) - before:
-            if name.startswith("CustomGradient-"):
-                del registered[name]
-
-
-def _replaced(ids: tf.Tensor, others: tf.Tensor | int, rate: tf.Tensor | float, seed: tf.Tensor) -> tf.Tensor:
-    chosen = tf.random.stateless_uniform(tf.shape(ids), seed) < rate
+def _replaced(ids: tf.Tensor, others: tf.Tensor | int, chosen: tf.Tensor) -> tf.Tensor:
     return tf.where(chosen & (ids > END), others, ids)
