@@ -16,7 +16,7 @@ from keras_s2s.tokens import PAD
 _FREQUENCY_POWER = 0.5
 _LEAST_DRAW = 1e-7
 # How often a piece comes up in a batch of ordinary text, on average.
-LABELS_A_PIECE = 3
+_LABELS_A_PIECE = 3
 
 
 class Candidates(NamedTuple):
@@ -35,7 +35,7 @@ def draw_candidates(labels: tf.Tensor, counts: np.ndarray, negatives: int, seed:
     # The added 0 is the threshold when every piece is taken.
     priorities = tf.pad(tf.where(certain, np.inf, sizes / draws), [[0, 1]])
     # Each size costs XLA a compilation, so there are only two.
-    usual = tf.size(labels) // LABELS_A_PIECE + negatives
+    usual = tf.size(labels) // _LABELS_A_PIECE + negatives
     has_room = tf.math.count_nonzero(certain, dtype=tf.int32) + negatives // 4 < usual
     size = tf.where(has_room, usual, tf.size(labels) + negatives)
     highest, ids = tf.math.top_k(priorities, tf.minimum(size, vocab_size) + 1)

@@ -21,11 +21,13 @@ _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 _OVERHEAD_OPERATIONS = 2e6
 # XLA takes seconds to compile each batch shape, which a shorter run would not earn back.
 _SHORTEST_COMPILED_MINUTES = 2.0
+# Reading, learning the tokenizer, tracing and compiling.
+_STARTING_SECONDS = 60
 # For 3,000 steps at a width of 256.
 _PEAKS = {"muon": 5e-3, "adam": 3e-3}
 _REMEMBERED_SHARE = 0.2
 _FEWEST_STEPS_TO_PLAN_FOR = 500
-_NEGATIVES = 512
+_NEGATIVES, _SAMPLED_PIECES = 512, 1500
 _TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES = 2.5e6, 8
 _BYTES_PER_TARGET_LETTER = 3
 _ANY_TEXT = Conventions()
@@ -45,7 +47,9 @@ def choose_budget_and_vocabulary(
     speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
     # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
     by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
-    by_budget = _USUAL_VOCABULARY * max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6) ** 0.3
+    # In coarse steps, so that a slightly different measure of speed seldom changes the tokenizer.
+    quadruplings = math.log(max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6), 4)
+    by_budget = _USUAL_VOCABULARY * 1.5 ** math.floor(quadruplings)
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
     # A sentence is respelt a few letters at a time, and small pieces are seen often enough to be copied.
     return _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY if task.copies else vocab_size})
@@ -81,7 +85,8 @@ def choose_training(
     training, width = config.training, config.model.width or _USUAL_WIDTH
     speed = _tokens_per_second(config, vocab_size, hardware)
     tokens = _tokens_in_budget(config, speed, hardware)
-    minutes, epochs = round(tokens / speed / 60, 3), tokens / corpus_tokens
+    minutes = tokens / speed / 60 if training.max_steps else training.max_minutes or 0
+    epochs = tokens / corpus_tokens
     # Without AVX-512 the products take most of a step, and XLA's are no faster.
     jit = training.jit == "on" or (
         training.jit == "auto" and hardware.avx512 and minutes >= _SHORTEST_COMPILED_MINUTES
@@ -95,7 +100,7 @@ def choose_training(
     accumulate = training.accumulate or (1 if training.batch_tokens and not jit else lanes)
     batches = hardware.replicas * accumulate
     batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
-    steps_by_clock = 60 * (training.max_minutes or math.inf) * speed / (batch_tokens * batches)
+    steps_by_clock = _seconds_of_updates(config) * speed / (batch_tokens * batches)
     steps = min(training.max_steps or math.inf, steps_by_clock)
     buckets = _clamp(round(2 * math.sqrt(minutes)), 3, 12) if jit else 16
     # Drawing pieces and gathering their rows must save enough of the output layer to pay for itself.
@@ -150,8 +155,7 @@ def choose_training(
 
 
 def _width_for_budget(config: Config, hardware: Hardware) -> int:
-    seconds = 60 * (config.training.max_minutes or math.inf)
-    operations = seconds * hardware.operations_per_second(config.training.precision)
+    operations = _seconds_of_updates(config) * hardware.operations_per_second
     width = next((width for most, width in _NARROWER_WIDTHS.items() if operations < most), _USUAL_WIDTH)
     return config.model.heads * math.ceil(width / config.model.heads)
 
@@ -160,10 +164,10 @@ def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> f
     model, width = config.model, config.model.width or _USUAL_WIDTH
     recurrent_layers = model.encoder_layers * (1 + model.bidirectional) + model.decoder_layers
     if not hardware.gpu and config.training.negatives != 0:
-        vocab_size = min(vocab_size, _USUAL_VOCABULARY)  # With a sampled softmax, more pieces cost little.
+        vocab_size = min(vocab_size, _SAMPLED_PIECES)
     weights = width * (vocab_size + width * (6 * recurrent_layers + 6))
     # A weight costs two operations a token forwards, and four backwards.
-    return hardware.operations_per_second(config.training.precision) / (6 * weights + _OVERHEAD_OPERATIONS)
+    return hardware.operations_per_second / (6 * weights + _OVERHEAD_OPERATIONS)
 
 
 def _tokens_in_budget(config: Config, tokens_per_second: float, hardware: Hardware) -> float:
@@ -171,7 +175,12 @@ def _tokens_in_budget(config: Config, tokens_per_second: float, hardware: Hardwa
     pass_tokens = (training.batch_tokens or 0) * hardware.replicas or _UPDATE_TOKENS_WITHOUT_A_CLOCK
     update_tokens = pass_tokens * (training.accumulate or 1)
     by_steps = training.max_steps * update_tokens if training.max_steps else math.inf
-    return min(by_steps, 60 * (training.max_minutes or math.inf) * tokens_per_second)
+    return min(by_steps, _seconds_of_updates(config) * tokens_per_second)
+
+
+def _seconds_of_updates(config: Config) -> float:
+    seconds = 60 * (config.training.max_minutes or math.inf)
+    return max(seconds - _STARTING_SECONDS, seconds / 2)
 
 
 def _filled(config: Config, choices: dict[str, Any]) -> Config:

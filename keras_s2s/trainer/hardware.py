@@ -6,12 +6,6 @@ from pathlib import Path
 
 from keras_s2s.limits import available_cores
 
-# Operations a second that training sustains, roughly. The GPU's figure is a guess.
-_CORE_WITHOUT_AVX512 = 30e9
-_CORE_FLOAT32 = 90e9
-_CORE_BFLOAT16 = 130e9
-_GPU = 3e12
-
 
 def _cpu_flags() -> list[str]:
     cpu_info = Path("/proc/cpuinfo")
@@ -31,6 +25,8 @@ class Hardware:
     avx512: bool = False
     gpu: bool = False
     replicas: int = 1  # devices that train, over all workers
+    # Operations a second on one device. A run of so many steps must not depend on the clock, and keeps this.
+    speed: float = 200e9
 
     @classmethod
     def detect(cls, replicas: int) -> "Hardware":
@@ -56,10 +52,6 @@ class Hardware:
         """
         return 1 if self.gpu else min(self.cores, 8)
 
-    def operations_per_second(self, precision: str) -> float:
-        if self.gpu:
-            return _GPU * self.replicas
-        core = _CORE_FLOAT32 if self.avx512 else _CORE_WITHOUT_AVX512
-        if self.bfloat16 and precision != "float32":
-            core = _CORE_BFLOAT16
-        return core * 2 * (self.cores / 2) ** 0.8 * self.replicas
+    @property
+    def operations_per_second(self) -> float:
+        return self.speed * self.replicas

@@ -182,6 +182,10 @@ def begin(
         logger.warning(
             "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
         )
+    if not config.training.max_steps:
+        from keras_s2s.trainer.speed import measured
+
+        hardware = measured(hardware, config.training.precision)
     config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware, conventions)
     if not had_budget:
         minutes = config.training.max_minutes
