@@ -51,7 +51,7 @@ warnings.filterwarnings("ignore", 'Field name "copy" in "ModelConfig"')
 
 class ModelConfig(Section):
     width: Auto[Count] = None
-    encoder_layers: Count = 1
+    encoder_layers: Auto[Count] = None
     decoder_layers: Count = 2
     bidirectional: bool = True
     cell: Literal["gru", "lstm", "rnn"] = "gru"

@@ -19,7 +19,7 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import repeats_itself
 from keras_s2s.text.layout import BULLETS, Range, has_layout, sentence_ranges
 from keras_s2s.text.normalisation import normalise, without_controls
-from keras_s2s.text.sentences import split_sentences, split_to_fit
+from keras_s2s.text.sentences import split_sentences, split_to_fit, split_to_respell
 from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import Span, protected_spans
 from keras_s2s.text.terms import encode_terms
@@ -94,11 +94,8 @@ class Preparer:
         masked, hidden = _masked(text, spans)
 
         def split(text: str) -> list[str]:
-            return (
-                split_to_fit(split_sentences(text, self._info.source_lang), self._fits)
-                if plan.split
-                else [text]
-            )
+            shorten = split_to_respell if self.conventions.respells else split_to_fit
+            return shorten(split_sentences(text, self._info.source_lang), self._fits) if plan.split else [text]
 
         if protect and (spans or has_layout(masked)):
             ranges = list(sentence_ranges(masked, split, self.keeps_numbers))

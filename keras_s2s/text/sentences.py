@@ -15,6 +15,8 @@ _MARK = re.compile(r"[^\w\s.,]")
 _MARKS_IN_A_STRETCH = 100
 # Where text that is too long may be broken: after any stop, and failing that after a clause.
 _BREAKS = (re.compile(r"(?<=[.!?…؟۔।॥]) |(?<=[。！？｡])"), re.compile(r"(?<=[,;:،؛–—]) |(?<=[，；：、])"))
+# Letter by letter, attention loses its place in a long text. A spelling seldom depends on another clause.
+_RESPELT_CHARACTERS = 80
 
 
 def split_sentences(text: str, language: str | None) -> list[str]:
@@ -70,6 +72,20 @@ def split_to_fit(sentences: list[str], fits: Callable[[str], bool]) -> list[str]
         parts = ([text] if fits(text) else breaks.split(text) for text in sentences)
         sentences = [part.strip() for split in parts for part in split if part.strip() or len(split) == 1]
     return sentences
+
+
+def split_to_respell(sentences: list[str], fits: Callable[[str], bool]) -> list[str]:
+    """Into short clauses. One that still does not fit is halved between words."""
+
+    def halves(text: str) -> list[str]:
+        words = text.split(" ")
+        if fits(text) or len(words) == 1:
+            return [text]
+        middle = len(words) // 2
+        return [*halves(" ".join(words[:middle])), *halves(" ".join(words[middle:]))]
+
+    clauses = split_to_fit(sentences, lambda text: len(text) <= _RESPELT_CHARACTERS and fits(text))
+    return [part for clause in clauses for part in halves(clause)]
 
 
 def join_sentences(sentences: Iterable[str]) -> str:

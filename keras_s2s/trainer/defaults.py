@@ -52,7 +52,8 @@ def choose_budget_and_vocabulary(
     by_budget = _USUAL_VOCABULARY * 1.5 ** math.floor(quadruplings)
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
     # A sentence is respelt a few letters at a time, and small pieces are seen often enough to be copied.
-    return _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY if task.copies else vocab_size})
+    vocab_size = _SMALLEST_VOCABULARY if task.copies else vocab_size
+    return _filled(config, {"tokenizer.vocab_size": vocab_size, "model.encoder_layers": 1})
 
 
 def _is_word_level(config: Config, task: Conventions) -> bool:
@@ -60,7 +61,7 @@ def _is_word_level(config: Config, task: Conventions) -> bool:
 
 
 def _budget_and_size_for_words(config: Config, corpus_tokens: float, hardware: Hardware) -> Config:
-    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY})
+    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY, "model.encoder_layers": 2})
     if not (config.training.max_minutes or config.training.max_steps):
         config = config.updated(
             {"training.max_minutes": _clamp(round(math.sqrt(corpus_tokens) / 35), 1, 120)}
@@ -124,7 +125,7 @@ def choose_training(
                 "model.copy": task.copies and config.model.attention != "none",
                 "model.dropout": round(min(0.04 * math.log2(max(epochs, 1)), 0.3), 2),
                 "training.subword_sampling": 0.0,
-                "training.word_dropout": 0.0,
+                "training.word_dropout": round(min(0.025 * math.log2(max(epochs, 1)), 0.15), 2),
                 "training.negatives": 0,
                 "training.validations": _clamp(round(minutes), 1, 5),
             },
@@ -162,7 +163,7 @@ def _width_for_budget(config: Config, hardware: Hardware) -> int:
 
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
     model, width = config.model, config.model.width or _USUAL_WIDTH
-    recurrent_layers = model.encoder_layers * (1 + model.bidirectional) + model.decoder_layers
+    recurrent_layers = (model.encoder_layers or 1) * (1 + model.bidirectional) + model.decoder_layers
     if not hardware.gpu and config.training.negatives != 0:
         vocab_size = min(vocab_size, _SAMPLED_PIECES)
     weights = width * (vocab_size + width * (6 * recurrent_layers + 6))

@@ -25,6 +25,7 @@ class Lengths:
         self, data: TrainingData, tokenizer: Tokenizer, max_tokens: int, augment: Augment | None = None
     ) -> None:
         sample, longest = data.sample(_SAMPLE_PAIRS), data.longest(_LONGEST_PAIRS)
+        times_larger = len(data.indices) / len(sample)
         if augment:
             sample, longest = list(augment(sample, "")), [*longest, *augment(longest * 20, "")]
         # With the longest pairs too, the last bucket takes in the whole tail.
@@ -40,8 +41,7 @@ class Lengths:
                 f"no training pair fits in model.max_tokens ({max_tokens}); raise it, or split the text "
                 "into sentences"
             )
-        mean_target = ((lengths[:, 1] + 1) * fits)[: len(sample)].mean()
-        self.corpus_tokens = float(mean_target * len(data.indices))
+        self.corpus_tokens = float(((lengths[:, 1] + 1) * fits)[: len(sample)].sum() * times_larger)
         pieces = [piece for target in compress(targets[: len(sample)], fits) for piece in (*target, END)]
         self.target_counts = np.bincount(pieces, minlength=tokenizer.size)
 

@@ -20,6 +20,7 @@ from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augment, Augmenter
 from keras_s2s.trainer.batching import Batch, BatchStream
 from keras_s2s.trainer.callbacks import Callbacks
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
+from keras_s2s.trainer.clauses import in_clauses
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
@@ -82,6 +83,8 @@ class TrainingLoop:
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
         augment = _augmenter(manifest, tokenizer, data)
+        if manifest.conventions and manifest.conventions.respells:
+            augment = in_clauses(config.model.max_tokens, augment)
         lengths = Lengths(data, tokenizer, config.model.max_tokens, augment)
         if not arrays:
             model.embedding.bias.assign(_log_priors(lengths.target_counts))

@@ -19,6 +19,7 @@ from keras_s2s.text.sides import SENTENCES
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer import defaults, vocabulary
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
+from keras_s2s.trainer.clauses import in_clauses
 from keras_s2s.trainer.fine_tuning import with_rehearsal
 from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.lengths import Lengths
@@ -186,6 +187,7 @@ def begin(
         from keras_s2s.trainer.speed import measured
 
         hardware = measured(hardware, config.training.precision)
+        logger.info("measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9)
     config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware, conventions)
     if not had_budget:
         minutes = config.training.max_minutes
@@ -197,7 +199,8 @@ def begin(
     if parent and config.tokenizer.kind == "symbols":
         vocabulary.warn_of_new_symbols(tokenizer, data, conventions)
     data = data.in_tokens(tokenizer)
-    lengths = Lengths(data, tokenizer, config.model.max_tokens)
+    max_tokens = config.model.max_tokens
+    lengths = Lengths(data, tokenizer, max_tokens, in_clauses(max_tokens) if conventions.respells else None)
     lengths.report_pairs_left_out()
     config = defaults.choose_training(
         config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent), conventions, bool(data.mix)

@@ -20,7 +20,7 @@ _CHUNK_PAIRS = 50_000
 
 
 def choose_kind(task: Conventions) -> str:
-    kind = "symbols" if task.word_level else "bpe"
+    kind = "symbols" if task.word_level else "char" if task.respells else "bpe"
     source, target = _DESCRIBED[task.source], _DESCRIBED[task.target]
     sides = (
         f"both sides are {source}"

@@ -1,0 +1,46 @@
+"""Cuts the long pairs of a respelling task where translating cuts a source.
+
+In characters, a long sentence would not fit the model, and much of such a corpus's text is in those.
+"""
+
+from collections.abc import Iterable, Iterator
+from random import Random
+
+from rapidfuzz.distance import Levenshtein
+
+from keras_s2s.corpora import Pair
+from keras_s2s.text.sentences import split_to_respell
+from keras_s2s.trainer.augmentation import Augment
+
+# A signature does not split, so the model must also know sentences that fit but would be cut.
+_SHARE_LEFT_WHOLE = 0.25
+
+
+def in_clauses(max_characters: int, augment: Augment | None = None) -> Augment:
+    """Cuts pairs, and then gives them to `augment`."""
+
+    def cut(pairs: Iterable[Pair], random: Random) -> Iterator[Pair]:
+        for pair in pairs:
+            stays = max(map(len, pair)) < max_characters and random.random() < _SHARE_LEFT_WHOLE
+            yield from [pair] if stays else _clauses(pair, max_characters)
+
+    def changed(pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
+        clauses = cut(pairs, Random(f"clauses {seed}"))
+        return augment(clauses, seed) if augment else clauses
+
+    return changed
+
+
+def _clauses(pair: Pair, max_characters: int) -> Iterator[Pair]:
+    """A cut is made only at a space that both sides have."""
+    source, target = pair
+    parts = split_to_respell([source], lambda text: len(text) < max_characters)
+    blocks = Levenshtein.editops(source, target).as_matching_blocks() if parts[1:] else []
+    across = {block.a + offset: block.b + offset for block in blocks for offset in range(block.size)}
+    end = in_source = in_target = 0
+    for part in parts[:-1]:
+        end = source.index(part, end) + len(part)
+        if source[end] == " " and across.get(end, 0) > in_target:
+            yield Pair(source[in_source:end], target[in_target : across[end]])
+            in_source, in_target = end + 1, across[end] + 1
+    yield Pair(source[in_source:], target[in_target:])
