@@ -94,8 +94,11 @@ class Preparer:
         masked, hidden = _masked(text, spans)
 
         def split(text: str) -> list[str]:
-            shorten = split_to_respell if self.conventions.respells else split_to_fit
-            return shorten(split_sentences(text, self._info.source_lang), self._fits) if plan.split else [text]
+            sentences = split_sentences(text, self._info.source_lang) if plan.split else [text]
+            # What a long sentence would lose is one more thing to protect.
+            if self.conventions.respells and (plan.split or (protect and plan.options.n_best == 1)):
+                return split_to_respell(sentences, self._fits)
+            return split_to_fit(sentences, self._fits) if plan.split else sentences
 
         if protect and (spans or has_layout(masked)):
             ranges = list(sentence_ranges(masked, split, self.keeps_numbers))

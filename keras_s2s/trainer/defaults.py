@@ -29,7 +29,7 @@ _REMEMBERED_SHARE = 0.2
 _FEWEST_STEPS_TO_PLAN_FOR = 500
 _NEGATIVES, _SAMPLED_PIECES = 512, 1500
 _TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES = 2.5e6, 8
-_BYTES_PER_TARGET_LETTER = 3
+_BYTES_PER_TARGET_LETTER, _FEW_LETTERS = 3, 200_000
 _ANY_TEXT = Conventions()
 
 
@@ -61,12 +61,14 @@ def _is_word_level(config: Config, task: Conventions) -> bool:
 
 
 def _budget_and_size_for_words(config: Config, corpus_tokens: float, hardware: Hardware) -> Config:
-    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY, "model.encoder_layers": 2})
+    # A letter says little alone, so depth in the encoder gains more than width.
+    depth = 2 if corpus_tokens < _FEW_LETTERS else 3
+    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY, "model.encoder_layers": depth})
     if not (config.training.max_minutes or config.training.max_steps):
         config = config.updated(
             {"training.max_minutes": _clamp(round(math.sqrt(corpus_tokens) / 35), 1, 120)}
         )
-    width = min(_width_for_budget(config, hardware), 128 if corpus_tokens < 200_000 else _USUAL_WIDTH)
+    width = min(_width_for_budget(config, hardware), 128 if corpus_tokens < _FEW_LETTERS else _USUAL_WIDTH)
     return _filled(config, {"model.width": config.model.heads * math.ceil(width / config.model.heads)})
 
 
@@ -95,7 +97,9 @@ def choose_training(
     # Outside XLA, a narrow model has too little in its products to pay for the conversions.
     bfloat16 = hardware.bfloat16 and (jit or hardware.gpu or width >= _USUAL_WIDTH)
 
-    update_tokens = 0.7 * math.sqrt(tokens) if training.max_minutes else _UPDATE_TOKENS_WITHOUT_A_CLOCK
+    is_word_level = _is_word_level(config, task)
+    by_clock = (0.55 if is_word_level else 0.7) * math.sqrt(tokens)
+    update_tokens = by_clock if training.max_minutes else _UPDATE_TOKENS_WITHOUT_A_CLOCK
     update_tokens = _clamp(min(update_tokens, corpus_tokens / 20), 256, 25_000)
     lanes = _clamp(int(update_tokens / hardware.replicas / 250), 1, hardware.lanes)
     accumulate = training.accumulate or (1 if training.batch_tokens and not jit else lanes)
@@ -103,7 +107,9 @@ def choose_training(
     batch_tokens = training.batch_tokens or 32 * math.ceil(update_tokens / hardware.replicas / lanes / 32)
     steps_by_clock = _seconds_of_updates(config) * speed / (batch_tokens * batches)
     steps = min(training.max_steps or math.inf, steps_by_clock)
-    buckets = _clamp(round(2 * math.sqrt(minutes)), 3, 12) if jit else 16
+    # Words differ little in length, and a deep encoder is slow to compile.
+    shapes = round(math.sqrt(minutes)) if is_word_level else max(3, round(2 * math.sqrt(minutes)))
+    buckets = _clamp(shapes, 2, 12) if jit else 16
     # Drawing pieces and gathering their rows must save enough of the output layer to pay for itself.
     sampled = not hardware.gpu and batch_tokens + _NEGATIVES <= 0.6 * vocab_size
 
@@ -118,7 +124,7 @@ def choose_training(
     input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
     # Once the corpus's rare words are known by heart, made-up ones teach only that a new word is copied.
     augmented_tokens = max(_TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES * corpus_tokens)
-    if _is_word_level(config, task):
+    if is_word_level:
         config = _filled(
             config,
             {

@@ -83,8 +83,10 @@ class TrainingLoop:
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
         augment = _augmenter(manifest, tokenizer, data)
+        valid = data.valid
         if manifest.conventions and manifest.conventions.respells:
             augment = in_clauses(config.model.max_tokens, augment)
+            valid = list(in_clauses(config.model.max_tokens)(valid, ""))
         lengths = Lengths(data, tokenizer, config.model.max_tokens, augment)
         if not arrays:
             model.embedding.bias.assign(_log_priors(lengths.target_counts))
@@ -110,7 +112,7 @@ class TrainingLoop:
             augment=augment,
             draw=data.epoch,
         )
-        self._validator = Validator(manifest, tokenizer, data.valid) if cluster.is_chief else None
+        self._validator = Validator(manifest, tokenizer, valid) if cluster.is_chief else None
         self._also = {
             name: self._validator.on(pairs) for name, pairs in data.also_valid.items() if self._validator
         }

@@ -13,6 +13,8 @@ from keras_s2s.trainer.hardware import Hardware
 
 _WIDTH, _LENGTH, _CPU_ROWS, _GPU_ROWS = 256, 16, 64, 512
 _SECONDS, _FEWEST_ROUNDS = 0.7, 3
+# A whole run also pads its batches, attends, and updates the weights.
+_SHARE_REACHED = 0.7
 
 
 def measured(hardware: Hardware, precision: str) -> Hardware:
@@ -45,4 +47,4 @@ def measured(hardware: Hardware, precision: str) -> Hardware:
         seconds.append(time.perf_counter() - began)
     # A weight costs two operations a token forwards, and four backwards.
     operations = 6 * layer.count_params() * rows * _LENGTH * len(batches)
-    return replace(hardware, speed=operations / statistics.median(seconds))
+    return replace(hardware, speed=_SHARE_REACHED * operations / statistics.median(seconds))
