@@ -25,6 +25,7 @@ _HOMES = {
     "artifacts.run_folder": ["RunFolder"],
     "corpora": ["ReadOptions", "open_corpus"],
     "corpora.tfds": ["open_tfds"],
+    "distilling": ["distill"],
     "errors": ["RunError", "UserError"],
     "evaluation": ["evaluate", "plot_attention", "write_report"],
     "exporters": ["export"],
@@ -50,6 +51,7 @@ __all__ = [
     "TranslationLoss",
     "Translator",
     "UserError",
+    "distill",
     "ensemble",
     "evaluate",
     "export",
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     from keras_s2s.artifacts.run_folder import RunFolder
     from keras_s2s.corpora import ReadOptions, open_corpus
     from keras_s2s.corpora.tfds import open_tfds
+    from keras_s2s.distilling import distill
     from keras_s2s.errors import RunError, UserError
     from keras_s2s.evaluation import evaluate, plot_attention, write_report
     from keras_s2s.exporters import export

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from keras_s2s.errors import UserError
-from keras_s2s.limits import MAX_LINE_BYTES
+from keras_s2s.limits import DEFAULT_BEAM_SIZE, MAX_LINE_BYTES
 
 T = TypeVar("T")
 Auto = Annotated[T | None, BeforeValidator(lambda value: None if value == "auto" else value)]
@@ -26,6 +26,8 @@ TokenizerKind = Literal["bpe", "unigram", "char", "symbols"]
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = str | Iterable[str] | Mapping[str, Any]
+# The settings of `model` that may change while its weights stay.
+NOT_IN_THE_WEIGHTS = ("dropout", "max_tokens", "beam_size")
 
 
 class Section(BaseModel):
@@ -60,6 +62,7 @@ class ModelConfig(Section):
     copy: Auto[bool] = None  # type: ignore[assignment]
     dropout: Auto[Rate] = None
     max_tokens: Annotated[int, Field(ge=2)] = 256
+    beam_size: Annotated[int, Field(ge=1, le=64)] = DEFAULT_BEAM_SIZE
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -69,7 +72,7 @@ class ModelConfig(Section):
 
     def architecture(self) -> dict[str, Any]:
         """The arguments of `Seq2Seq` that a set of weights depends on, the vocabulary apart."""
-        return self.model_dump(exclude={"dropout", "max_tokens"}, exclude_none=True)
+        return self.model_dump(exclude=set(NOT_IN_THE_WEIGHTS), exclude_none=True)
 
 
 class TrainingConfig(Section):

@@ -2,6 +2,7 @@
 
 import os
 
+DEFAULT_BEAM_SIZE = 5
 MAX_LINE_BYTES = 1_000_000
 
 

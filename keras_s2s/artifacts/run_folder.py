@@ -114,6 +114,10 @@ class RunFolder:
         return self.config.model.max_tokens
 
     @property
+    def beam_size(self) -> int:
+        return self.config.model.beam_size
+
+    @property
     def conventions(self) -> Conventions | None:
         return self.manifest.conventions
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.keras_backend import require_tensorflow_backend
+from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.tokenizer import Tokenizer
 
@@ -25,6 +26,8 @@ class Trained(Protocol):
     def max_tokens(self) -> int: ...
     @property
     def length_ratio(self) -> int: ...
+    @property
+    def beam_size(self) -> int: ...
     @property
     def conventions(self) -> Conventions | None: ...
     def load_tokenizer(self) -> Tokenizer: ...
@@ -51,6 +54,7 @@ class ModelInMemory:
     length_ratio: int = 3
     conventions: Conventions | None = None
     lexicon: np.ndarray | None = None
+    beam_size: int = DEFAULT_BEAM_SIZE
 
     def __post_init__(self) -> None:
         if not isinstance(self.tokenizer, Tokenizer):

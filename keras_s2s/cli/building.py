@@ -1,4 +1,4 @@
-"""`demo`, `corpus`, `train`, `ensemble` and `export`."""
+"""`demo`, `corpus`, `train`, `ensemble`, `distill` and `export`."""
 
 import time
 from pathlib import Path
@@ -66,20 +66,9 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
 )
 @options.tfds
 @options.reading
-@click.option("--config", type=options.PATH, help="A TOML file of settings.")
-@click.option(
-    "--set", multiple=True, metavar="SECTION.KEY=VALUE", help="Change one setting; may be repeated."
-)
-@click.option("--max-minutes", type=float, help="Wall time for the whole command, added up over resumes.")
-@click.option("--max-steps", type=int, help="Stop after this many updates.")
-@click.option("--seed", type=int)
+@options.training
 @click.option(
     "--init-from", type=options.PATH, metavar="RUN", help="Start from this run's tokenizer and weights."
-)
-@click.option(
-    "--device",
-    type=click.Choice(["cpu", "gpu"]),
-    help="[default: every GPU that is visible, or else the CPU]",
 )
 def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a model. The same command resumes an interrupted run."""
@@ -88,8 +77,27 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
     result = trainer.train(
         output, train=train or None, valid=valid or None, started_at=_STARTED_AT, **arguments
     )
-    # The shell's convention for a signal, so that `train && export` does not export half a run.
-    return 128 + result.stopped_by if result.stopped_by else 0
+    return _status(result.stopped_by)
+
+
+@options.command()
+@click.argument("run", type=options.PATH)
+@click.option("--output", type=options.PATH, required=True, metavar="RUN2", help="The student's run folder.")
+@options.corpus_option("--train", "The pairs whose sources the teacher translates", required=True)
+@options.corpus_option("--valid", "Validation pairs, held out from those if not given")
+@options.reading
+@options.training
+def distill(run: Path, valid: tuple[str, ...], **arguments: Any) -> int:
+    """Train a smaller model for greedy search, on the translations of the teacher RUN."""
+    from keras_s2s import distilling
+
+    reading = options.read_options(arguments)
+    return _status(distilling.distill(run, valid=valid or None, reading=reading, **arguments).stopped_by)
+
+
+def _status(signal: int | None) -> int:
+    """The shell's convention for a signal, so that `train && export` does not export half a run."""
+    return 128 + signal if signal else 0
 
 
 @options.command()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from keras_s2s.cli.building import corpus, demo, ensemble, export, train
+from keras_s2s.cli.building import corpus, demo, distill, ensemble, export, train
 from keras_s2s.cli.evaluating import evaluate, plot
 from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
@@ -15,7 +15,9 @@ from keras_s2s.errors import RunError, UserError
 from keras_s2s.version import __version__
 
 
-@click.group(commands=[demo, corpus, train, ensemble, translate, score, evaluate, plot, export, serve])
+@click.group(
+    commands=[demo, corpus, train, ensemble, distill, translate, score, evaluate, plot, export, serve]
+)
 @click.version_option(__version__, prog_name="keras-s2s")
 def cli() -> None:
     """From parallel text to a deployed sequence-to-sequence model.

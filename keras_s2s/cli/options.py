@@ -105,8 +105,24 @@ tfds = group(
     click.option("--data-dir", type=PATH, help="Where TFDS keeps prepared data."),
     click.option("--manual-dir", type=PATH, help="A folder with the files that TFDS would download."),
 )
+training = group(
+    click.option("--config", type=PATH, help="A TOML file of settings."),
+    click.option(
+        "--set", multiple=True, metavar="SECTION.KEY=VALUE", help="Change one setting; may be repeated."
+    ),
+    click.option("--max-minutes", type=float, help="Wall time for the whole command, added up over resumes."),
+    click.option("--max-steps", type=int, help="Stop after this many updates."),
+    click.option("--seed", type=int),
+    click.option(
+        "--device",
+        type=click.Choice(["cpu", "gpu"]),
+        help="[default: every GPU that is visible, or else the CPU]",
+    ),
+)
 beam = group(
-    click.option("--beam-size", type=int, help="1 is greedy decoding.  [default: 5, or an export's own]"),
+    click.option(
+        "--beam-size", type=int, help="1 is greedy decoding.  [default: the model's own, usually 5]"
+    ),
     click.option(
         "--length-penalty",
         type=float,
@@ -150,4 +166,4 @@ def read_options(arguments: dict[str, Any]) -> Any:
 
     names = "source_lang", "target_lang", "encoding", "columns", "sheet", "keep_tags"
     chosen = {name: arguments.pop(name) for name in names}
-    return ReadOptions(**chosen, max_line_bytes=arguments["max_line_bytes"])
+    return ReadOptions(**chosen, max_line_bytes=arguments.get("max_line_bytes", MAX_LINE_BYTES))

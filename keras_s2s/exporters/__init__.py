@@ -45,7 +45,7 @@ def export(
         format: "savedmodel" or "onnx".
         output: A SavedModel becomes the next numbered version in this folder. An ONNX export becomes the
             folder itself, which must be new, empty or an earlier export.
-        beam_size: Hypotheses that the search keeps; 5 by default.
+        beam_size: Hypotheses that the search keeps; by default the run's `model.beam_size`, or 5.
         n_best: Hypotheses that it returns; the whole beam by default.
         length_penalty: They are ranked by `log_prob / length**length_penalty`; by default 1, or 0 for a
             word-level task.
@@ -74,7 +74,9 @@ def export(
     )
     run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
     penalty = default_length_penalty(run.conventions if isinstance(run, RunFolder) else None)
-    search = asked.completed(DEFAULT_BEAM_SIZE, penalty, Limits(max_beam=max_beam))
+    search = asked.completed(
+        run.beam_size if isinstance(run, RunFolder) else DEFAULT_BEAM_SIZE, penalty, Limits(max_beam=max_beam)
+    )
     assert search.beam_size is not None and search.length_penalty is not None
     options = ExportOptions(
         search.beam_size,

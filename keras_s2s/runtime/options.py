@@ -4,10 +4,10 @@ from dataclasses import dataclass, fields, replace
 from typing import TypedDict
 
 from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.limits import DEFAULT_BEAM_SIZE as DEFAULT_BEAM_SIZE
 from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.text.conventions import Conventions
 
-DEFAULT_BEAM_SIZE = 5
 DEFAULT_LENGTH_PENALTY = 1.0
 # Past this, length**penalty overflows float32 on long output.
 MAX_LENGTH_PENALTY = 10

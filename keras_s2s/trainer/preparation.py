@@ -13,7 +13,7 @@ from typing import NamedTuple
 from keras_s2s.artifacts.files import PARTIAL_SUFFIX
 from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
-from keras_s2s.config import Config
+from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.sides import SENTENCES
 from keras_s2s.text.tokenizer import Tokenizer
@@ -82,7 +82,8 @@ def inherited(config: Config, parent: RunFolder) -> Config:
                 f"{name} is {fixed[name]} in {parent.path}, and {named('init_from')} cannot make it {value}"
             )
     given = config.settings(only_given=True)
-    return config.updated({"model.max_tokens": parent.config.model.max_tokens, **given, **fixed})
+    kept = {"model.max_tokens": parent.max_tokens, "model.beam_size": parent.beam_size}
+    return config.updated({**kept, **given, **fixed})
 
 
 def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool:
@@ -132,7 +133,7 @@ def _refuse_foreign_files(run: RunFolder) -> None:
 
 
 def _shapes_the_model(name: str) -> bool:
-    return name.startswith(("tokenizer.", "model.")) and name not in ("model.dropout", "model.max_tokens")
+    return name.startswith(("tokenizer.", "model.")) and name.removeprefix("model.") not in NOT_IN_THE_WEIGHTS
 
 
 def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
@@ -187,7 +188,9 @@ def begin(
         from keras_s2s.trainer.speed import measured
 
         hardware = measured(hardware, config.training.precision)
-        logger.info("measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9)
+        logger.info(
+            "measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9
+        )
     config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware, conventions)
     if not had_budget:
         minutes = config.training.max_minutes

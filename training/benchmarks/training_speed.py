@@ -1,57 +1,74 @@
-"""Training speed against OpenNMT-tf's GRU, on Multi30k en-de, with a model of over 3.5 million weights.
+"""Training against an earlier commit of this package: tokens, BLEU and memory, on Multi30k en-de.
 
-The systems take turns, each training afresh for `--minutes`, and each ratio is taken inside a round, so that
-drift in the machine cancels. bfloat16 is measured only where the processor has it.
+The two take turns, with one seed a round. Both have the same width and otherwise their own defaults.
 """
 
+import io
 import os
+import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from keras_s2s.trainer.hardware import Hardware
+import sacrebleu
+
+from keras_s2s import Translator
+from keras_s2s.trainer.checkpoints import load_checkpoint
 from training.benchmarks.figures import spread
 from training.benchmarks.own_model import benchmark_parser, train_command, training_figures
-from training.benchmarks.peers import training_speed
-from training.benchmarks.peers.programs.settings import VOCABULARY_SIZE
+from training.benchmarks.peers.corpus import read_multi30k
 
-PEER = "opennmt-gru"
-# As many pieces as the peer has, so that a token is as much text.
-MODEL = ["model.width=256", f"tokenizer.vocab_size={VOCABULARY_SIZE}"]
-# What a ten-minute run at this width is given on two cores. A round's short budget would pick far less.
-MODEL += ["training.batch_tokens=800", "training.accumulate=2"]
+_REPOSITORY = Path(__file__).resolve().parents[2]
 
 
-def own_speed(data: Path, minutes: float, precision: str) -> dict[str, int]:
-    settings = [
-        part for setting in (*MODEL, f"training.precision={precision}") for part in ("--set", setting)
-    ]
-    with tempfile.TemporaryDirectory() as run:
-        subprocess.run([*train_command(data, Path(run), minutes), *settings], check=True, stdout=sys.stderr)
-        return training_figures(Path(run))
+def unpack(commit: str, folder: Path) -> Path:
+    archive = subprocess.check_output(["git", "archive", commit, "keras_s2s"], cwd=_REPOSITORY)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def trained(code: Path, data: Path, run: Path, minutes: float, flags: list[str]) -> dict[str, float]:
+    """`python -m` takes the package from the folder that it starts in."""
+    command = [*train_command(data, run, minutes), *flags]
+    _, status, usage = os.wait4(subprocess.Popen(command, cwd=code, stdout=sys.stderr).pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    sources, references = (read_multi30k(data, "test_2016_flickr", side) for side in ("en", "de"))
+    outputs = Translator.load(run).translate(sources, split=False)
+    return {
+        "Weights, M": training_figures(run)["weights"] / 1e6,
+        "Target tokens, M": load_checkpoint(run).state.tokens / 1e6,
+        "BLEU": sacrebleu.corpus_bleu(outputs, [references]).score,
+        "Peak GB": usage.ru_maxrss / 1e6,
+    }
 
 
 def main() -> None:
-    parser = benchmark_parser(__doc__, minutes=3)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("commit", help="the one to compare with")
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--width", type=int, default=192)
     given = parser.parse_args()
-    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # as for the peer
-    precisions = ["float32", "bfloat16"] if Hardware.detect(1).bfloat16 else ["float32"]
-    speeds, weights = defaultdict(list), {}
-    for _ in range(given.rounds):
-        results = {f"keras-s2s, {name}": own_speed(given.data, given.minutes, name) for name in precisions}
-        results[PEER] = training_speed(PEER, given.data, given.cache.resolve(), given.minutes)
-        for name, result in results.items():
-            speeds[name].append(result["target_tokens_per_second"])
-            weights[name] = result["weights"]
+    figures = defaultdict(lambda: ([], []))
+    with tempfile.TemporaryDirectory() as folder:
+        sides = _REPOSITORY, unpack(given.commit, Path(folder))
+        for seed in range(1, given.rounds + 1):
+            flags = ["--seed", str(seed), "--set", f"model.width={given.width}", "--device", "cpu"]
+            for side, code in enumerate(sides):
+                run = Path(folder, f"run-{seed}-{side}")
+                for name, value in trained(code, given.data.resolve(), run, given.minutes, flags).items():
+                    figures[name][side].append(value)
 
     print(f"Median (least to most) of {given.rounds} rounds\n")
-    print("| System | Weights | Target tokens/s | Ratio |\n| --- | --- | --- | --- |")
-    for name, seen in speeds.items():
-        ratios = [ours / theirs for ours, theirs in zip(seen, speeds[PEER], strict=True)]
-        print(f"| {name} | {weights[name]:,} | {spread(seen, 0)} | {spread(ratios, 2)} |")
+    print(f"| | Now | {given.commit} | Ratio | Mean difference |\n| --- | --- | --- | --- | --- |")
+    for name, (now, before) in figures.items():
+        ratios = [new / old for new, old in zip(now, before, strict=True)]
+        cells = " | ".join(spread(values, 2) for values in (now, before, ratios))
+        print(f"| {name} | {cells} | {statistics.fmean(now) - statistics.fmean(before):+.2f} |")
 
 
 if __name__ == "__main__":

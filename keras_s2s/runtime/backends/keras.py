@@ -14,7 +14,7 @@ from keras_s2s.artifacts.trained import Trained
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.tensorflow_device import claim
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions, default_length_penalty
+from keras_s2s.runtime.options import SearchOptions, default_length_penalty
 
 
 class KerasBackend:
@@ -28,8 +28,8 @@ class KerasBackend:
             run.source_lang,
             run.target_lang,
             run.max_tokens,
-            DEFAULT_BEAM_SIZE,
-            DEFAULT_BEAM_SIZE,
+            run.beam_size,
+            run.beam_size,
             default_length_penalty(run.conventions),
             run.conventions,
         )

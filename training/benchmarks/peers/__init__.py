@@ -1,5 +1,5 @@
 """Other translation toolkits, each installed, trained and run in an environment of its own."""
 
-from training.benchmarks.peers.runs import PEERS, WORKERS, ensure_trained, training_speed, worker_command
+from training.benchmarks.peers.runs import PEERS, WORKERS, ensure_trained, worker_command
 
-__all__ = ["PEERS", "WORKERS", "ensure_trained", "training_speed", "worker_command"]
+__all__ = ["PEERS", "WORKERS", "ensure_trained", "worker_command"]

@@ -1,9 +1,7 @@
-"""Multi30k en-de, cut into the subword pieces that all peers train on."""
+"""Multi30k en-de, cut into the subword pieces that a peer trains on."""
 
 import gzip
 from pathlib import Path
-
-from training.benchmarks.peers.programs import settings
 
 
 def read_multi30k(data: Path, split: str, language: str) -> list[str]:
@@ -16,12 +14,12 @@ def read_multi30k(data: Path, split: str, language: str) -> list[str]:
         return [line.strip() for line in lines]
 
 
-def ensure_corpus(data: Path, cache: Path) -> Path:
+def ensure_corpus(data: Path, cache: Path, pieces: int) -> Path:
     """Return a folder that holds bpe.model, pieces.txt, and train.en and train.de as pieces."""
     # The peers' programs import this package too, and must not depend on what only the driver needs.
     import sentencepiece
 
-    folder = cache / "peers" / "corpus"
+    folder = cache / "peers" / f"corpus-{pieces}"
     if (folder / "pieces.txt").exists():
         return folder
     sides = {language: read_multi30k(data, "train", language) for language in ("en", "de")}
@@ -31,7 +29,7 @@ def ensure_corpus(data: Path, cache: Path) -> Path:
             sentence_iterator=iter(sides["en"] + sides["de"]),
             model_writer=model,
             model_type="bpe",
-            vocab_size=settings.VOCABULARY_SIZE,
+            vocab_size=pieces,
             character_coverage=1.0,
             minloglevel=2,
         )

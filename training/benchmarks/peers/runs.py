@@ -5,7 +5,6 @@ import math
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from training.benchmarks.worker_protocol import Worker
 class Peer(NamedTuple):
     toolkit: str
     scoring_worker: str
+    pieces: int = 6000
 
 
 class PeerWorker(NamedTuple):
@@ -26,13 +26,15 @@ class PeerWorker(NamedTuple):
 
 
 PEERS = {
+    "marian": Peer("marian", scoring_worker="ctranslate2-float32", pieces=5120),
     "opennmt-transformer": Peer("opennmt", scoring_worker="ctranslate2-float32"),
     "opennmt-gru": Peer("opennmt", scoring_worker="opennmt-gru"),
     "joeynmt-gru": Peer("joeynmt", scoring_worker="joeynmt-gru"),
 }
 WORKERS = {
-    "ctranslate2-int8": PeerWorker("ctranslate2", "opennmt-transformer", ("int8",)),
-    "ctranslate2-float32": PeerWorker("ctranslate2", "opennmt-transformer", ("float32",)),
+    "ctranslate2-int8": PeerWorker("ctranslate2", "marian", ("int8",)),
+    "ctranslate2-int8-greedy": PeerWorker("ctranslate2", "marian", ("int8", "1")),
+    "ctranslate2-float32": PeerWorker("ctranslate2", "marian", ("float32",)),
     "opennmt-gru": PeerWorker("opennmt", "opennmt-gru"),
     "joeynmt-gru": PeerWorker("joeynmt", "joeynmt-gru"),
 }
@@ -52,7 +54,7 @@ def ensure_trained(name: str, data: Path | str, cache: Path | str, minutes: floa
     run = _run_folder(name, cache, minutes)
     if not (run / "result.json").exists():
         if not (run / "training.json").exists():
-            _train(name, ensure_corpus(data, cache), cache, run, minutes)
+            _train(name, ensure_corpus(data, cache, PEERS[name].pieces), cache, run, minutes)
         figures = json.loads((run / "training.json").read_text())
         worker, curve = PEERS[name].scoring_worker, []
         for folder, spent in figures.pop("snapshots", {}).items():
@@ -64,13 +66,6 @@ def ensure_trained(name: str, data: Path | str, cache: Path | str, minutes: floa
         (run / "result.json").write_text(json.dumps(result, indent=2) + "\n")
     result = json.loads((run / "result.json").read_text())
     return {"curve": [[minutes, result["bleu"]]], **result}
-
-
-def training_speed(name: str, data: Path, cache: Path, minutes: float) -> dict[str, Any]:
-    """Train a peer afresh and keep only its figures, among them weights and target_tokens_per_second."""
-    with tempfile.TemporaryDirectory() as run:
-        _train(name, ensure_corpus(data, cache), cache, Path(run), minutes, "--speed-only")
-        return json.loads(Path(run, "training.json").read_text())
 
 
 def worker_command(name: str, cache: Path | str, minutes: float) -> list[str]:
@@ -97,9 +92,9 @@ def _run_folder(name: str, cache: Path, minutes: float) -> Path:
     return cache / "peers" / f"{name}-{minutes:g}min"
 
 
-def _train(name: str, corpus: Path, cache: Path, run: Path, minutes: float, *options: str) -> None:
+def _train(name: str, corpus: Path, cache: Path, run: Path, minutes: float) -> None:
     toolkit = PEERS[name].toolkit
-    command = program_command(toolkit, f"{toolkit}_train", cache, name, corpus, run, minutes, *options)
+    command = program_command(toolkit, f"{toolkit}_train", cache, name, corpus, run, minutes)
     run.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(corpus / "bpe.model", run / "bpe.model")
     print(f"training {name} for {minutes:g} minutes", file=sys.stderr)

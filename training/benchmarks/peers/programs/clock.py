@@ -17,7 +17,9 @@ class TrainingClock:
     For the learning curve it stops now and then, and has `save_weights` fill a folder of `snapshots`.
     """
 
-    def __init__(self, minutes: float, run: Path, save_weights: Callable[[Path], object]) -> None:
+    def __init__(
+        self, minutes: float, run: Path, save_weights: Callable[[Path], object] | None = None
+    ) -> None:
         self.snapshots: dict[Path, float] = {}  # with the minutes trained
         self._run = run
         self._save_weights = save_weights
@@ -55,7 +57,8 @@ class TrainingClock:
             print(
                 f"{self._seconds:.0f} s, step {self._steps}, loss {loss:.3f}, {rate:.0f} tokens/s", flush=True
             )
-        if not self.expired and _CURVE_POINTS * self._seconds / self._budget >= len(self.snapshots) + 1:
+        is_due = _CURVE_POINTS * self._seconds / self._budget >= len(self.snapshots) + 1
+        if is_due and self._save_weights and not self.expired:
             self._take_snapshot()
 
     def _take_snapshot(self) -> None:

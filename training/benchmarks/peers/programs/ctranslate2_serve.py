@@ -1,4 +1,4 @@
-"""Serve the exported Transformer with CTranslate2. Arguments: RUN COMPUTE_TYPE."""
+"""Serve an exported Transformer with CTranslate2. Arguments: RUN COMPUTE_TYPE [BEAM_SIZE]."""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from training.benchmarks.peers.programs import settings
 from training.benchmarks.peers.programs.serving import serve_pieces
 
 
-def main(run: Path, compute_type: str) -> None:
+def main(run: Path, compute_type: str, beam_size: int = settings.BEAM_SIZE) -> None:
     # For a model this small, batches in parallel beat threads within a batch.
     translator = ctranslate2.Translator(
         str(run / "export"), compute_type=compute_type, inter_threads=settings.THREADS, intra_threads=1
@@ -20,7 +20,7 @@ def main(run: Path, compute_type: str) -> None:
         results = translator.translate_batch(
             sources,
             max_batch_size=settings.BATCH_SENTENCES,
-            beam_size=settings.BEAM_SIZE,
+            beam_size=beam_size,
             max_decoding_length=settings.MAX_OUTPUT_PIECES,
         )
         return [result.hypotheses[0] for result in results]
@@ -29,4 +29,4 @@ def main(run: Path, compute_type: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), sys.argv[2], *map(int, sys.argv[3:]))

@@ -1,6 +1,6 @@
 """Train an OpenNMT-tf model against the clock and export it.
 
-Arguments: NAME CORPUS RUN MINUTES [--speed-only]. The flag skips the exports.
+Arguments: NAME CORPUS RUN MINUTES.
 """
 
 import sys
@@ -59,7 +59,7 @@ def export(name: str, vocabulary: Path, run: Path) -> None:
     model.export(str(run / "export"), exporter=make_exporter(_EXPORT_FORMATS[name]))
 
 
-def main(name: str, corpus: Path, run: Path, minutes: float, speed_only: bool) -> None:
+def main(name: str, corpus: Path, run: Path, minutes: float) -> None:
     tf.keras.utils.set_random_seed(settings.SEED)
     vocabulary = opennmt.data.Vocab(special_tokens=["<blank>", "<s>", "</s>"])
     for piece in (corpus / "pieces.txt").read_text(encoding="utf-8").splitlines():
@@ -74,11 +74,10 @@ def main(name: str, corpus: Path, run: Path, minutes: float, speed_only: bool) -
     clock = TrainingClock(minutes, run, save_weights)
     train(model, corpus, clock)
     save_weights(run)
-    if not speed_only:
-        for folder in (*clock.snapshots, run):
-            export(name, run / "vocabulary.txt", folder)
+    for folder in (*clock.snapshots, run):
+        export(name, run / "vocabulary.txt", folder)
     clock.save(weights=model.count_params())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]), "--speed-only" in sys.argv)
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]))

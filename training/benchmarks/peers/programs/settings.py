@@ -1,6 +1,5 @@
 """The settings that all peers share."""
 
-VOCABULARY_SIZE = 6000
 DROPOUT = 0.1
 LABEL_SMOOTHING = 0.1
 ADAM_BETAS = (0.9, 0.98)

@@ -1,0 +1,140 @@
+"""Training a student on a teacher's translations (Kim and Rush, 2016), so that greedy search will do."""
+
+import json
+import logging
+import math
+import os
+import time
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from keras_s2s import trainer
+from keras_s2s.artifacts.files import replacing
+from keras_s2s.artifacts.run_folder import MANIFEST, WEIGHTS, RunFolder
+from keras_s2s.config import Config, ConfigSource, Overrides, load_config
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import training_corpora
+from keras_s2s.corpora.memory import Pairs, source_of
+from keras_s2s.distilling.sources import sources_to_teach
+from keras_s2s.errors import RunError, UserError, named
+from keras_s2s.limits import DEFAULT_BEAM_SIZE
+from keras_s2s.runtime import Translator
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.trainer.hardware import prefer_onednn
+from keras_s2s.trainer.preparation import locked
+from keras_s2s.trainer.state import TrainingResult
+from keras_s2s.trainer.training_data import read_training_data
+
+logger = logging.getLogger(__name__)
+
+_TEACHING_SHARE = 0.25
+_STUDENT_WIDTH = 0.75
+_SOURCES_AT_A_TIME = 1024
+
+
+def distill(
+    run: str | os.PathLike[str],
+    *,
+    output: str | os.PathLike[str],
+    train: Pairs,
+    valid: Pairs | None = None,
+    reading: ReadOptions | None = None,
+    config: ConfigSource | None = None,
+    set: Overrides = (),
+    max_minutes: float | None = None,
+    max_steps: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+) -> TrainingResult:
+    """Train a narrower model on what `run` makes of a corpus's sources, or resume doing so.
+
+    The student searches with a beam of one by default, and so do its exports.
+
+    Args:
+        run: The teacher: a run folder, or an ensemble.
+        output: The student's run folder. It also keeps the teacher's translations.
+        train: The teacher's training pairs, in any form that `train` takes.
+        valid: Pairs to validate on, with their own targets. By default some of `train` are held out.
+        reading: How to read those two.
+        config: The student's settings, as for `train`.
+        set: Settings that win over `config`.
+        max_minutes: Wall time in all. The teacher has at most a quarter, and the student the rest.
+        max_steps: Updates to train the student for.
+        seed: The student's.
+        device: "cpu" or "gpu", for both.
+
+    Example:
+        >>> pairs = [("the cat.", "le chat."), ("a dog.", "un chien.")]
+        >>> student = distill("runs/a", output="runs/b", train=pairs, valid=pairs[:1], max_steps=2)
+        >>> Translator.load("runs/b").info.beam_size
+        1
+    """
+    started_at, teacher, folder = time.monotonic(), RunFolder(run), Path(output)
+    flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
+    given = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
+    settings, minutes = _student_of(teacher, given), given.training.max_minutes
+    teacher.load_weights()
+    pairs = source_of(train, named("train")), None if valid is None else source_of(valid, named("valid"))
+    reading = replace(reading or ReadOptions(), max_line_bytes=settings.data.max_line_bytes)
+    corpora = training_corpora(*pairs, reading, teacher)
+    with locked(folder):
+        data = read_training_data(*corpora, settings.data, folder)
+        try:
+            inputs = (teacher.path / WEIGHTS).read_bytes() + data.fingerprint.encode()
+            lessons = folder / f"taught-{zlib.crc32(inputs):08x}.jsonl"
+            if not lessons.exists():
+                if (folder / MANIFEST).exists():
+                    raise UserError(
+                        f"{folder} holds a run that was not distilled from {teacher.path} and this corpus; "
+                        f"choose another {named('output')}"
+                    )
+                prefer_onednn()
+                sources = sources_to_teach(data, (teacher.conventions or Conventions()).source)
+                deadline = started_at + 60 * _TEACHING_SHARE * (minutes or math.inf)
+                _write_lessons(Translator.load(teacher.path, device=device), sources, deadline, lessons)
+        finally:
+            data.store.close()
+    if minutes:
+        settings = settings.updated({"training.max_minutes": (1 - _TEACHING_SHARE) * minutes})
+    return trainer.train(
+        folder,
+        train=lessons,
+        valid=data.valid,
+        source_lang=teacher.source_lang or data.source_lang,
+        target_lang=teacher.target_lang or data.target_lang,
+        config=settings.settings(only_given=True),
+        device=device,
+    )
+
+
+def _student_of(teacher: RunFolder, given: Config) -> Config:
+    heads, own = given.model.heads, teacher.config
+    defaults = {
+        "model.width": heads * math.ceil(_STUDENT_WIDTH * (own.model.width or 1) / heads),
+        "model.max_tokens": own.model.max_tokens,
+        "model.beam_size": 1,
+        "tokenizer.kind": own.tokenizer.kind,
+        "tokenizer.vocab_size": None if own.tokenizer.kind == "symbols" else own.tokenizer.vocab_size,
+    }
+    return given.updated(defaults | given.settings(only_given=True))
+
+
+def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float, path: Path) -> None:
+    """A translation with a warning is left out, so that the student does not learn the teacher's faults."""
+    beam_size, asked, kept = max(DEFAULT_BEAM_SIZE, teacher.info.beam_size), 0, 0
+    logger.info("the teacher is translating the corpus's sources, and new ones made from them")
+    with replacing(path) as file:
+        while (not asked or time.monotonic() < deadline) and (
+            texts := [*islice(sources, _SOURCES_AT_A_TIME)]
+        ):
+            asked += len(texts)
+            for found in teacher.translate_detailed(texts, split=False, beam_size=beam_size):
+                if found.text and not found.warnings:
+                    file.write(f"{json.dumps([found.source, found.text], ensure_ascii=False)}\n".encode())
+                    kept += 1
+        if not kept:
+            raise RunError(f"{teacher.info.path} gave no translation without a warning; train it for longer")
+    logger.info("it translated %s sources, and %s had no warning", f"{asked:,}", f"{kept:,}")
