@@ -13,7 +13,7 @@ from keras_s2s.trainer.hardware import Hardware
 
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
 _USUAL_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 1024
-_USUAL_WIDTH = 256
+_USUAL_WIDTH, _WIDTH_FOR_LETTERS = 256, 128
 # With fewer operations than these in the budget, a narrower model wins by its extra steps.
 _NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
@@ -43,7 +43,7 @@ def choose_budget_and_vocabulary(
     if not (config.training.max_minutes or config.training.max_steps):
         minutes = _clamp(round(30 * corpus_tokens / speed / 60), 1, 120)
         config = config.updated({"training.max_minutes": minutes})
-    config = _filled(config, {"model.width": _width_for_budget(config, hardware)})
+    config = _with_width(config, hardware, _WIDTH_FOR_LETTERS if task.respells else _USUAL_WIDTH)
     speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
     # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
     by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
@@ -68,8 +68,7 @@ def _budget_and_size_for_words(config: Config, corpus_tokens: float, hardware: H
         config = config.updated(
             {"training.max_minutes": _clamp(round(math.sqrt(corpus_tokens) / 35), 1, 120)}
         )
-    width = min(_width_for_budget(config, hardware), 128 if corpus_tokens < _FEW_LETTERS else _USUAL_WIDTH)
-    return _filled(config, {"model.width": config.model.heads * math.ceil(width / config.model.heads)})
+    return _with_width(config, hardware, _WIDTH_FOR_LETTERS if corpus_tokens < _FEW_LETTERS else _USUAL_WIDTH)
 
 
 def choose_training(
@@ -124,6 +123,8 @@ def choose_training(
     input_noise = _clamp((doublings - 1.5) / 2, 0, 1.5)
     # Once the corpus's rare words are known by heart, made-up ones teach only that a new word is copied.
     augmented_tokens = max(_TOKENS_TO_LEARN_COPYING, _AUGMENTED_PASSES * corpus_tokens)
+    if task.respells:  # Every pair already teaches copying.
+        config = _filled(config, {"training.augment_share": 0.3})
     if is_word_level:
         config = _filled(
             config,
@@ -161,10 +162,11 @@ def choose_training(
     )
 
 
-def _width_for_budget(config: Config, hardware: Hardware) -> int:
+def _with_width(config: Config, hardware: Hardware, widest: int) -> Config:
     operations = _seconds_of_updates(config) * hardware.operations_per_second
     width = next((width for most, width in _NARROWER_WIDTHS.items() if operations < most), _USUAL_WIDTH)
-    return config.model.heads * math.ceil(width / config.model.heads)
+    heads = config.model.heads
+    return _filled(config, {"model.width": heads * math.ceil(min(width, widest) / heads)})
 
 
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:

@@ -1,4 +1,4 @@
-"""Train a Marian Transformer of our size, and convert it for CTranslate2. Arguments: NAME CORPUS RUN MINUTES."""
+"""Train a Marian Transformer of our size, for CTranslate2. Arguments: NAME CORPUS RUN MINUTES."""
 
 import json
 import re
