@@ -85,7 +85,7 @@ def training_figures(run: Path) -> dict[str, int]:
 
 
 def ensure_export(run: Path, name: str) -> Path:
-    export = run.with_name(name)
+    export = run.with_name(f"{run.name}-{name}")
     if not export.exists():
         subprocess.run(
             [*COMMAND, "export", run, "--output", export, *EXPORTS[name]], check=True, stdout=sys.stderr
