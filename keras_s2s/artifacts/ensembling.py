@@ -38,7 +38,7 @@ def ensemble(runs: Iterable[Location | RunFolder], *, output: Location) -> Path:
         if run.load_tokenizer().model_bytes != tokenizer.model_bytes:
             raise UserError(
                 f"{first.path} and {run.path} have different tokenizers; train the members on the same "
-                "corpus with the same budget and tokenizer settings, and vary the seed"
+                "corpus with the same tokenizer.vocab_size and other tokenizer settings, and vary the seed"
             )
     members = [member for run in folders for member in run.load_members()]
     manifest = Manifest(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from keras_s2s import Glossary, UserError
 from keras_s2s.runtime import AttentionMap, streaming
 from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.sentences import join_sentences, split_sentences, split_to_fit
+from keras_s2s.text.sentences import join_sentences, split_sentences, split_to_fit, split_to_respell
 from keras_s2s.text.terms import encode_terms
 
 
@@ -28,6 +28,13 @@ from keras_s2s.text.terms import encode_terms
 def test_sentences_split_and_join_again(text, language, expected):
     assert split_sentences(text, language) == expected
     assert join_sentences(expected) == text
+
+
+@given(st.lists(st.sampled_from(["a", "word", "clause,", "stop."]), min_size=1, max_size=90).map(" ".join))
+def test_a_text_to_respell_is_cut_until_every_part_fits(text):
+    parts = split_to_respell([text], lambda part: len(part) < 30)
+    assert " ".join(parts) == text
+    assert max(map(len, parts)) < 30
 
 
 @given(st.text("aB .!?。\"'(猫😀1", max_size=40).map(normalise))

@@ -67,6 +67,15 @@ def test_regularisation_follows_how_often_the_corpus_will_be_seen():
     assert seen_often.tokenizer.vocab_size < seen_once.tokenizer.vocab_size
 
 
+def test_a_slow_machine_is_planned_fewer_passes_and_so_less_noise():
+    slow, fast = (
+        chosen(30_000, "training.max_minutes=10", hardware=Hardware(2, False, speed=speed))
+        for speed in (3e10, 3e11)
+    )
+    assert slow.model.dropout < fast.model.dropout
+    assert slow.training.batch_tokens < fast.training.batch_tokens
+
+
 @pytest.mark.parametrize(
     ("minutes", "hardware", "expected"),
     [
@@ -86,7 +95,7 @@ def test_compiling_and_bfloat16_are_used_only_where_they_gain(minutes, hardware,
     ("settings", "hardware", "width"),
     [
         (["training.max_minutes=30"], CPU, 256),
-        (["training.max_minutes=10"], Hardware(cores=2, bfloat16=False), 192),
+        (["training.max_minutes=30"], Hardware(cores=2, bfloat16=True, speed=50e9), 192),
         (["training.max_minutes=0.5"], CPU, 128),
         (["training.max_minutes=0.5", "model.heads=3"], CPU, 129),
         (["training.max_steps=10"], Hardware(cores=1, bfloat16=False), 256),

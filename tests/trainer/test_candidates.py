@@ -15,11 +15,20 @@ COUNTS = np.concatenate([np.zeros(10), 1000 // np.arange(1, 31)])
 def test_every_label_is_a_candidate_once_and_counts_as_one(labels, negatives, seed):
     drawn = draw_candidates(tf.constant(labels, tf.int32), COUNTS, negatives, [seed, 0])
     ids, weights, places = (tensor.numpy() for tensor in drawn)
-    assert len(set(ids)) == len(ids) == min(40, len(labels) + negatives)
+    assert len(set(ids)) == len(ids)
+    assert len(ids) in {min(40, count + negatives) for count in (len(labels) // 3, len(labels))}
     assert ids[0] == 0
     assert ids[places].tolist() == labels
     assert (weights[places] == 1).all()
     assert (weights == 1).all() if len(ids) == 40 else (weights >= 1).all()
+
+
+def test_a_batch_of_different_pieces_gets_more_candidates_than_one_that_repeats_them():
+    repeated, different = (
+        draw_candidates(tf.constant(labels), COUNTS, 8, [1, 0]).ids
+        for labels in ([11, 12] * 9, [*range(11, 29)])
+    )
+    assert (len(repeated), len(different)) == (6 + 8, 18 + 8)
 
 
 @pytest.mark.parametrize("jit", [False, True])

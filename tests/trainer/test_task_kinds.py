@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import unicodedata
 from itertools import islice, pairwise
 from pathlib import Path
@@ -17,6 +18,7 @@ from keras_s2s.corpora import Pair
 from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
 from keras_s2s.text.symbol_tokenizer import learn_symbol_tokenizer
 from keras_s2s.tokens import END
+from keras_s2s.trainer.clauses import in_clauses
 from keras_s2s.trainer.hardware import Hardware
 from keras_s2s.trainer.new_stems import NewStems
 from keras_s2s.trainer.preparation import begin
@@ -115,6 +117,34 @@ def test_the_choice_is_said_and_the_settings_follow_it(tmp_path, caplog):
     assert (sounds.model.copy, forms.model.copy) == (False, True)
     assert tokenizer.pieces(tokenizer.encode(["V;PST;1 cha"])[0])[-6:] == [";PST", ";1", "▁", "c", "h", "a"]
     assert begun(tmp_path / "c", toy_pairs(400, 1))[0].tokenizer.kind == "bpe"
+
+
+def test_the_machine_is_timed_unless_the_run_is_of_so_many_steps(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    begun(tmp_path / "a", pronunciations(400), "training.max_steps=5")
+    assert "operations a second" not in caplog.text
+    begun(tmp_path / "b", pronunciations(400))
+    assert re.search(r"measured [1-9]\d* billion operations a second", caplog.text)
+
+
+def test_respelling_is_in_characters_and_keeps_the_pairs_that_are_past_the_token_limit(tmp_path, caplog):
+    sentences = (", ".join(text[:-1] for text, _ in toy_pairs(count % 20 + 2, count)) for count in range(300))
+    config, _ = begun(tmp_path, [(f"{text}.", f"{text.replace('ird', 'yrde')}.") for text in sentences])
+    assert (config.tokenizer.kind, config.model.width) == ("char", 128)
+    assert "max_tokens" not in caplog.text
+
+
+@given(
+    st.lists(st.sampled_from(["vn", "eſtoit,", "auoir", "mais;", "Roy.", "oui"]), min_size=1, max_size=150)
+)
+def test_a_respelt_pair_is_cut_at_the_same_words_on_both_sides(words):
+    def respelt(text):
+        return text.replace("vn", "un").replace("eſtoit", "était").replace("auoir", "avoir")
+
+    source = " ".join(words)
+    clauses = list(in_clauses(60)([Pair(source, respelt(source))], ""))
+    assert " ".join(clause.source for clause in clauses) == source
+    assert all(respelt(old) == new and len(old) < 60 for old, new in clauses)
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])

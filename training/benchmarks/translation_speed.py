@@ -13,7 +13,13 @@ from pathlib import Path
 import sacrebleu
 
 from training.benchmarks.figures import spread
-from training.benchmarks.own_model import EXPORTS, benchmark_parser, ensure_export, ensure_run, training_figures
+from training.benchmarks.own_model import (
+    EXPORTS,
+    benchmark_parser,
+    ensure_export,
+    ensure_run,
+    training_figures,
+)
 from training.benchmarks.peers import ensure_trained, worker_command
 from training.benchmarks.peers.corpus import read_multi30k
 from training.benchmarks.peers.programs.settings import BEAM_SIZE, THREADS

@@ -1,0 +1,69 @@
+"""A student learns its teacher's translations, and is searched greedily."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_s2s import RunFolder, Translator, UserError, distill, export
+from keras_s2s.cli.main import run
+from keras_s2s.distilling.sources import crossed
+from tests.conftest import toy_pairs
+
+# With wrong targets, so that whatever the student gets right has come from the teacher.
+TRAIN = [(source, " ".join(reversed(target[:-1].split())) + ".") for source, target in toy_pairs(300, 5)]
+VALID = toy_pairs(20, 6)
+SETTINGS = {"training.validations": 1}
+
+
+@pytest.fixture(scope="module")
+def student(tmp_path_factory, run_folder):
+    folder = tmp_path_factory.mktemp("distilled")
+    arguments = ["--output", folder / "run", "--max-steps", 400, "--set", "training.validations=1"]
+    for name, pairs in {"train": TRAIN, "valid": VALID}.items():
+        (folder / f"{name}.tsv").write_text("".join(f"{a}\t{b}\n" for a, b in pairs), encoding="utf-8")
+        arguments += [f"--{name}", folder / f"{name}.tsv"]
+    assert run(["distill", str(run_folder), *map(str, arguments)]) == 0
+    return folder / "run"
+
+
+def test_the_student_is_narrower_and_its_export_translates_greedily_as_the_teacher_does(
+    student, tmp_path, unseen_pairs
+):
+    assert RunFolder(student).config.model.width == 24
+    exported = Translator.load(export(student, format="onnx", output=tmp_path / "onnx"))
+    assert (exported.info.beam_size, exported.info.target_lang) == (1, "fr")
+    sources, targets = zip(*unseen_pairs, strict=True)
+    outputs = exported.translate(sources)
+    assert sum(map(str.__eq__, outputs, targets)) >= 0.8 * len(targets)
+    assert outputs == Translator.load(student).translate(sources)
+
+
+def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):
+    [lessons] = student.glob("taught-*.jsonl")
+    sources = [json.loads(line)[0] for line in lessons.read_text(encoding="utf-8").splitlines()]
+    assert len(sources) == len(set(sources)) > 3 * len(TRAIN)
+    assert not set(sources) & {source for source, _ in VALID}
+
+
+def test_it_resumes_from_the_same_translations_and_refuses_another_corpus(student, run_folder):
+    [lessons] = student.glob("taught-*.jsonl")
+    written = lessons.stat().st_mtime_ns
+    given = {"output": student, "valid": VALID, "set": SETTINGS, "max_steps": 402}
+    assert distill(run_folder, train=TRAIN, **given).step == 402
+    assert lessons.stat().st_mtime_ns == written
+    with pytest.raises(UserError, match="not distilled from"):
+        distill(run_folder, train=TRAIN[:100], **given)
+
+
+def test_the_teacher_cannot_be_its_own_student(run_folder):
+    with pytest.raises(UserError, match="choose another"):
+        distill(run_folder, output=run_folder, train=TRAIN, max_steps=1)
+
+
+@given(st.lists(st.lists(st.sampled_from("abcde"), min_size=1, max_size=6).map(" ".join), max_size=5))
+def test_a_new_source_has_only_neighbours_that_the_corpus_has(texts):
+    for text in crossed(texts, "sentences", 10):
+        assert all(any(text[at : at + 3] in known for known in texts) for at in range(0, len(text), 2))
+        assert len(text) <= max(map(len, texts))
