@@ -51,7 +51,7 @@ def test_it_resumes_from_the_same_translations_and_refuses_another_corpus(studen
     [lessons] = student.glob("taught-*.jsonl")
     written = lessons.stat().st_mtime_ns
     given = {"output": student, "valid": VALID, "set": SETTINGS, "max_steps": 402}
-    assert distill(run_folder, train=TRAIN, **given).step == 402
+    assert distill(run_folder, train=TRAIN, **given).steps == 402
     assert lessons.stat().st_mtime_ns == written
     with pytest.raises(UserError, match="not distilled from"):
         distill(run_folder, train=TRAIN[:100], **given)
