@@ -11,8 +11,9 @@ from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.model.searchable import Stepwise
 from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
-from keras_s2s.search.parts import IMPOSSIBLE, Strategy
+from keras_s2s.search.parts import IMPOSSIBLE, Rule, Scorer, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
+from keras_s2s.search.pruning import WithinMargin, none_is_ahead, skipping_dropped
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
@@ -36,6 +37,7 @@ STEERING = {
     "top_k": WHOLE,
     "top_p": REAL,
     "max_output_tokens": WHOLE,
+    "beam_margin": REAL,
 }
 # Output may be this many tokens longer than the length ratio alone allows.
 LENGTH_SLACK = 10
@@ -56,6 +58,7 @@ class Controls(NamedTuple):
     no_repeat_ngram: int | None = None
     sample: Sample | None = None
     max_output_tokens: tf.Tensor | None = None
+    beam_margin: tf.Tensor | float | None = None
 
 
 class Inference:
@@ -71,9 +74,11 @@ class Inference:
         runner: Runner = run_layer,
         stop: StoppingRule = best_looks_settled,
         max_output_tokens: int | None = None,
+        beam_margin: float | None = None,
     ) -> None:
         self.model, self.length_ratio, self.max_tokens = model, length_ratio, max_tokens
         self._runner, self._stop, self._max_output_tokens = runner, stop, max_output_tokens
+        self._beam_margin = beam_margin
         # NumPy, because tf2onnx would turn captured tensors into graph inputs.
         ids = np.arange(model.vocab_size)
         self._bans = np.where(np.isin(ids, banned_ids), IMPOSSIBLE, 0).astype(np.float32)
@@ -105,7 +110,8 @@ class Inference:
     def plain_search(
         self, source_ids: tf.Tensor, beam_size: Any = 5, length_penalty: Any = 1.0
     ) -> Hypotheses:
-        return self.steered_search(source_ids, beam_size, length_penalty, Controls())
+        controls = Controls(beam_margin=self._beam_margin)
+        return self.steered_search(source_ids, beam_size, length_penalty, controls)
 
     def steered_search(
         self, source_ids: tf.Tensor, beam_size: Any, length_penalty: Any, controls: Controls
@@ -149,7 +155,8 @@ class Inference:
         if controls.term_ids is not None:
             caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
             problem, scorer = problem.carrying(tf.cast(caps, tf.float32)[:, None]), with_length_cap(scorer)
-        return search(problem, strategy, scorer, rules, self._stop)
+        margin = controls.beam_margin if controls.prefix_ids is None and controls.term_ids is None else None
+        return self._search(problem, strategy, scorer, rules, margin)
 
     def shortlisted_search(
         self,
@@ -171,7 +178,9 @@ class Inference:
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
         problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
-        found = search(problem, Best(beam_size), length_normalised(length_penalty), stop=self._stop)
+        found = self._search(
+            problem, Best(beam_size), length_normalised(length_penalty), (), self._beam_margin
+        )
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
 
     def teacher_forced(self, source_ids: tf.Tensor, target_ids: tf.Tensor) -> Scored:
@@ -189,6 +198,14 @@ class Inference:
             tf.argmax(logits, 2, output_type=tf.int32),
             tf.cast(attention[:, :, : tf.shape(source_ids)[1]], tf.float32),
         )
+
+    def _search(
+        self, problem: Problem, strategy: Strategy, scorer: Scorer, rules: Sequence[Rule], margin: Any
+    ) -> Hypotheses:
+        if margin is None:
+            return search(problem, strategy, scorer, rules, self._stop)
+        narrowed = problem._replace(step=skipping_dropped(problem.step))
+        return search(narrowed, WithinMargin(strategy.size, margin), scorer, rules, none_is_ahead)
 
     def _limits(self, source_ids: tf.Tensor, asked: tf.Tensor | None = None) -> tf.Tensor:
         lengths, limit = _lengths(source_ids), self._max_output_tokens if asked is None else asked

@@ -36,6 +36,7 @@ class ModelInfo(NamedTuple):
     length_penalty: float
     conventions: Conventions | None = None
     max_output_tokens: int | None = None  # of an export that was made with such a limit
+    beam_margin: float | None = None  # likewise
 
 
 def version_folders(parent: Path) -> list[Path]:
@@ -60,6 +61,7 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
             float(search["length_penalty"]),
             Conventions.from_json(manifest["conventions"]) if manifest.get("conventions") else None,
             manifest.get("max_output_tokens"),
+            manifest.get("beam_margin"),
         )
     except FileNotFoundError as error:
         raise UserError(f"{path} is missing; copy the whole folder that `keras-s2s export` wrote") from error

@@ -32,6 +32,12 @@ class ExportOptions:
     int8: bool = False
     shortlist: bool = False
     max_output_tokens: int | None = None
+    beam_margin: float | None = None
+
+    @property
+    def built_in(self) -> dict[str, Any]:
+        """The search options that no caller of the export can change."""
+        return {"max_output_tokens": self.max_output_tokens, "beam_margin": self.beam_margin}
 
 
 def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
@@ -43,7 +49,7 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
         "target_lang": run.target_lang,
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
         "max_source_tokens": run.max_tokens,
-        "max_output_tokens": options.max_output_tokens,
+        **options.built_in,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
         "conventions": run.conventions and asdict(run.conventions),
     }

@@ -115,7 +115,7 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @click.option("--format", type=click.Choice(["savedmodel", "onnx"]), required=True)
 @click.option("--output", type=options.PATH, required=True, metavar="DIR")
 @options.beam
-@options.max_output_tokens
+@options.fixed_at_export
 @click.option("--n-best", type=int, help="How many hypotheses it returns.  [default: the whole beam]")
 @click.option("--int8", is_flag=True, help="ONNX only: smaller and faster, and not exactly Keras's output.")
 @click.option(

@@ -30,7 +30,7 @@ from keras_s2s.errors import UserError
     help="BLEU's tokeniser: 13a, intl, zh, char, none, ja-mecab or ko-mecab.  [default: by script]",
 )
 @options.beam
-@options.max_output_tokens
+@options.fixed_at_export
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
 @click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")

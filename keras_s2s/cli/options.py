@@ -129,10 +129,17 @@ beam = group(
         help="Rank by log_prob / length**A.  [default: 1; 0 for word-level tasks; an export's own]",
     ),
 )
-max_output_tokens = click.option(
-    "--max-output-tokens",
-    type=int,
-    help="Output ends here.  [default: by the source's length, or an export's own]",
+fixed_at_export = group(
+    click.option(
+        "--max-output-tokens",
+        type=int,
+        help="Output ends here.  [default: by the source's length, or an export's own]",
+    ),
+    click.option(
+        "--beam-margin",
+        type=float,
+        help="For speed, drop hypotheses this far behind in log_prob.  [default: none, or an export's own]",
+    ),
 )
 max_beam = click.option("--max-beam", default=64, show_default=True, help="A wider beam is refused.")
 model = group(

@@ -23,7 +23,7 @@ from keras_s2s.errors import UserError
 )
 @options.encoding
 @options.beam
-@options.max_output_tokens
+@options.fixed_at_export
 @click.option("--n-best", default=1, help="How many different hypotheses to give, as JSON.")
 @click.option("--no-split", is_flag=True, help="Do not split lines into sentences.")
 @click.option("--protect", "patterns", multiple=True, metavar="REGEX", help="Keep its matches unchanged too.")

@@ -165,6 +165,7 @@ def evaluate(
     coverage_penalty: float = 0.0,
     no_repeat_ngram: int = 0,
     max_output_tokens: int | None = None,
+    beam_margin: float | None = None,
     tokenize: str | None = None,
     compare: Translator | None = None,
 ) -> Evaluation:
@@ -179,6 +180,7 @@ def evaluate(
         coverage_penalty: Higher discourages skipping source tokens. It needs a run folder.
         no_repeat_ngram: No run of this many tokens occurs twice; 0 for no rule. It needs a run folder.
         max_output_tokens: Where output is ended; by default this follows from the source's length.
+        beam_margin: Hypotheses this far behind the best are dropped; by default the model's own setting.
         tokenize: sacreBLEU's tokeniser for BLEU; by default it follows the script of the references.
         compare: A second model, to run on the same pairs with the same options. The result then has its
             evaluation as `other`, and a paired bootstrap of each metric as `comparison`.
@@ -220,6 +222,7 @@ def evaluate(
             "coverage_penalty": coverage_penalty,
             "no_repeat_ngram": no_repeat_ngram,
             "max_output_tokens": max_output_tokens,
+            "beam_margin": model.info.beam_margin if beam_margin is None else beam_margin,
         }
 
     def evaluation_of(model: Translator) -> Evaluation:

@@ -67,6 +67,7 @@ def conditions(evaluation: Evaluation) -> str:
     parts = {
         f"{count:,} {'pair' if count == 1 else 'pairs'}": True,
         f"beam {search['beam_size']}": True,
+        f"margin {search['beam_margin'] or 0:g}": search["beam_margin"],
         f"length penalty {search['length_penalty']:g}": True,
         f"coverage penalty {search['coverage_penalty']:g}": search["coverage_penalty"],
         f"no repeated {search['no_repeat_ngram']}-grams": search["no_repeat_ngram"],

@@ -31,6 +31,7 @@ def export(
     n_best: int | None = None,
     length_penalty: float | None = None,
     max_output_tokens: int | None = None,
+    beam_margin: float | None = None,
     int8: bool = False,
     shortlist: bool = False,
     max_beam: int = Limits.max_beam,
@@ -50,6 +51,7 @@ def export(
         length_penalty: They are ranked by `log_prob / length**length_penalty`; by default 1, or 0 for a
             word-level task.
         max_output_tokens: Where output is ended; by default this follows from the source's length.
+        beam_margin: For speed, drop hypotheses whose log-probability is this far behind the best.
         int8: For ONNX, store and multiply the large matrices as 8-bit integers.
         shortlist: For ONNX, choose each output from the pieces that go with its source.
         max_beam: A wider beam is refused.
@@ -70,7 +72,11 @@ def export(
             f"{named('format', 'onnx')}"
         )
     asked = SearchOptions(
-        beam_size, 1 if n_best is None else n_best, length_penalty, max_output_tokens=max_output_tokens
+        beam_size,
+        1 if n_best is None else n_best,
+        length_penalty,
+        max_output_tokens=max_output_tokens,
+        beam_margin=beam_margin,
     )
     run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
     penalty = default_length_penalty(run.conventions if isinstance(run, RunFolder) else None)
@@ -85,6 +91,7 @@ def export(
         int8,
         shortlist,
         max_output_tokens,
+        beam_margin,
     )
     if unknown := facts.keys() - ModelFacts.__annotations__:
         raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")

@@ -52,9 +52,7 @@ def known_source_ids(run: Trained) -> np.ndarray:
 
 def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     keras, other = KerasBackend(run, "cpu", None), open_backend(export, "cpu")
-    search = SearchOptions(
-        options.beam_size, length_penalty=options.length_penalty, max_output_tokens=options.max_output_tokens
-    )
+    search = SearchOptions(options.beam_size, length_penalty=options.length_penalty, **options.built_in)
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     # Rounding can tip the copy attention from one random token to another, and so move one row a long way.
     summary = np.mean if options.int8 else np.max

@@ -17,7 +17,7 @@ _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
 
 def write_saved_model(run: Trained, folder: Path, options: ExportOptions) -> None:
     with tf.device("/CPU:0"):
-        inference = Inference.from_run(run, max_output_tokens=options.max_output_tokens)
+        inference = Inference.from_run(run, **options.built_in)
     spellings = run.conventions.spellings if run.conventions else ""
     module, signatures = serving_module(inference, run.load_tokenizer(), options, spellings)
     tf.saved_model.save(module, str(folder), signatures)

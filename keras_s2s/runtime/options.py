@@ -33,7 +33,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """`beam_size`, `length_penalty` and `max_output_tokens` default to the model's or the export's own."""
+    """What is None, the seed apart, defaults to the model's or the export's own setting."""
 
     beam_size: int | None = None
     n_best: int = 1
@@ -46,6 +46,7 @@ class SearchOptions:
     top_p: float = 1.0
     seed: int | None = None
     max_output_tokens: int | None = None  # in place of the limit that follows from the source's length
+    beam_margin: float | None = None  # hypotheses this far behind the best, in log-probability, are dropped
 
     def __post_init__(self) -> None:
         require_range("beam_size", self.beam_size, 1)
@@ -58,6 +59,9 @@ class SearchOptions:
         require_range("top_p", self.top_p, 1e-9, 1)
         require_range("seed", self.seed, 0)
         require_range("max_output_tokens", self.max_output_tokens, 1, MAX_OUTPUT_TOKENS)
+        require_range("beam_margin", self.beam_margin, 0.01, 1000)
+        if self.sample and self.beam_margin:
+            raise UserError(f"{named('sample')} uses no beam; drop {named('beam_margin')}")
         if not self.sample and (unused := self.changed("temperature", "top_k", "top_p", "seed")):
             raise UserError(f"{named(unused[0])} has no effect without {named('sample')}")
         if self.sample and self.beam_size not in (None, 1):
@@ -103,3 +107,4 @@ class SearchKeywords(TypedDict, total=False):
     top_p: float
     seed: int | None
     max_output_tokens: int | None
+    beam_margin: float | None

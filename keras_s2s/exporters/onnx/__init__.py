@@ -41,7 +41,7 @@ _AXES = {
 
 
 def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
-    inference = Inference.from_run(run, runner=run_natively, max_output_tokens=options.max_output_tokens)
+    inference = Inference.from_run(run, runner=run_natively, **options.built_in)
     tables = {}
     if options.shortlist:
         lexicon = run.load_lexicon()

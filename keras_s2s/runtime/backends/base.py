@@ -38,11 +38,12 @@ def refuse_controls_that_need_keras(options: SearchOptions, info: ModelInfo) -> 
         raise UserError(
             f"the export {info.path} cannot honour {named(asked[0])}; use the run folder for that"
         )
-    if options.max_output_tokens not in (None, info.max_output_tokens):
-        raise UserError(
-            f"the export {info.path} cannot honour {named('max_output_tokens', options.max_output_tokens)}; "
-            "export it again with that limit, or use the run folder"
-        )
+    for name in ("max_output_tokens", "beam_margin"):
+        if (value := getattr(options, name)) not in (None, getattr(info, name)):
+            raise UserError(
+                f"the export {info.path} cannot honour {named(name, value)}; "
+                "export it again with that limit, or use the run folder"
+            )
 
 
 def constraint_arrays(batch: SearchInputs) -> dict[str, Any]:

@@ -48,8 +48,9 @@ class KerasBackend:
             "beam_size": np.int32(options.beam_size or 1),
             "length_penalty": np.float32(options.length_penalty),
         }
-        if options.coverage_penalty:
-            given["coverage_penalty"] = np.float32(options.coverage_penalty)
+        for name in ("coverage_penalty", "beam_margin"):
+            if value := getattr(options, name):
+                given[name] = np.float32(value)
         if options.max_output_tokens:
             given["max_output_tokens"] = np.int32(options.max_output_tokens)
         if options.sample:
