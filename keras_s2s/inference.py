@@ -11,9 +11,9 @@ from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.model.searchable import Stepwise
 from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
-from keras_s2s.search.parts import IMPOSSIBLE, Rule, Scorer, Strategy
+from keras_s2s.search.parts import IMPOSSIBLE, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
-from keras_s2s.search.pruning import WithinMargin, none_is_ahead, skipping_dropped
+from keras_s2s.search.pruning import search_within_margin
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
@@ -155,8 +155,9 @@ class Inference:
         if controls.term_ids is not None:
             caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
             problem, scorer = problem.carrying(tf.cast(caps, tf.float32)[:, None]), with_length_cap(scorer)
-        margin = controls.beam_margin if controls.prefix_ids is None and controls.term_ids is None else None
-        return self._search(problem, strategy, scorer, rules, margin)
+        if controls.beam_margin is not None and isinstance(strategy, Best) and not rules:
+            return search_within_margin(problem, beam_size, controls.beam_margin, scorer)
+        return search(problem, strategy, scorer, rules, self._stop)
 
     def shortlisted_search(
         self,
@@ -178,9 +179,11 @@ class Inference:
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
         problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
-        found = self._search(
-            problem, Best(beam_size), length_normalised(length_penalty), (), self._beam_margin
-        )
+        scorer = length_normalised(length_penalty)
+        if self._beam_margin is None:
+            found = search(problem, Best(beam_size), scorer, stop=self._stop)
+        else:
+            found = search_within_margin(problem, beam_size, self._beam_margin, scorer)
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
 
     def teacher_forced(self, source_ids: tf.Tensor, target_ids: tf.Tensor) -> Scored:
@@ -198,14 +201,6 @@ class Inference:
             tf.argmax(logits, 2, output_type=tf.int32),
             tf.cast(attention[:, :, : tf.shape(source_ids)[1]], tf.float32),
         )
-
-    def _search(
-        self, problem: Problem, strategy: Strategy, scorer: Scorer, rules: Sequence[Rule], margin: Any
-    ) -> Hypotheses:
-        if margin is None:
-            return search(problem, strategy, scorer, rules, self._stop)
-        narrowed = problem._replace(step=skipping_dropped(problem.step))
-        return search(narrowed, WithinMargin(strategy.size, margin), scorer, rules, none_is_ahead)
 
     def _limits(self, source_ids: tf.Tensor, asked: tf.Tensor | None = None) -> tf.Tensor:
         lengths, limit = _lengths(source_ids), self._max_output_tokens if asked is None else asked

@@ -60,8 +60,8 @@ class SearchOptions:
         require_range("seed", self.seed, 0)
         require_range("max_output_tokens", self.max_output_tokens, 1, MAX_OUTPUT_TOKENS)
         require_range("beam_margin", self.beam_margin, 0.01, 1000)
-        if self.sample and self.beam_margin:
-            raise UserError(f"{named('sample')} uses no beam; drop {named('beam_margin')}")
+        if self.beam_margin and (other := self.changed("sample", "no_repeat_ngram")):
+            raise UserError(f"{named('beam_margin')} cannot go with {named(other[0])}")
         if not self.sample and (unused := self.changed("temperature", "top_k", "top_p", "seed")):
             raise UserError(f"{named(unused[0])} has no effect without {named('sample')}")
         if self.sample and self.beam_size not in (None, 1):

@@ -91,7 +91,7 @@ def search(
         # At the limit END is forced, at its true cost.
         at_limit = tf.expand_dims(batch.limits, 1) <= length
         forced = at_limit if chosen.may_end is None else at_limit & chosen.may_end
-        ended = beam.log_probs + tf.gather(log_probs, END, axis=2)
+        ended = beam.log_probs + tf.gather(log_probs, END, axis=2) if chosen.ended is None else chosen.ended
         scores = tf.where(
             (chosen.ends | forced) & is_possible(ended), scorer(ended, longer, state), IMPOSSIBLE
         )

@@ -60,6 +60,7 @@ class Selection(NamedTuple):
     ends: tf.Tensor  # [B,K], true where a hypothesis finishes here
     may_end: tf.Tensor | None = None  # [B,K], where the length limit may finish one; None for all
     progress: Any = ()  # the strategy's own state [B,K',...]
+    ended: tf.Tensor | None = None  # [B,K], the sums with END, where the step gave no plain [B,K,V]
 
 
 class Strategy(Protocol):

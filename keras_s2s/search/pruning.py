@@ -1,27 +1,29 @@
-"""A beam that narrows where the model is sure, and a step that spends nothing on its empty slots."""
+"""A beam that narrows where the model is sure, and spends nothing on its empty slots."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_s2s.search.beam import top_continuations
-from keras_s2s.search.parts import IMPOSSIBLE, Live, Selection
+from keras_s2s.search.beam import keeping, top
+from keras_s2s.search.loop import search
+from keras_s2s.search.parts import IMPOSSIBLE, Hypotheses, Live, Problem, Scorer, Selection, take
 from keras_s2s.search.stopping import LiveScores
 from keras_s2s.tokens import END, PAD
 
 # With none, longer hypotheses are given up too soon, which costs a point of BLEU.
 _FREE_TOKENS = 3
 
-Step = Callable[[tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
+
+class _Likeliest(NamedTuple):
+    """Each hypothesis's M best next tokens, in place of the whole vocabulary."""
+
+    tokens: tf.Tensor  # [B,K,M]
+    log_probs: tf.Tensor  # [B,K,M], IMPOSSIBLE for END
+    end: tf.Tensor  # [B,K], END's log-probability
 
 
-class WithinMargin(NamedTuple):
-    """As `Best`, less the hypotheses that are unlikely to win. A dropped one's token is PAD.
-
-    One is dropped if its log-probability is over `margin` behind the best (Freitag and Al-Onaizan, 2017), or
-    if a better one ends in the same token: those two would go on alike, and it would never catch up.
-    """
+class _WithinMargin(NamedTuple):
+    """A dropped hypothesis has the token PAD."""
 
     size: tf.Tensor | int
     margin: tf.Tensor | float
@@ -29,34 +31,54 @@ class WithinMargin(NamedTuple):
     def start(self) -> Any:
         return ()
 
-    def select(self, live: Live, log_probs: tf.Tensor, progress: Any) -> Selection:
-        sums, parents, tokens = top_continuations(live.log_probs, log_probs, self.size)
-        ended = live.log_probs + tf.gather(log_probs, END, axis=2)
+    def select(self, live: Live, offered: _Likeliest, progress: Any) -> Selection:
+        sums, best = top(keeping(offered.log_probs + tf.expand_dims(live.log_probs, 2), 1, -1), self.size)
+        tokens = take(keeping(offered.tokens, 1, -1), best)
         floor = tf.reduce_max(sums, 1, keepdims=True) - self.margin
         alike = tf.equal(tf.expand_dims(tokens, 2), tf.expand_dims(tokens, 1))  # [B,K,K]
         best_alike = tf.reduce_max(tf.where(alike, tf.expand_dims(sums, 1), IMPOSSIBLE), 2)
         kept = sums >= tf.maximum(best_alike, floor)
-        ends = ended >= tf.maximum(floor, tf.reduce_min(sums, 1, keepdims=True))
-        return Selection(parents, tf.where(kept, tokens, PAD), tf.where(kept, sums, IMPOSSIBLE), ends)
+        ended = live.log_probs + offered.end
+        return Selection(
+            parents=best // tf.gather(tf.shape(offered.tokens), 2),
+            tokens=tf.where(kept, tokens, PAD),
+            log_probs=tf.where(kept, sums, IMPOSSIBLE),
+            ends=ended >= tf.maximum(floor, tf.reduce_min(sums, 1, keepdims=True)),
+            ended=ended,
+        )
 
 
-def none_is_ahead(finished: tf.Tensor, live: LiveScores, length: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
-    """`best_looks_settled`, with a few free tokens in place of a pool that a narrow beam would never fill."""
-    return tf.reduce_max(live(length + _FREE_TOKENS), 1, keepdims=True) <= tf.reduce_max(finished, 1, keepdims=True)
+def search_within_margin(
+    problem: Problem, size: tf.Tensor | int, margin: tf.Tensor | float, scorer: Scorer
+) -> Hypotheses:
+    """Beam search, less the hypotheses that are unlikely to win. It may find fewer than `size`.
 
+    One is dropped if its log-probability is over `margin` behind the best (Freitag and Al-Onaizan, 2017), or
+    if a better one ends in the same token: those two would go on alike, and it would seldom catch up.
+    """
 
-def skipping_dropped(step: Step) -> Step:
-    """`step`, run on the N hypotheses that are left as if each were a sentence. Others get their results."""
-
-    def packed(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
-        is_live = tokens > PAD
-        places = tf.where(is_live)  # [N,2]
-        rows = tf.reshape(tf.cumsum(tf.reshape(tf.cast(is_live, tf.int32), [-1])) - 1, tf.shape(tokens))
+    def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[Any, Any]:
+        # The model takes each of the N hypotheses that are left for a sentence of its own.
+        is_left = tokens > PAD
+        places = tf.where(is_left)  # [N,2]
         sentences, places = tf.gather(places, 0, axis=1), tf.expand_dims(places, 1)
-        stepped = step(
+        log_probs, state = problem.step(
             *tf.nest.map_structure(lambda part: tf.gather_nd(part, places), (tokens, state)),
             tf.nest.map_structure(lambda part: tf.gather(part, sentences), memory),
         )
-        return tf.nest.map_structure(lambda part: tf.gather(tf.squeeze(part, 1), rows), stepped)
+        log_probs, state = tf.nest.map_structure(lambda part: tf.squeeze(part, 1), (log_probs, state))
+        values, ids = top(log_probs, size + 1)
+        offered = _Likeliest(
+            ids, tf.where(tf.equal(ids, END), IMPOSSIBLE, values), tf.gather(log_probs, END, axis=1)
+        )
+        # [B,K]. An empty slot gets a neighbour's results, which its own IMPOSSIBLE outweighs.
+        rows = tf.reshape(tf.cumsum(tf.reshape(tf.cast(is_left, tf.int32), [-1])) - 1, tf.shape(tokens))
+        return tf.nest.map_structure(lambda part: tf.gather(part, rows), (offered, state))
 
-    return packed
+    return search(problem._replace(step=step), _WithinMargin(size, margin), scorer, stop=_none_is_ahead)
+
+
+def _none_is_ahead(finished: tf.Tensor, live: LiveScores, length: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
+    """`best_looks_settled`, with a few free tokens in place of a pool that a narrow beam would never fill."""
+    best_live = tf.reduce_max(live(length + _FREE_TOKENS), 1, keepdims=True)
+    return best_live <= tf.reduce_max(finished, 1, keepdims=True)

@@ -156,10 +156,10 @@ def _fuse_layer_norm(node: ir.Node, build: Builder) -> ir.Value | None:
 
 
 def _skip_round_trip_cast(node: ir.Node, build: Builder) -> ir.Value | None:
-    """TopK's int64 indices, narrowed for TensorFlow's sake and widened again."""
+    """A shape or TopK's indices, narrowed from int64 for TensorFlow's sake and widened again."""
     if node.op_type == "Cast" and node.attributes.get_int("to") == ir.DataType.INT64:
         original = _uncast(node.inputs[0])
-        if original is not None and made_by(original, "TopK") and original.index() == 1:
+        if made_by(original, "Shape") or (original and made_by(original, "TopK") and original.index() == 1):
             return original
     return None
 
