@@ -177,8 +177,8 @@ class GradientStep:
             # The two-pass form (Mihaylova and Martins, 2019): one whole-sequence pass makes all the guesses.
             guesses = tf.argmax(self._model((batch.source_ids, inputs)), -1, tf.int32)
             inputs = _replaced(inputs, tf.roll(guesses, 1, axis=1), chances[0] < rate * progress)
-        if rate := self._training.word_dropout:
-            inputs = _replaced(inputs, UNK, chances[1] < rate)
+        if hidden := self._training.word_dropout:
+            inputs = _replaced(inputs, UNK, chances[1] < hidden)
         return inputs
 
 

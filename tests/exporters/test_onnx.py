@@ -14,10 +14,11 @@ from keras_s2s.text.padding import padded
 from tests.exporters.text.harness import answers
 
 
-@pytest.fixture(scope="module")
-def fast_model(run_folder, tmp_path_factory):
+@pytest.fixture(scope="module", params=[None, 8.0])
+def fast_model(request, run_folder, tmp_path_factory):
     output = tmp_path_factory.mktemp("fast")
-    return export(run_folder, format="onnx", output=output, int8=True, shortlist=True, beam_size=3, n_best=2)
+    search = {"beam_size": 3, "n_best": 2, "beam_margin": request.param}
+    return export(run_folder, format="onnx", output=output, int8=True, shortlist=True, **search)
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,8 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s.search import Best, Problem, search
+from keras_s2s.search import Best, search
 from keras_s2s.search.beam import top_continuations
-from keras_s2s.search.parts import IMPOSSIBLE
 from keras_s2s.search.penalties import length_normalised, with_coverage
 from keras_s2s.search.stopping import pool_cannot_improve
 from keras_s2s.tokens import END, START
@@ -14,22 +13,6 @@ from tests.search import tiny
 
 TABLES = [tiny.table(seed) for seed in range(12)]
 WIDE = 128  # more than the 121 sentences of up to four words
-
-
-def markov(transitions, calls=None):
-    """A problem from {token: {next token: probability}}."""
-    table = np.full((12, 12), IMPOSSIBLE, np.float32)
-    table[:, END] = 0
-    for token, row in transitions.items():
-        table[token] = IMPOSSIBLE
-        table[token, list(row)] = np.log(list(row.values()))
-
-    def step(tokens, state, memory):
-        if calls is not None:
-            calls.append(tokens)
-        return tf.gather(table, tokens), state
-
-    return Problem(step, (), (), tf.constant([9]))
 
 
 def test_greedy_takes_the_dog_and_a_beam_of_two_finds_a_fox():
@@ -40,7 +23,7 @@ def test_greedy_takes_the_dog_and_a_beam_of_two_finds_a_fox():
         a: {fox: 0.5, 8: 0.3, 9: 0.2},
     }
     for size, tokens, probability in [(1, [the, dog], 0.15), (2, [a, fox], 0.20)]:
-        found = search(markov(words), Best(size), length_normalised(1.0))
+        found = search(tiny.markov(words), Best(size), length_normalised(1.0))
         assert found.target_ids[0, 0].numpy().tolist() == tokens
         assert np.exp(found.log_probs[0, 0]) == pytest.approx(probability, abs=1e-4)
 
@@ -48,7 +31,7 @@ def test_greedy_takes_the_dog_and_a_beam_of_two_finds_a_fox():
 def test_four_tokens_out_take_five_decoder_steps():
     calls = []
     found = search(
-        markov({START: {4: 1}, 4: {5: 1}, 5: {6: 1}, 6: {7: 1}}, calls), Best(1), length_normalised(1.0)
+        tiny.markov({START: {4: 1}, 4: {5: 1}, 5: {6: 1}, 6: {7: 1}}, calls), Best(1), length_normalised(1.0)
     )
     assert found.target_ids.numpy().tolist() == [[[4, 5, 6, 7]]]
     assert len(calls) == 5

@@ -33,6 +33,22 @@ def problem(tables, limits):
     )
 
 
+def markov(transitions, calls=None):
+    """A problem from {token: {next token: probability}}."""
+    table = np.full((12, 12), IMPOSSIBLE, np.float32)
+    table[:, END] = 0
+    for token, row in transitions.items():
+        table[token] = IMPOSSIBLE
+        table[token, list(row)] = np.log(list(row.values()))
+
+    def step(tokens, state, memory):
+        if calls is not None:
+            calls.append(tokens)
+        return tf.gather(table, tokens), state
+
+    return Problem(step, (), (), tf.constant([9]))
+
+
 def states(tokens):
     """The state before each token, and before END."""
     return list(

@@ -18,6 +18,8 @@ EXPORTS = {
     "onnx": ["--format", "onnx"],
     "onnx-int8": ["--format", "onnx", "--int8"],
     "onnx-int8-shortlist": ["--format", "onnx", "--int8", "--shortlist"],
+    "onnx-margin": ["--format", "onnx", "--beam-margin", "1.5"],
+    "onnx-int8-shortlist-margin": ["--format", "onnx", "--int8", "--shortlist", "--beam-margin", "1.5"],
 }
 
 

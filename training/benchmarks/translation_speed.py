@@ -26,11 +26,13 @@ from training.benchmarks.peers.programs.settings import BEAM_SIZE, THREADS
 from training.benchmarks.worker_protocol import Worker
 
 LATENCY_SENTENCES = 100
-FASTEST = "onnx-int8-shortlist"
+SHORTLISTED = "onnx-int8-shortlist"
+FASTEST = f"{SHORTLISTED}-margin"
 # Each of ours, and the peer that it is compared with.
 RIVALS = {
     FASTEST: "ctranslate2-int8",
-    f"{FASTEST}-greedy": "ctranslate2-int8-greedy",
+    SHORTLISTED: "ctranslate2-int8",
+    f"{SHORTLISTED}-greedy": "ctranslate2-int8-greedy",
     "onnx-int8": "ctranslate2-int8",
     "onnx": "ctranslate2-float32",
     "savedmodel": "ctranslate2-float32",
@@ -75,14 +77,14 @@ def main() -> None:
     )
     given = parser.parse_args()
     if given.distilled:
-        teacher, student = (ensure_export(run, FASTEST) for run in given.distilled)
+        teacher, student = map(ensure_export, given.distilled, (FASTEST, SHORTLISTED))
         commands = {"teacher": own_command(teacher), "student": own_command(student, 1)}
         return compare(commands, {"student": "teacher"}, given.data, given.rounds)
     weights = ensure_trained("marian", given.data, given.cache, given.minutes)["weights"]
     run = ensure_run(given.data, given.cache, given.minutes)
     print(f"Weights: ours {training_figures(run)['weights']:,}, the peer's {weights:,}")
-    commands = {name: own_command(ensure_export(run, name)) for name in EXPORTS}
-    commands[f"{FASTEST}-greedy"] = own_command(ensure_export(run, FASTEST), 1)
+    commands = {name: own_command(ensure_export(run, name)) for name in EXPORTS if name in RIVALS}
+    commands[f"{SHORTLISTED}-greedy"] = own_command(ensure_export(run, SHORTLISTED), 1)
     commands |= {peer: worker_command(peer, given.cache, given.minutes) for peer in RIVALS.values()}
     return compare(commands, RIVALS, given.data, given.rounds)
 
