@@ -22,13 +22,18 @@ def shortlist(
     batch, length = tf.shape(source_ids)[0], tf.shape(source_ids)[1]
     listed = tf.reshape(tf.cast(tf.gather(lexicon, source_ids), tf.int32), [batch, length * lexicon.shape[1]])
     # A source token may always be copied: names and numbers mostly are.
-    listed = tf.concat([tf.tile(always[None], [batch, 1]), source_ids, listed], 1)
-    cells = tf.reshape(listed + tf.range(batch)[:, None] * vocab_size, [-1, 1])
-    marks = tf.tensor_scatter_nd_update(
-        tf.zeros([batch * vocab_size], tf.int32), cells, tf.ones_like(cells[:, 0])
-    )
-    marks = tf.reshape(marks, [-1, vocab_size])
-    ids = tf.cast(tf.where(tf.reduce_sum(marks, 0) > 0)[:, 0], tf.int32)
+    cells = tf.concat([source_ids, listed], 1) * batch + tf.expand_dims(tf.range(batch), 1)
+    # [V,B] floats, which onnxruntime sums and gathers fastest.
+    marks = tf.reshape(_marked(cells, vocab_size * batch), [vocab_size, batch])
+    marks += tf.expand_dims(_marked(always, vocab_size), 1)
+    ids = tf.cast(tf.where(tf.reduce_sum(marks, 1) > 0)[:, 0], tf.int32)
     # Whole blocks, for the two-stage top-k. PAD is never chosen.
     ids = tf.concat([ids, tf.fill([BLOCK - 1 - (tf.size(ids) + BLOCK - 1) % BLOCK], PAD)], 0)
-    return ids, tf.gather(marks, ids, axis=1) > 0
+    return ids, tf.transpose(tf.gather(marks, ids)) > 0
+
+
+def _marked(places: tf.Tensor, size: tf.Tensor | int) -> tf.Tensor:
+    places = tf.reshape(places, [-1])
+    return tf.tensor_scatter_nd_update(
+        tf.zeros([size]), tf.expand_dims(places, 1), tf.ones_like(places, tf.float32)
+    )

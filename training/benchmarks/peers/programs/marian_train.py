@@ -19,7 +19,7 @@ _OPTIONS = f"""
     --transformer-dropout 0.05 --label-smoothing {settings.LABEL_SMOOTHING} --exponential-smoothing 0.01
     --learn-rate 0.003 --lr-warmup 200 --lr-decay-inv-sqrt 200 --optimizer-params 0.9 0.98 1e-9 --clip-norm 0
     --cpu-threads {settings.THREADS} --sync-sgd --mini-batch 64 --maxi-batch 100 --seed {settings.SEED}
-    --cost-type ce-mean-words --disp-freq 1u --disp-label-counts --no-reload --overwrite
+    --cost-type ce-sum --disp-freq 1u --disp-label-counts --no-reload --overwrite
 """
 _UPDATE = re.compile(r"Cost (\S+) \* ([\d,]+)")
 _CONFIG = "special:model.yml"
