@@ -1,3 +1,4 @@
+import gzip
 import re
 import runpy
 import sys
@@ -6,6 +7,9 @@ from pathlib import Path
 import keras
 import onnx
 import pytest
+
+from keras_s2s import RunFolder
+from tests.word_tasks import pronunciations
 
 SCRIPTS = Path(__file__).parents[2] / "training"
 
@@ -44,3 +48,15 @@ def test_the_fit_script_trains_a_model_that_loads_again_and_translates_alike_in_
     first, last = map(float, re.search(r"from ([\d.]+) to ([\d.]+)", printed).groups())
     assert last < first
     assert keras.saving.load_model(tmp_path / "own.keras").count_params() > 0
+
+
+def test_the_word_level_recipe_trains_an_ensemble_and_scores_it(monkeypatch, capsys, tmp_path):
+    for seed, split in enumerate(("train", "valid", "test")):
+        rows = "".join(f"{word}\t{sounds}\n" for word, sounds in pronunciations(20 if seed else 300, seed))
+        (tmp_path / f"toy.{split}.tsv.gz").write_bytes(gzip.compress(rows.encode()))
+    arguments = tmp_path / "runs", tmp_path / "toy", "--minutes", 0.01, "--members", 2
+    monkeypatch.setattr(sys, "argv", ["word_level.py", *map(str, arguments)])
+    runpy.run_path(str(SCRIPTS / "word_level.py"), run_name="__main__")
+    header, task, mean = (line.split("\t") for line in capsys.readouterr().out.splitlines())
+    assert (header[1], task[1:]) == ("word_error_rate", mean[1:])
+    assert len(RunFolder(next(tmp_path.glob("runs/*-all"))).load_model().members) == 2
