@@ -13,7 +13,8 @@ from pathlib import Path
 
 from keras_s2s import Translator, ensemble, evaluate, train
 
-MEASURES = ("word_error_rate", "symbol_error_rate", "chrf")
+# Each as a percentage.
+MEASURES = {"word_error_rate": 100, "symbol_error_rate": 100, "chrf": 1}
 
 
 def trained(task: Path, output: Path, minutes: float, members: int) -> Path:
@@ -39,7 +40,7 @@ def main() -> None:
     for task in given.tasks:
         model = Translator.load(trained(task, given.output, given.minutes, given.members))
         measures = evaluate(model, f"{task}.{given.split}.tsv.gz").measures
-        rows[str(task)] = [measures[name] for name in MEASURES]
+        rows[str(task)] = [measures[name].value * factor for name, factor in MEASURES.items()]
     rows["mean"] = [statistics.fmean(column) for column in zip(*rows.values(), strict=True)]
     print("task", *MEASURES, sep="\t")
     for name, values in rows.items():
