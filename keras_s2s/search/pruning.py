@@ -62,11 +62,10 @@ def search_within_margin(
         is_left = tokens > PAD
         places = tf.where(is_left)  # [N,2]
         sentences, places = tf.gather(places, 0, axis=1), tf.expand_dims(places, 1)
-        log_probs, state = problem.step(
-            *tf.nest.map_structure(lambda part: tf.gather_nd(part, places), (tokens, state)),
-            tf.nest.map_structure(lambda part: tf.gather(part, sentences), memory),
-        )
-        log_probs, state = tf.nest.map_structure(lambda part: tf.squeeze(part, 1), (log_probs, state))
+        last, state = tf.nest.map_structure(lambda part: tf.gather_nd(part, places), (tokens, state))
+        memory = tf.nest.map_structure(lambda part: tf.gather(part, sentences), memory)
+        stepped = problem.step(last, state, memory)
+        log_probs, state = tf.nest.map_structure(lambda part: tf.squeeze(part, 1), stepped)
         values, ids = top(log_probs, size + 1)
         offered = _Likeliest(
             ids, tf.where(tf.equal(ids, END), IMPOSSIBLE, values), tf.gather(log_probs, END, axis=1)
