@@ -104,7 +104,8 @@ def test_the_fast_export_s_text_graph_has_its_search_and_its_settings(fast_model
     texts = ["THE CAT.", *(source for source, _ in unseen_pairs[:20])]
     found = answers(onnxruntime.InferenceSession(fast_model / "text.onnx"), [text.encode() for text in texts])
     expected = Translator.load(fast_model).translate_detailed(texts, n_best=2, beam_size=3, protect=False)
-    assert found["translations"] == [[one.text for one in row.hypotheses] for row in expected]
+    # An empty slot, which a margin may leave, has no text.
+    assert found["translations"] == [[*(one.text for one in row.hypotheses), ""][:2] for row in expected]
 
 
 def test_the_fast_export_holds_no_float_matrix(fast_model):
