@@ -11,7 +11,8 @@ from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.model.searchable import Stepwise
 from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, search
-from keras_s2s.search.parts import IMPOSSIBLE, Strategy
+from keras_s2s.search.greedy import search_greedily
+from keras_s2s.search.parts import IMPOSSIBLE, Scorer, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
 from keras_s2s.search.pruning import search_within_margin
 from keras_s2s.search.rules import block_repeats, force_prefix
@@ -75,10 +76,12 @@ class Inference:
         stop: StoppingRule = best_looks_settled,
         max_output_tokens: int | None = None,
         beam_margin: float | None = None,
+        greedy_loop: bool = False,
     ) -> None:
+        """With `greedy_loop`, a graph that takes any beam size has a second, faster loop for a size of 1."""
         self.model, self.length_ratio, self.max_tokens = model, length_ratio, max_tokens
         self._runner, self._stop, self._max_output_tokens = runner, stop, max_output_tokens
-        self._beam_margin = beam_margin
+        self._beam_margin, self._greedy_loop = beam_margin, greedy_loop
         # NumPy, because tf2onnx would turn captured tensors into graph inputs.
         ids = np.arange(model.vocab_size)
         self._bans = np.where(np.isin(ids, banned_ids), IMPOSSIBLE, 0).astype(np.float32)
@@ -155,8 +158,9 @@ class Inference:
         if controls.term_ids is not None:
             caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
             problem, scorer = problem.carrying(tf.cast(caps, tf.float32)[:, None]), with_length_cap(scorer)
-        if controls.beam_margin is not None and isinstance(strategy, Best) and not rules:
-            return search_within_margin(problem, beam_size, controls.beam_margin, scorer)
+        if isinstance(strategy, Best) and not rules:
+            stateless = controls.coverage_penalty is None
+            return self._best(problem, beam_size, controls.beam_margin, scorer, stateless)
         return search(problem, strategy, scorer, rules, self._stop)
 
     def shortlisted_search(
@@ -179,12 +183,25 @@ class Inference:
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
         problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
-        scorer = length_normalised(length_penalty)
-        if self._beam_margin is None:
-            found = search(problem, Best(beam_size), scorer, stop=self._stop)
-        else:
-            found = search_within_margin(problem, beam_size, self._beam_margin, scorer)
+        found = self._best(problem, beam_size, self._beam_margin, length_normalised(length_penalty))
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
+
+    def _best(
+        self, problem: Problem, beam_size: Any, margin: Any, scorer: Scorer, stateless: bool = True
+    ) -> Hypotheses:
+        def with_a_beam() -> Hypotheses:
+            if margin is None:
+                return search(problem, Best(beam_size), scorer, stop=self._stop)
+            return search_within_margin(problem, beam_size, margin, scorer)
+
+        if not stateless or self._stop is not best_looks_settled:
+            return with_a_beam()
+        if not tf.is_tensor(beam_size):
+            return search_greedily(problem, scorer) if beam_size == 1 else with_a_beam()
+        # With a margin, the beam's loop may go on past the first END, and so is not greedy.
+        if margin is None and not self._greedy_loop:
+            return with_a_beam()
+        return tf.cond(tf.equal(beam_size, 1), lambda: search_greedily(problem, scorer), with_a_beam)
 
     def teacher_forced(self, source_ids: tf.Tensor, target_ids: tf.Tensor) -> Scored:
         inputs = tf.pad(target_ids, [[0, 0], [1, 0]], constant_values=START)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from keras_s2s.search.batches import as_hypotheses, rows_of, shrinking_loop
 from keras_s2s.search.parts import (
     IMPOSSIBLE,
     Hypotheses,
@@ -40,7 +41,7 @@ class _Beam(NamedTuple):
 
 
 # How many leading axes of each part of a beam change in size from step to step.
-_FREE_AXES = tuple({"tokens": 3, "pool": 3}.get(name, 2) for name in _Beam._fields)
+_FREE_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2, pool=3)  # type: ignore[arg-type]
 
 
 class _Sentences(NamedTuple):
@@ -107,17 +108,17 @@ def search(
         length: tf.Tensor, beam: _Beam, batch: _Sentences, results: Any
     ) -> tuple[Any, ...]:
         # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
-        length, beam, done = _loop(
+        length, beam, done = shrinking_loop(
             lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
             lambda length, beam, _: advance(length, beam, batch),
             (length, beam, tf.expand_dims(batch.limits, 1) < 0),
             (0, _FREE_AXES, 2),
         )
         leaving, staying = (tf.where(mask[:, 0])[:, 0] for mask in (done, ~done))
-        sentences, pool = _rows((batch.sentences, beam.pool), leaving)
+        sentences, pool = rows_of((batch.sentences, beam.pool), leaving)
         pool = pool._replace(tokens=_pad(pool.tokens, width - length - 1))
         results = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 0), results, (sentences, pool))
-        return length, *_rows((beam, batch), staying), results
+        return length, *rows_of((beam, batch), staying), results
 
     start = tf.fill([count, 1], START)
     beam = _Beam(
@@ -128,7 +129,7 @@ def search(
         progress=strategy.start(),
         pool=_empty_pool(count, strategy.size, 1),
     )
-    *_, (sentences, pool) = _loop(
+    *_, (sentences, pool) = shrinking_loop(
         lambda _length, _beam, batch, _results: tf.size(batch.sentences) > 0,
         run_until_some_leave,
         (
@@ -139,7 +140,8 @@ def search(
         ),
         (0, _FREE_AXES, 1, 3),
     )
-    return _hypotheses(_rows(pool, tf.math.top_k(-sentences, count).indices), problem.limits)
+    tokens, scores, log_probs = rows_of(pool, tf.math.top_k(-sentences, count).indices)
+    return as_hypotheses(tokens, scores, log_probs, problem.limits)
 
 
 def _best_of(pool: _Pool, new: _Pool, size: tf.Tensor | int) -> _Pool:
@@ -149,17 +151,6 @@ def _best_of(pool: _Pool, new: _Pool, size: tf.Tensor | int) -> _Pool:
     return _Pool(_pad(tokens, 1), scores, log_probs)
 
 
-def _hypotheses(pool: _Pool, limits: tf.Tensor) -> Hypotheses:
-    real = is_possible(pool.scores)
-    tokens = pool.tokens[:, :, 1:] * tf.cast(real, tf.int32)[:, :, None]
-    lengths = tf.reduce_sum(tf.cast(tokens > PAD, tf.int32), 2)
-    longest = tf.reduce_max(tf.concat([tf.reshape(lengths, [-1]), [1]], 0))
-    truncated = (lengths > 0) & (lengths >= limits[:, None])
-    return Hypotheses(
-        tokens[:, :, :longest], pool.scores, tf.where(real, pool.log_probs, IMPOSSIBLE), truncated
-    )
-
-
 def _empty_pool(count: tf.Tensor | int, size: tf.Tensor | int, width: tf.Tensor | int) -> _Pool:
     nothing = tf.fill([count, size], IMPOSSIBLE)
     return _Pool(tf.fill([count, size, width], PAD), nothing, nothing)
@@ -167,24 +158,3 @@ def _empty_pool(count: tf.Tensor | int, size: tf.Tensor | int, width: tf.Tensor 
 
 def _pad(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
     return tf.pad(tokens, [[0, 0], [0, 0], [0, columns]])
-
-
-def _rows(values: Any, indices: tf.Tensor) -> Any:
-    return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
-
-
-def _loop(condition: Any, body: Any, values: tuple[Any, ...], free_axes: Any) -> Any:
-    """`tf.while_loop`, where `free_axes` says how many leading axes of each part may change in size."""
-
-    def shapes(part: Any, free: Any) -> Any:
-        if isinstance(free, int):
-            return tf.nest.map_structure(
-                lambda tensor: tf.TensorShape(
-                    [None] * min(free, tensor.shape.rank) + tensor.shape.as_list()[free:]
-                ),
-                part,
-            )
-        parts = [shapes(*pair) for pair in zip(part, free, strict=True)]
-        return _Beam(*parts) if isinstance(part, _Beam) else tuple(parts)
-
-    return tf.while_loop(condition, body, values, shapes(values, free_axes), parallel_iterations=1)

@@ -26,7 +26,10 @@ class Validator:
         self._max_tokens = max_tokens = manifest.config.model.max_tokens
         self._tokenizer, self._task = tokenizer, manifest.conventions
         self.model = build_model(manifest.config, tokenizer.size)
-        self._inference = Inference(self.model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
+        inference = Inference(self.model, tokenizer.banned_ids, manifest.length_ratio, max_tokens)
+        self._search = tf.function(
+            lambda source_ids: inference.plain_search(source_ids, 1), input_signature=[_IDS], autograph=False
+        )
         self._loss = tf.function(self._total_loss, input_signature=[_IDS] * 3, autograph=False)
         self._take(pairs)
 
@@ -69,7 +72,7 @@ class Validator:
         loss = math.fsum(float(self._loss(*batch)) for batch in self._batches) / self._tokens
         translations = []
         for source_ids, _, _ in self._batches:
-            found = self._inference.search(source_ids, beam_size=1)
+            found = self._search(source_ids)
             translations += self._tokenizer.decode(found.target_ids[:, 0].numpy())
         bleu = self._bleu.corpus_score(translations, [self._references]).score
         if not (self._task and self._task.word_level):

@@ -41,7 +41,8 @@ _AXES = {
 
 
 def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
-    inference = Inference.from_run(run, runner=run_natively, **options.built_in)
+    # A float32 graph stays with one loop, which the most runtimes can load.
+    inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
     tables = {}
     if options.shortlist:
         lexicon = run.load_lexicon()

@@ -103,7 +103,7 @@ def _mend_loops(model: ir.Model) -> None:
         elif node.op_type == "Less" and node.graph is not None and node.graph is not model.graph:
             counter, limit = operands(node)
             # ONNX counts a loop's steps in int64, and the limit is left in int32.
-            if made_by(counter, "Identity") == [node.graph.inputs[0]]:
+            if node.graph.inputs and made_by(counter, "Identity") == [node.graph.inputs[0]]:
                 node.replace_input_with(1, Builder(model, node)("Cast", limit, to=ir.DataType.INT64))
 
 

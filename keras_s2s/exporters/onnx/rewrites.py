@@ -45,6 +45,8 @@ def tidy(model: ir.Model) -> None:
     common.DeduplicateInitializersPass(size_limit=16)(model)
     for loop in reversed(_loops(model)):
         _hoist_invariants(loop)
+    for choice in [node for node in model.graph if node.op_type == "If"]:
+        _hoist_constants(choice)
     for graph in model.graphs():
         _merge_twins(graph)
     common.RemoveUnusedNodesPass()(model)
@@ -90,6 +92,15 @@ def _hoist_invariants(loop: ir.Node) -> None:
         if _is_movable(node) and all(value.graph is not body for value in operands(node)):
             body.remove(node)
             loop.prepend(node)
+
+
+def _hoist_constants(choice: ir.Node) -> None:
+    """Left in the branches, a table that is made from the weights would be made and kept once for each."""
+    for branch in (attribute.as_graph() for attribute in choice.attributes.values()):
+        for node in list(branch):
+            if _is_movable(node) and all(is_fixed(one) and one.graph is not branch for one in operands(node)):
+                branch.remove(node)
+                choice.prepend(node)
 
 
 def _is_movable(node: ir.Node) -> bool:
