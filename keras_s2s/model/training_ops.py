@@ -1,4 +1,4 @@
-"""Forms of ordinary operations that XLA compiles to faster code on a CPU. Only training uses them."""
+"""Forms of ordinary operations that are faster on a CPU, most of them under XLA. Only training uses them."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,6 +8,9 @@ import keras
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.framework import ops
+
+# A prime, so that the rows of a batch that share a mask are at different places in their sentences.
+_MASKS = 127
 
 
 def is_compiling() -> bool:
@@ -71,11 +74,18 @@ def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.
 
 
 class Dropout(keras.layers.Dropout):
-    """Under XLA, the mask comes from a hash of each position: its own generator would take half of a step."""
+    """Random numbers are costly, so a batch's vectors take turns with a few masks, drawn anew for each batch.
+
+    Under XLA, whose generator would take half of a step, the mask comes from a hash of each position.
+    """
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        if not (training and self.rate and is_compiling()):
-            return super().call(inputs, training=training)
+        if not (training and self.rate):
+            return inputs
+        if not is_compiling():
+            masks = super().call(tf.ones([_MASKS, inputs.shape[-1]], inputs.dtype), training=True)
+            turns = tf.range(tf.size(inputs) // inputs.shape[-1]) % _MASKS
+            return inputs * tf.gather(masks, tf.reshape(turns, tf.shape(inputs)[:-1]))
         seed = tf.cast(self.seed_generator.next(), tf.uint32)
         positions = tf.cast(tf.reshape(tf.range(tf.size(inputs)), tf.shape(inputs)), tf.uint32)
         bits = _mixed(_mixed(positions + _mixed(seed[0])) + seed[1])
