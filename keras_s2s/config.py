@@ -54,6 +54,7 @@ warnings.filterwarnings("ignore", 'Field name "copy" in "ModelConfig"')
 class ModelConfig(Section):
     width: Auto[Count] = None
     encoder_layers: Auto[Count] = None
+    encoder_units: Auto[Count] = None
     decoder_layers: Count = 2
     bidirectional: bool = True
     cell: Literal["gru", "lstm", "rnn"] = "gru"

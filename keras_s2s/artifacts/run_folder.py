@@ -90,6 +90,8 @@ class RunFolder:
             raise UserError(f"{path} is damaged: {where}: {problem['msg']}") from error
         if manifest.format_version < 3:
             manifest.config = manifest.config.updated({"model.copy": False, "training.augment": False})
+        if not (model := manifest.config.model).encoder_units:
+            manifest.config = manifest.config.updated({"model.encoder_units": model.width})
         return manifest
 
     @property

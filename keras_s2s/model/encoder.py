@@ -26,7 +26,7 @@ def run_layer(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -> t
 
 @keras.saving.register_keras_serializable("keras_s2s")
 class Encoder(keras.layers.Layer):
-    """Maps right-padded vectors [B,S,D] to states [B,S,width] and a context [B,directions*width].
+    """Maps right-padded vectors [B,S,D] to states [B,S,width] and a context [B,directions*units].
 
     The context is the last layer's final output, and zero for an empty row.
 
@@ -36,6 +36,7 @@ class Encoder(keras.layers.Layer):
         bidirectional: Whether each layer also reads backwards, which doubles the context's size.
         cell: "gru", "lstm", or "rnn" for a plain tanh cell.
         dropout: The share of each layer's output that is dropped in training.
+        units: The size of each direction's own state, by default `width`. A single direction has `width`.
         **kwargs: Passed to `keras.layers.Layer`.
 
     Example:
@@ -51,6 +52,7 @@ class Encoder(keras.layers.Layer):
         bidirectional: bool = True,
         cell: str = "gru",
         dropout: float = 0.0,
+        units: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -58,12 +60,13 @@ class Encoder(keras.layers.Layer):
             raise ValueError(f"an encoder needs a depth of at least 1, not {depth}")
         self.width, self.depth, self.bidirectional = width, depth, bidirectional
         self.cell, self.dropout = cell, dropout
-        self.context_width = 2 * width if bidirectional else width
+        self.units = units = units if units and bidirectional else width
+        self.context_width = 2 * units if bidirectional else width
         self.supports_masking = True
         policy = self.dtype_policy
         both = range(depth if bidirectional else 0)
-        self.forward = [Recurrent(width, cell, name=f"forward_{i}", dtype=policy) for i in range(depth)]
-        self.backward = [Recurrent(width, cell, name=f"backward_{i}", dtype=policy) for i in both]
+        self.forward = [Recurrent(units, cell, name=f"forward_{i}", dtype=policy) for i in range(depth)]
+        self.backward = [Recurrent(units, cell, name=f"backward_{i}", dtype=policy) for i in both]
         self.merges = [Linear(width, name=f"merge_{i}", dtype=policy) for i in both]
         self.norms = [ResidualNorm(dropout, name=f"norm_{i}", dtype=policy) for i in range(depth)]
 
@@ -103,7 +106,7 @@ class Encoder(keras.layers.Layer):
         return [previous_mask, None]
 
     def get_config(self) -> dict[str, Any]:
-        names = ("width", "depth", "bidirectional", "cell", "dropout")
+        names = ("width", "depth", "bidirectional", "cell", "dropout", "units")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
 

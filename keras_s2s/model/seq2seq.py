@@ -35,6 +35,7 @@ class Seq2Seq(keras.Model):
         heads: how many heads scaled attention has.
         dropout: the share of activations dropped in training.
         copy: whether the decoder can copy pieces of the source. `train` turns it on.
+        encoder_units: the size of each direction's state in a bidirectional encoder, by default `width`.
 
     Example:
         >>> model = Seq2Seq(vocab_size=100, width=16)
@@ -54,6 +55,7 @@ class Seq2Seq(keras.Model):
         heads: int = 4,
         dropout: float = 0.1,
         copy: bool = False,
+        encoder_units: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -62,7 +64,7 @@ class Seq2Seq(keras.Model):
         self.embedding = TiedEmbedding(vocab_size, width, name="embedding", dtype=policy)
         self.dropout = Dropout(dropout, name="dropout", dtype=policy)
         self.encoder = Encoder(
-            width, encoder_layers, bidirectional, cell, dropout, name="encoder", dtype=policy
+            width, encoder_layers, bidirectional, cell, dropout, encoder_units, name="encoder", dtype=policy
         )
         self.decoder = Decoder(
             width, decoder_layers, cell, attention, heads, dropout, name="decoder", dtype=policy
@@ -151,6 +153,7 @@ class Seq2Seq(keras.Model):
             "heads": decoder.heads,
             "dropout": decoder.dropout,
             "copy": self.copier is not None,
+            "encoder_units": encoder.units,
         }
 
     @classmethod

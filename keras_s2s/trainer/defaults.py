@@ -16,6 +16,7 @@ _USUAL_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 1024
 _USUAL_WIDTH, _WIDTH_FOR_LETTERS = 256, 128
 # With fewer operations than these in the budget, a narrower model wins by its extra steps.
 _NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
+_LEAST_WIDTH_TO_HALVE = 192
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
 _OVERHEAD_OPERATIONS = 2e6
@@ -53,7 +54,7 @@ def choose_budget_and_vocabulary(
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
     # A sentence is respelt a few letters at a time, and small pieces are seen often enough to be copied.
     vocab_size = _SMALLEST_VOCABULARY if task.copies else vocab_size
-    return _filled(config, {"tokenizer.vocab_size": vocab_size, "model.encoder_layers": 1})
+    return _filled(config, {"tokenizer.vocab_size": vocab_size})
 
 
 def _is_word_level(config: Config, task: Conventions) -> bool:
@@ -166,15 +167,24 @@ def _with_width(config: Config, hardware: Hardware, widest: int) -> Config:
     operations = _seconds_of_updates(config) * hardware.operations_per_second
     width = next((width for most, width in _NARROWER_WIDTHS.items() if operations < most), _USUAL_WIDTH)
     heads = config.model.heads
-    return _filled(config, {"model.width": heads * math.ceil(min(width, widest) / heads)})
+    width = config.model.width or heads * math.ceil(min(width, widest) / heads)
+    # Two layers whose directions have half the width each cost less than one at full width, and learn more.
+    halved = config.model.bidirectional and width >= _LEAST_WIDTH_TO_HALVE
+    units = config.model.encoder_units or (width // 2 if halved else width)
+    depth = 2 if halved and units < width and width >= _USUAL_WIDTH else 1
+    return _filled(
+        config, {"model.width": width, "model.encoder_units": units, "model.encoder_layers": depth}
+    )
 
 
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
     model, width = config.model, config.model.width or _USUAL_WIDTH
-    recurrent_layers = (model.encoder_layers or 1) * (1 + model.bidirectional) + model.decoder_layers
+    units = model.encoder_units or width
+    encoder_layer = 6 * units * (width + units) if model.bidirectional else 6 * width * width
     if not hardware.gpu and config.training.negatives != 0:
         vocab_size = min(vocab_size, _SAMPLED_PIECES)
-    weights = width * (vocab_size + width * (6 * recurrent_layers + 6))
+    weights = width * (vocab_size + width * (6 * model.decoder_layers + 6))
+    weights += (model.encoder_layers or 1) * encoder_layer
     # A weight costs two operations a token forwards, and four backwards.
     return hardware.operations_per_second / (6 * weights + _OVERHEAD_OPERATIONS)
 

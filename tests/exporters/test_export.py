@@ -37,7 +37,12 @@ def test_an_export_that_differs_fails_and_leaves_nothing(
     "architecture",
     [
         {"model.attention": "none", "model.cell": "rnn", "model.bidirectional": False},
-        {"model.attention": "additive", "model.encoder_layers": 2, "model.decoder_layers": 1},
+        {
+            "model.attention": "additive",
+            "model.encoder_layers": 2,
+            "model.encoder_units": 5,
+            "model.decoder_layers": 1,
+        },
         {"model.attention": "dot", "model.decoder_layers": 3},
     ],
     ids=lambda settings: settings["model.attention"],

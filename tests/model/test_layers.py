@@ -4,10 +4,11 @@ import pytest
 import tensorflow as tf
 
 from keras_s2s.model import Attention, Decoder, Encoder, Recurrent, Seq2Seq
+from keras_s2s.model.training_ops import Dropout
 
 VARIANTS = [
     {},
-    {"attention": "dot", "encoder_layers": 2, "decoder_layers": 1},
+    {"attention": "dot", "encoder_layers": 2, "encoder_units": 3, "decoder_layers": 1},
     {"attention": "additive", "bidirectional": False, "decoder_layers": 3},
     {"attention": "none", "cell": "rnn"},
     {"cell": "lstm", "copy": True},
@@ -124,3 +125,11 @@ def test_the_layers_take_keras_masks_in_a_functional_model(tmp_path):
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         Seq2Seq(12, width=8, **settings)
+
+
+def test_dropout_keeps_the_mean_and_gives_each_position_of_a_sentence_its_own_mask():
+    keras.utils.set_random_seed(0)
+    dropped = Dropout(0.25)(tf.ones([40, 30, 64]), training=True).numpy()
+    assert np.mean(dropped == 0) == pytest.approx(0.25, abs=0.02)
+    assert dropped.mean() == pytest.approx(1, abs=0.03)
+    assert all(len(np.unique(sentence, axis=0)) == 30 for sentence in dropped)

@@ -122,3 +122,18 @@ def test_a_setting_that_is_given_is_never_replaced():
         "float32",
         77,
     )
+
+
+@pytest.mark.parametrize(
+    ("settings", "layers", "units"),
+    [
+        (["model.width=128"], 1, 128),
+        (["model.width=192"], 1, 96),
+        (["model.width=256"], 2, 128),
+        (["model.width=256", "model.encoder_units=256"], 1, 256),
+        (["model.width=256", "model.bidirectional=false"], 1, 256),
+    ],
+)
+def test_a_wide_encoder_splits_its_width_between_the_directions(settings, layers, units):
+    model = chosen(30_000, *settings).model
+    assert (model.encoder_layers, model.encoder_units) == (layers, units)
