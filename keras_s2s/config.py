@@ -61,6 +61,8 @@ class ModelConfig(Section):
     attention: Literal["dot", "scaled", "additive", "none"] = "scaled"
     heads: Count = 4
     copy: Auto[bool] = None  # type: ignore[assignment]
+    lexical: Auto[bool] = None
+    feed_forward: Auto[bool] = None
     dropout: Auto[Rate] = None
     max_tokens: Annotated[int, Field(ge=2)] = 256
     beam_size: Annotated[int, Field(ge=1, le=64)] = DEFAULT_BEAM_SIZE

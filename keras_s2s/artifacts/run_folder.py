@@ -90,8 +90,10 @@ class RunFolder:
             raise UserError(f"{path} is damaged: {where}: {problem['msg']}") from error
         if manifest.format_version < 3:
             manifest.config = manifest.config.updated({"model.copy": False, "training.augment": False})
-        if not (model := manifest.config.model).encoder_units:
-            manifest.config = manifest.config.updated({"model.encoder_units": model.width})
+        model = manifest.config.model
+        earlier = {"encoder_units": model.width, "lexical": False, "feed_forward": False}
+        absent = {f"model.{name}": value for name, value in earlier.items() if getattr(model, name) is None}
+        manifest.config = manifest.config.updated(absent)
         return manifest
 
     @property

@@ -9,6 +9,8 @@ import tensorflow as tf
 from keras_s2s.model.training_ops import Dropout, product
 
 Shape = Sequence[int | None]
+# Scales what is added to the features after their last normalisation, so that it starts small.
+DAMPING = 0.3
 
 
 def require_choice(name: str, value: str, choices: Sequence[str]) -> str:
@@ -55,6 +57,24 @@ class Linear(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         return affine(inputs, self.kernel, self.bias)
+
+
+class FeedForward(keras.layers.Layer):
+    """Adds a gated layer's result to its inputs [...,width] (SwiGLU; Shazeer, 2020)."""
+
+    def __init__(self, width: int, dropout: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.inner = Linear(2 * width, name="inner", dtype=self.dtype_policy)
+        self.outer = Linear(width, use_bias=False, name="outer", dtype=self.dtype_policy)
+        self.dropout = Dropout(dropout, name="dropout", dtype=self.dtype_policy)
+        for layer in (self.inner, self.outer):
+            layer.build((None, width))
+        self.built = True
+
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        gates, values = tf.split(self.inner(inputs), 2, axis=-1)
+        hidden = self.dropout(gates * tf.sigmoid(gates) * values, training=training)
+        return inputs + DAMPING * self.outer(hidden)
 
 
 class ResidualNorm(keras.layers.Layer):

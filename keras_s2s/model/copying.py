@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.model.attention import MASKED_SCORE, Memory
-from keras_s2s.model.basics import Linear
+from keras_s2s.model.basics import DAMPING, Linear
 from keras_s2s.model.training_ops import product
 
 # One less than a round number, as the gate shares the query's product.
@@ -18,13 +18,17 @@ class Copier(keras.layers.Layer):
 
     A pointer network would scatter probabilities over the vocabulary. This form leaves the output layer as it
     is, so it works unchanged with a sampled softmax, a shortlist and int8.
+
+    If `lexical`, a linear map of each embedding is added too: a short way from a word to its translation
+    (Nguyen and Chiang, 2018).
     """
 
-    def __init__(self, width: int, **kwargs: Any) -> None:
+    def __init__(self, width: int, lexical: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.to_query = Linear(_DEPTH + 1, name="query", dtype=self.dtype_policy)
         self.to_key = Linear(_DEPTH, use_bias=False, name="key", dtype=self.dtype_policy)
-        for layer in (self.to_query, self.to_key):
+        self.to_target = Linear(width, False, name="lexical", dtype=self.dtype_policy) if lexical else None
+        for layer in filter(None, (self.to_query, self.to_key, self.to_target)):
             layer.build((None, width))
         self.built = True
 
@@ -33,9 +37,12 @@ class Copier(keras.layers.Layer):
         present, wide = tf.cast(mask, tf.float32), tf.cast(vectors, tf.float32)
         # Scaled so that a value's product with its own row of the table is 1.
         scale = present * vectors.shape[-1] ** 0.5 / (tf.reduce_sum(tf.square(wide), 2) + 1e-6)
+        values = tf.cast(wide * tf.expand_dims(scale, 2), states.dtype)
+        if self.to_target is not None:
+            values += DAMPING * self.to_target(vectors) * tf.cast(tf.expand_dims(present, 2), states.dtype)
         return Memory(
             keys=tf.transpose(self.to_key(states) * _DEPTH**-0.5, [0, 2, 1]),
-            values=tf.cast(wide * tf.expand_dims(scale, 2), states.dtype),
+            values=values,
             bias=tf.expand_dims((1 - present) * MASKED_SCORE, 1),
         )
 

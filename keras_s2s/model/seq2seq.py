@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.model.attention import Attention, Memory
+from keras_s2s.model.basics import FeedForward
 from keras_s2s.model.copying import Copier
 from keras_s2s.model.decoder import Decoder, State, with_attention_restored
 from keras_s2s.model.embedding import Projection, TiedEmbedding
@@ -36,6 +37,8 @@ class Seq2Seq(keras.Model):
         dropout: the share of activations dropped in training.
         copy: whether the decoder can copy pieces of the source. `train` turns it on.
         encoder_units: the size of each direction's state in a bidirectional encoder, by default `width`.
+        lexical: whether what copies a piece also maps it to its likely translations. It needs `copy`.
+        feed_forward: whether a gated dense layer comes before the output projection.
 
     Example:
         >>> model = Seq2Seq(vocab_size=100, width=16)
@@ -56,6 +59,8 @@ class Seq2Seq(keras.Model):
         dropout: float = 0.1,
         copy: bool = False,
         encoder_units: int | None = None,
+        lexical: bool = False,
+        feed_forward: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -69,7 +74,8 @@ class Seq2Seq(keras.Model):
         self.decoder = Decoder(
             width, decoder_layers, cell, attention, heads, dropout, name="decoder", dtype=policy
         )
-        self.copier = Copier(width, name="copier", dtype=policy) if copy else None
+        self.copier = Copier(width, lexical, name="copier", dtype=policy) if copy else None
+        self.readout = FeedForward(width, dropout, name="readout", dtype=policy) if feed_forward else None
         # Every shape is known, so the weights exist before the first call.
         self.build(None)
 
@@ -93,7 +99,7 @@ class Seq2Seq(keras.Model):
         states, context = self.encoder(self.dropout(sources, training=training), mask=mask, training=training)
         targets = self.dropout(targets, training=training)
         features = self.decoder(targets, states, context, states_mask=mask, training=training)[0]
-        return self._with_copies(features, self._copyable(states, sources, mask))
+        return self._completed(features, self._copyable(states, sources, mask), training)
 
     def force(
         self, source_ids: tf.Tensor, target_inputs: tf.Tensor, run: Runner = run_layer
@@ -104,7 +110,7 @@ class Seq2Seq(keras.Model):
         features, weights = self.decoder.decode(
             self.embedding(target_inputs), first, Memory(*memory[:3]), run
         )
-        return self._with_copies(features, memory[3:]), weights
+        return self._completed(features, memory[3:]), weights
 
     def encode(self, source_ids: tf.Tensor, run: Runner = run_layer) -> tuple[Memories, State]:
         """What every step reads, and the decoder's first state for one hypothesis a sentence."""
@@ -128,14 +134,16 @@ class Seq2Seq(keras.Model):
         A search passes its own `head`, to ban some tokens or to score only a shortlist.
         """
         features, state, weights = self.decoder.step(self.embedding(tokens), state, Memory(*memory[:3]))
-        logits = (head or self.projection())(self._with_copies(features, memory[3:]))
+        logits = (head or self.projection())(self._completed(features, memory[3:]))
         return tf.nn.log_softmax(logits), state, weights
 
     def _copyable(self, states: tf.Tensor, sources: tf.Tensor, mask: tf.Tensor) -> Memories:
         return () if self.copier is None else self.copier.remember(states, sources, mask)
 
-    def _with_copies(self, features: tf.Tensor, copyable: Memories) -> tf.Tensor:
-        return features if self.copier is None else self.copier.add_to(features, Memory(*copyable))
+    def _completed(self, features: tf.Tensor, copyable: Memories, training: bool = False) -> tf.Tensor:
+        if self.copier is not None:
+            features = self.copier.add_to(features, Memory(*copyable))
+        return features if self.readout is None else self.readout(features, training=training)
 
     def get_config(self) -> dict[str, Any]:
         encoder, decoder = self.encoder, self.decoder
@@ -154,6 +162,8 @@ class Seq2Seq(keras.Model):
             "dropout": decoder.dropout,
             "copy": self.copier is not None,
             "encoder_units": encoder.units,
+            "lexical": self.copier is not None and self.copier.to_target is not None,
+            "feed_forward": self.readout is not None,
         }
 
     @classmethod

@@ -16,7 +16,7 @@ _USUAL_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 1024
 _USUAL_WIDTH, _WIDTH_FOR_LETTERS = 256, 128
 # With fewer operations than these in the budget, a narrower model wins by its extra steps.
 _NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
-_LEAST_WIDTH_TO_HALVE = 192
+_WIDE = 192
 _UPDATE_TOKENS_WITHOUT_A_CLOCK = 1600
 # What a token costs in any model, however narrow, counted as operations.
 _OVERHEAD_OPERATIONS = 2e6
@@ -169,12 +169,11 @@ def _with_width(config: Config, hardware: Hardware, widest: int) -> Config:
     heads = config.model.heads
     width = config.model.width or heads * math.ceil(min(width, widest) / heads)
     # Two layers whose directions have half the width each cost less than one at full width, and learn more.
-    halved = config.model.bidirectional and width >= _LEAST_WIDTH_TO_HALVE
+    halved = config.model.bidirectional and width >= _WIDE
     units = config.model.encoder_units or (width // 2 if halved else width)
     depth = 2 if halved and units < width and width >= _USUAL_WIDTH else 1
-    return _filled(
-        config, {"model.width": width, "model.encoder_units": units, "model.encoder_layers": depth}
-    )
+    sizes = {"model.width": width, "model.encoder_units": units, "model.encoder_layers": depth}
+    return _filled(config, sizes | dict.fromkeys(("model.lexical", "model.feed_forward"), width >= _WIDE))
 
 
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
@@ -183,7 +182,7 @@ def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> f
     encoder_layer = 6 * units * (width + units) if model.bidirectional else 6 * width * width
     if not hardware.gpu and config.training.negatives != 0:
         vocab_size = min(vocab_size, _SAMPLED_PIECES)
-    weights = width * (vocab_size + width * (6 * model.decoder_layers + 6))
+    weights = width * (vocab_size + width * (6 * model.decoder_layers + 6 + 4 * bool(model.feed_forward)))
     weights += (model.encoder_layers or 1) * encoder_layer
     # A weight costs two operations a token forwards, and four backwards.
     return hardware.operations_per_second / (6 * weights + _OVERHEAD_OPERATIONS)

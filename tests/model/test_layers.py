@@ -12,6 +12,7 @@ VARIANTS = [
     {"attention": "additive", "bidirectional": False, "decoder_layers": 3},
     {"attention": "none", "cell": "rnn"},
     {"cell": "lstm", "copy": True},
+    {"copy": True, "lexical": True, "feed_forward": True},
 ]
 SOURCE = np.array([[4, 5, 6, 7], [8, 9, 0, 0]], "int32")
 TARGET = np.array([[2, 6, 5], [2, 9, 4]], "int32")
