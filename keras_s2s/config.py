@@ -55,7 +55,7 @@ class ModelConfig(Section):
     width: Auto[Count] = None
     encoder_layers: Auto[Count] = None
     encoder_units: Auto[Count] = None
-    decoder_layers: Count = 2
+    decoder_layers: Auto[Count] = None
     bidirectional: bool = True
     cell: Literal["gru", "lstm", "rnn"] = "gru"
     attention: Literal["dot", "scaled", "additive", "none"] = "scaled"

@@ -112,13 +112,18 @@ def distill(
 
 def _student_of(teacher: RunFolder, given: Config) -> Config:
     heads, own = given.model.heads, teacher.config
+    width = given.model.width or heads * math.ceil(_STUDENT_WIDTH * (own.model.width or 1) / heads)
     defaults = {
-        "model.width": heads * math.ceil(_STUDENT_WIDTH * (own.model.width or 1) / heads),
+        "model.width": width,
         "model.max_tokens": own.model.max_tokens,
         "model.beam_size": 1,
         "tokenizer.kind": own.tokenizer.kind,
         "tokenizer.vocab_size": None if own.tokenizer.kind == "symbols" else own.tokenizer.vocab_size,
     }
+    if (
+        own.model.feed_forward
+    ):  # A narrow model would otherwise get layers that cost as much as its teacher's.
+        defaults |= {"model.feed_forward": True, "model.lexical": True, "model.encoder_units": width // 2}
     return given.updated(defaults | given.settings(only_given=True))
 
 

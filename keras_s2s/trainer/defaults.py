@@ -64,7 +64,8 @@ def _is_word_level(config: Config, task: Conventions) -> bool:
 def _budget_and_size_for_words(config: Config, corpus_tokens: float, hardware: Hardware) -> Config:
     # A letter says little alone, so depth in the encoder gains more than width.
     depth = 2 if corpus_tokens < _FEW_LETTERS else 3
-    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY, "model.encoder_layers": depth})
+    layers = {"model.encoder_layers": depth, "model.decoder_layers": 2}
+    config = _filled(config, {"tokenizer.vocab_size": _SMALLEST_VOCABULARY, **layers})
     if not (config.training.max_minutes or config.training.max_steps):
         config = config.updated(
             {"training.max_minutes": _clamp(round(math.sqrt(corpus_tokens) / 35), 1, 120)}
@@ -167,13 +168,27 @@ def _with_width(config: Config, hardware: Hardware, widest: int) -> Config:
     operations = _seconds_of_updates(config) * hardware.operations_per_second
     width = next((width for most, width in _NARROWER_WIDTHS.items() if operations < most), _USUAL_WIDTH)
     heads = config.model.heads
-    width = config.model.width or heads * math.ceil(min(width, widest) / heads)
+    return _with_layers(_filled(config, {"model.width": heads * math.ceil(min(width, widest) / heads)}))
+
+
+def _with_layers(config: Config) -> Config:
+    width = config.model.width or _USUAL_WIDTH
+    is_wide = width >= _WIDE
     # Two layers whose directions have half the width each cost less than one at full width, and learn more.
-    halved = config.model.bidirectional and width >= _WIDE
-    units = config.model.encoder_units or (width // 2 if halved else width)
-    depth = 2 if halved and units < width and width >= _USUAL_WIDTH else 1
-    sizes = {"model.width": width, "model.encoder_units": units, "model.encoder_layers": depth}
-    return _filled(config, sizes | dict.fromkeys(("model.lexical", "model.feed_forward"), width >= _WIDE))
+    units = width // 2 if is_wide and config.model.bidirectional else width
+    config = _filled(
+        config, {"model.encoder_units": units, "model.lexical": is_wide, "model.feed_forward": is_wide}
+    )
+    model, has_time = config.model, width >= _USUAL_WIDTH
+    # In a short run, the gated layer does a second GRU's work in half the time.
+    is_shallow = model.feed_forward and model.attention != "none" and not has_time
+    return _filled(
+        config,
+        {
+            "model.encoder_layers": 2 if has_time and model.encoder_units != width else 1,
+            "model.decoder_layers": 1 if is_shallow else 2,
+        },
+    )
 
 
 def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> float:
@@ -182,7 +197,9 @@ def _tokens_per_second(config: Config, vocab_size: int, hardware: Hardware) -> f
     encoder_layer = 6 * units * (width + units) if model.bidirectional else 6 * width * width
     if not hardware.gpu and config.training.negatives != 0:
         vocab_size = min(vocab_size, _SAMPLED_PIECES)
-    weights = width * (vocab_size + width * (6 * model.decoder_layers + 6 + 4 * bool(model.feed_forward)))
+    weights = width * (
+        vocab_size + width * (6 * (model.decoder_layers or 2) + 6 + 4 * bool(model.feed_forward))
+    )
     weights += (model.encoder_layers or 1) * encoder_layer
     # A weight costs two operations a token forwards, and four backwards.
     return hardware.operations_per_second / (6 * weights + _OVERHEAD_OPERATIONS)

@@ -41,6 +41,8 @@ def test_an_export_that_differs_fails_and_leaves_nothing(
             "model.attention": "additive",
             "model.encoder_layers": 2,
             "model.encoder_units": 5,
+            "model.lexical": True,
+            "model.feed_forward": True,
             "model.decoder_layers": 1,
         },
         {"model.attention": "dot", "model.decoder_layers": 3},

@@ -125,15 +125,16 @@ def test_a_setting_that_is_given_is_never_replaced():
 
 
 @pytest.mark.parametrize(
-    ("settings", "layers", "units"),
+    ("settings", "expected"),
     [
-        (["model.width=128"], 1, 128),
-        (["model.width=192"], 1, 96),
-        (["model.width=256"], 2, 128),
-        (["model.width=256", "model.encoder_units=256"], 1, 256),
-        (["model.width=256", "model.bidirectional=false"], 1, 256),
+        (["model.width=128"], (1, 128, 2, False)),
+        (["model.width=192"], (1, 96, 1, True)),
+        (["model.width=192", "model.feed_forward=false"], (1, 96, 2, False)),
+        (["model.width=256"], (2, 128, 2, True)),
+        (["model.width=256", "model.encoder_units=256"], (1, 256, 2, True)),
+        (["model.width=256", "model.bidirectional=false"], (1, 256, 2, True)),
     ],
 )
-def test_a_wide_encoder_splits_its_width_between_the_directions(settings, layers, units):
+def test_the_layers_follow_the_width(settings, expected):
     model = chosen(30_000, *settings).model
-    assert (model.encoder_layers, model.encoder_units) == (layers, units)
+    assert (model.encoder_layers, model.encoder_units, model.decoder_layers, model.feed_forward) == expected
