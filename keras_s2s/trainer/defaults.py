@@ -128,13 +128,15 @@ def choose_training(
     if task.respells:  # Every pair already teaches copying.
         config = _filled(config, {"training.augment_share": 0.3})
     if is_word_level:
+        # A large lexicon is more than the model can learn by heart, and noise only holds it back.
+        noise = math.log2(max(epochs, 1)) * min(1.0, _FEW_LETTERS / corpus_tokens)
         config = _filled(
             config,
             {
                 "model.copy": task.copies and config.model.attention != "none",
-                "model.dropout": round(min(0.04 * math.log2(max(epochs, 1)), 0.3), 2),
+                "model.dropout": round(min(0.04 * noise, 0.3), 2),
                 "training.subword_sampling": 0.0,
-                "training.word_dropout": round(min(0.025 * math.log2(max(epochs, 1)), 0.15), 2),
+                "training.word_dropout": round(min(0.025 * noise, 0.15), 2),
                 "training.negatives": 0,
                 "training.validations": _clamp(round(minutes), 1, 5),
             },
