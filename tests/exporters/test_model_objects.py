@@ -62,7 +62,7 @@ def test_a_fitted_lstm_exports_with_int8_and_a_shortlist(fitted, tokenizer, unse
     assert (manifest["target_lang"], manifest["max_source_tokens"]) == ("fr", 40)
     assert operators(tmp_path / "model.onnx").count("LSTM") == 2
     assert operators(tmp_path / "score.onnx").count("LSTM") == 4
-    assert operators(tmp_path / "model.onnx").count("LayerNormalization") == 4
+    assert operators(tmp_path / "model.onnx").count("LayerNormalization") == 1 + 3 * 2  # two search loops
     stored = ir.load(tmp_path / "model.onnx").graph.initializers
     assert not [name for name in stored if name.endswith("kernel")]
 
