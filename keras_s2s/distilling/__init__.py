@@ -120,9 +120,8 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
         "tokenizer.kind": own.tokenizer.kind,
         "tokenizer.vocab_size": None if own.tokenizer.kind == "symbols" else own.tokenizer.vocab_size,
     }
-    if (
-        own.model.feed_forward
-    ):  # A narrow model would otherwise get layers that cost as much as its teacher's.
+    # A narrow model would otherwise get layers that cost as much as its teacher's.
+    if own.model.feed_forward:
         defaults |= {"model.feed_forward": True, "model.lexical": True, "model.encoder_units": width // 2}
     return given.updated(defaults | given.settings(only_given=True))
 

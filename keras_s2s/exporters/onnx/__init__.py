@@ -41,7 +41,7 @@ _AXES = {
 
 
 def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
-    # A float32 graph stays with one loop, which the most runtimes can load.
+    # Without a margin, a float32 graph stays with one loop, which the most runtimes can load.
     inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
     tables = {}
     if options.shortlist:
