@@ -74,6 +74,7 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
     """Train a model. The same command resumes an interrupted run."""
     from keras_s2s import trainer
 
+    _set_threads(output, arguments)
     result = trainer.train(
         output, train=train or None, valid=valid or None, started_at=_STARTED_AT, **arguments
     )
@@ -87,12 +88,30 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
 @options.corpus_option("--valid", "Validation pairs, held out from those if not given")
 @options.reading
 @options.training
-def distill(run: Path, valid: tuple[str, ...], **arguments: Any) -> int:
+def distill(run: Path, output: Path, valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a smaller model for greedy search, on the translations of the teacher RUN."""
     from keras_s2s import distilling
 
     reading = options.read_options(arguments)
-    return _status(distilling.distill(run, valid=valid or None, reading=reading, **arguments).stopped_by)
+    _set_threads(output, arguments)
+    result = distilling.distill(run, output=output, valid=valid or None, reading=reading, **arguments)
+    return _status(result.stopped_by)
+
+
+def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
+    """Only a command may: a Python caller's process has other work to do."""
+    from keras_s2s.artifacts.run_folder import MANIFEST, RunFolder
+    from keras_s2s.config import load_config
+    from keras_s2s.trainer.hardware import keep_operations_whole
+
+    config = load_config(arguments["config"], arguments["set"])
+    # The file may be a pipe, which can be read only once.
+    arguments["config"], training = config.settings(only_given=True), config.training
+    if (output / MANIFEST).is_file():
+        training = RunFolder(output).config.training.model_copy(
+            update=training.model_dump(exclude_unset=True)
+        )
+    keep_operations_whole(training)
 
 
 def _status(signal: int | None) -> int:

@@ -12,7 +12,7 @@ from keras_s2s.text.sides import SENTENCES
 from keras_s2s.trainer.hardware import Hardware
 
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
-_USUAL_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 1024
+_USUAL_VOCABULARY, _WIDE_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 8192, 1024
 _USUAL_WIDTH, _WIDTH_FOR_LETTERS = 256, 128
 # With fewer operations than these in the budget, a narrower model wins by its extra steps.
 _NARROWER_WIDTHS = {1.2e13: 128, 2.5e14: 192}
@@ -46,11 +46,13 @@ def choose_budget_and_vocabulary(
         config = config.updated({"training.max_minutes": minutes})
     config = _with_width(config, hardware, _WIDTH_FOR_LETTERS if task.respells else _USUAL_WIDTH)
     speed = _tokens_per_second(config, _USUAL_VOCABULARY, hardware)
+    # The lexical shortcut translates whole words best, and under a sampled softmax they cost little.
+    usual, growth = (_WIDE_VOCABULARY, 0.6) if config.model.lexical else (_USUAL_VOCABULARY, 0.4)
     # A piece is worth having if it is both in the corpus and seen often enough in the time there is.
-    by_corpus = _USUAL_VOCABULARY * (corpus_tokens / 450_000) ** 0.4
+    by_corpus = usual * (corpus_tokens / 450_000) ** growth
     # In coarse steps, so that a slightly different measure of speed seldom changes the tokenizer.
     quadruplings = math.log(max(1.0, _tokens_in_budget(config, speed, hardware) / 10e6), 4)
-    by_budget = _USUAL_VOCABULARY * 1.5 ** math.floor(quadruplings)
+    by_budget = usual * 1.5 ** math.floor(quadruplings)
     vocab_size = 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)
     # A sentence is respelt a few letters at a time, and small pieces are seen often enough to be copied.
     vocab_size = _SMALLEST_VOCABULARY if task.copies else vocab_size

@@ -4,7 +4,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from keras_s2s.config import TrainingConfig
 from keras_s2s.limits import available_cores
+
+_FEW_CORES, _SMALL_BATCH = 4, 512
 
 
 def _cpu_flags() -> list[str]:
@@ -13,9 +16,21 @@ def _cpu_flags() -> list[str]:
 
 
 def prefer_onednn() -> None:
-    """TensorFlow uses oneDNN unasked only on the newest x86 processors, but it gains on the others too."""
-    if "avx2" in _cpu_flags():
+    """TensorFlow uses oneDNN unasked only on the newest x86 processors, but it gains on all with AVX-512."""
+    if "avx512f" in _cpu_flags():
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+
+
+def keep_operations_whole(training: TrainingConfig) -> None:
+    """Where each of a few cores has a batch of its own, sharing an operation between them only costs time.
+
+    This holds for the rest of the process, and XLA would then run on one core.
+    """
+    flags, cores = _cpu_flags(), available_cores()
+    # The defaults choose one or the other, so a resumed run decides as the new one did, and rounds alike.
+    suits = (training.accumulate or 1) >= cores or (training.batch_tokens or 0) <= _SMALL_BATCH
+    if suits and training.jit != "on" and cores <= _FEW_CORES and "avx2" in flags and "avx512f" not in flags:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
 
 @dataclass(frozen=True)

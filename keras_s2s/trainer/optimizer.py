@@ -14,8 +14,9 @@ from keras_s2s.artifacts.weights import Arrays
 from keras_s2s.config import TrainingConfig
 
 _MUON_MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_NEWTON_SCHULZ_STEPS = 4
+# Each step has the quintic that brings the last one's range nearest to 1 (Amsel et al., 2025), with 2% to
+# spare for rounding. Together they take singular values from 0.008 up to within 0.4 of 1.
+_NEWTON_SCHULZ = ((8.02, -22.5806, 16.0472), (3.6872, -2.6526, 0.4965), (2.8231, -2.0375, 0.4321))
 # The usual size of Adam's update. Scaling Muon's to match lets one learning rate serve both.
 _UPDATE_RMS = 0.2
 _ADAM_BETAS = (0.9, 0.98)
@@ -26,7 +27,7 @@ Tensors = dict[str, tf.Tensor]
 
 def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """Float32 [n, rows, columns], rows <= columns, with the same singular vectors and values near 1."""
-    a, b, c = _NEWTON_SCHULZ
+    first, *later = _NEWTON_SCHULZ
     identity = tf.eye(matrices.shape[1])
 
     def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
@@ -34,31 +35,35 @@ def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
             tf.matmul(tf.cast(left, dtype), tf.cast(right, dtype), transpose_b=transpose_b), tf.float32
         )
 
-    def polynomial(gram: tf.Tensor) -> tf.Tensor:
+    def polynomial(gram: tf.Tensor, a: float, b: float, c: float) -> tf.Tensor:
         return a * identity + b * gram + c * product(gram, gram)
 
     gram = product(matrices, matrices, transpose_b=True)
     # This bounds the greatest singular value more tightly than the matrix's own norm, saving a step.
     norm = tf.sqrt(tf.reduce_sum(tf.square(gram), [-2, -1], keepdims=True)) + _EPSILON**2
     gram /= norm
-    factor = polynomial(gram)
+    factor = polynomial(gram, *first)
     pending = factor * tf.math.rsqrt(norm)
     # Wide matrices are cheaper to iterate through their small Gram matrix, but that needs float32.
     through_gram = dtype == tf.float32 and matrices.shape[2] >= 2 * matrices.shape[1]
-    for _ in range(_NEWTON_SCHULZ_STEPS - 1):
+    for coefficients in later:
         if through_gram:
             gram = product(product(factor, gram), factor)
-            factor = polynomial(gram)
+            factor = polynomial(gram, *coefficients)
             pending = product(factor, pending)
         else:
             matrices = product(pending, matrices)
-            pending = polynomial(product(matrices, matrices, transpose_b=True))
+            pending = polynomial(product(matrices, matrices, transpose_b=True), *coefficients)
     return product(pending, matrices)
 
 
 def _suits_muon(name: str) -> bool:
     # The bridge is the costliest matrix to orthogonalise, and sees only one row a sentence.
     return name.endswith("kernel") and "bridge" not in name
+
+
+def _descend(variable: tf.Variable, rate: tf.Tensor, direction: tf.Tensor) -> None:
+    tf.raw_ops.ResourceApplyGradientDescent(var=variable.handle, alpha=rate, delta=direction)
 
 
 class Optimizer:
@@ -87,26 +92,35 @@ class Optimizer:
         self._update(sums, *(tf.constant(value, tf.float32) for value in (scale, learning_rate, step)))
 
     def _apply(self, sums: Tensors, scale: tf.Tensor, learning_rate: tf.Tensor, step: tf.Tensor) -> None:
-        directions = {name: self._adam_direction(name, scale * sums[name], step) for name in self._adam}
-        directions |= self._muon_directions({name: scale * sums[name] for name in self._muon})
+        # TensorFlow's fused updates: outside XLA, each operation is a pass over the whole embedding table.
+        directions = self._muon_directions({name: scale * sums[name] for name in self._muon})
         # The average reaches back over a fixed share of the steps so far, so it suits a run of any length.
         newest = 1 / tf.maximum(1.0, self._training.average_share * step)
         for name, weight in self.weights.items():
-            decay = (self._training.weight_decay or 0.0) if name.endswith(("kernel", "table")) else 0.0
+            if name.endswith(("kernel", "table")) and (decay := self._training.weight_decay):
+                _descend(weight, learning_rate * decay, weight)
             boost = self._training.embedding_boost if name.startswith("embedding") else None
             rate = boost * learning_rate if boost else learning_rate
-            updated = weight * (1 - learning_rate * decay) - rate * directions[name]
-            weight.assign(updated)
-            self._average[name].assign_add(newest * (updated - self._average[name]))
+            if name in directions:
+                _descend(weight, rate, directions[name])
+            else:
+                self._adam_step(name, scale * sums[name], rate, step)
+            _descend(self._average[name], newest, self._average[name] - weight)
 
-    def _adam_direction(self, name: str, gradient: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+    def _adam_step(self, name: str, gradient: tf.Tensor, rate: tf.Tensor, step: tf.Tensor) -> None:
         first, second = _ADAM_BETAS
-        mean = first * self._momentum[name] + (1 - first) * gradient
-        variance = second * self._variance[name] + (1 - second) * tf.square(gradient)
-        self._momentum[name].assign(mean)
-        self._variance[name].assign(variance)
-        unbias = tf.sqrt(1 - second**step) / (1 - first**step)
-        return unbias * mean * tf.math.rsqrt(variance + _EPSILON**2)
+        tf.raw_ops.ResourceApplyAdam(
+            var=self.weights[name].handle,
+            m=self._momentum[name].handle,
+            v=self._variance[name].handle,
+            beta1_power=first**step,
+            beta2_power=second**step,
+            lr=rate,
+            beta1=first,
+            beta2=second,
+            epsilon=_EPSILON,
+            grad=gradient,
+        )
 
     def _muon_directions(self, gradients: Tensors) -> Tensors:
         by_shape: dict[tuple[int, ...], Tensors] = defaultdict(dict)

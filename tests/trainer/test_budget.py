@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
 from keras_s2s.config import TrainingConfig, load_config
 from keras_s2s.trainer.defaults import choose_budget_and_vocabulary, choose_training
-from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.hardware import Hardware, keep_operations_whole
 from keras_s2s.trainer.reporting import TimeLeft
 from keras_s2s.trainer.schedule import budget_spent, learning_rate
 from keras_s2s.trainer.state import RunState, Validation
@@ -138,3 +140,28 @@ def test_a_setting_that_is_given_is_never_replaced():
 def test_the_layers_follow_the_width(settings, expected):
     model = chosen(30_000, *settings).model
     assert (model.encoder_layers, model.encoder_units, model.decoder_layers, model.feed_forward) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "cores", "settings", "threads"),
+    [
+        ("avx2", 2, {}, "1"),
+        ("avx2", 2, {"batch_tokens": 900, "accumulate": 2}, "1"),
+        ("avx2", 2, {"batch_tokens": 900}, None),
+        ("avx2", 2, {"jit": "on"}, None),
+        ("avx2", 16, {}, None),
+        ("avx2 avx512f", 2, {}, None),
+    ],
+)
+def test_operations_stay_whole_only_where_no_core_would_idle(monkeypatch, flags, cores, settings, threads):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr("keras_s2s.trainer.hardware._cpu_flags", flags.split)
+    monkeypatch.setattr("keras_s2s.trainer.hardware.available_cores", lambda: cores)
+    keep_operations_whole(TrainingConfig(**settings))
+    assert os.environ.get("TF_NUM_INTRAOP_THREADS") == threads
+
+
+@pytest.mark.parametrize(("width", "pieces"), [(128, 5120), (192, 8192)])
+def test_a_model_with_the_lexical_shortcut_gets_more_pieces(width, pieces):
+    config = chosen(30_000, f"model.width={width}", "training.max_minutes=10")
+    assert config.tokenizer.vocab_size == pieces
