@@ -1,6 +1,7 @@
 """A student learns its teacher's translations, and is searched greedily."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -8,6 +9,8 @@ from hypothesis import strategies as st
 
 from keras_s2s import RunFolder, Translator, UserError, distill, export
 from keras_s2s.cli.main import run
+from keras_s2s.config import load_config
+from keras_s2s.distilling import _student_of
 from keras_s2s.distilling.sources import crossed
 from tests.conftest import toy_pairs
 
@@ -38,6 +41,12 @@ def test_the_student_is_narrower_and_its_export_translates_greedily_as_the_teach
     outputs = exported.translate(sources)
     assert sum(map(str.__eq__, outputs, targets)) >= 0.8 * len(targets)
     assert outputs == Translator.load(student).translate(sources)
+
+
+def test_a_narrow_student_keeps_its_teachers_cheap_layers_unless_told_otherwise():
+    teacher = SimpleNamespace(config=load_config({"model.width": 192, "model.feed_forward": True}))
+    model = _student_of(teacher, load_config({"model.lexical": False})).model
+    assert (model.width, model.encoder_units, model.feed_forward, model.lexical) == (144, 72, True, False)
 
 
 def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):

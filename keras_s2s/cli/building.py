@@ -1,5 +1,6 @@
 """`demo`, `corpus`, `train`, `ensemble`, `distill` and `export`."""
 
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,8 @@ def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
     from keras_s2s.config import load_config
     from keras_s2s.trainer.hardware import keep_operations_whole
 
+    if "tensorflow" in sys.modules:  # The command is running inside such a caller.
+        return
     config = load_config(arguments["config"], arguments["set"])
     # The file may be a pipe, which can be read only once.
     arguments["config"], training = config.settings(only_given=True), config.training

@@ -127,8 +127,11 @@ class GradientStep:
         )
         chances = tf.random.stateless_uniform([2, *tf.unstack(tf.shape(batch.target_inputs))], first)
         negatives = self._training.negatives
+        copyable = None if self._model.copier is None else batch.source_ids
         candidates = (
-            draw_candidates(batch.labels, self._target_counts, negatives, second) if negatives else ()
+            draw_candidates(batch.labels, self._target_counts, negatives, second, copyable)
+            if negatives
+            else ()
         )
         return _Noise(tf.stack(seeds), chances, candidates)
 

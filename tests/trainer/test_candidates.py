@@ -31,6 +31,13 @@ def test_a_batch_of_different_pieces_gets_more_candidates_than_one_that_repeats_
     assert (len(repeated), len(different)) == (6 + 8, 18 + 8)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_source_piece_that_no_target_has_is_always_scored_if_it_can_be_copied(seed):
+    drawn = draw_candidates(tf.constant([11, 12]), COUNTS, 4, [seed, 0], tf.constant([[5, 6], [7, 0]]))
+    weights = dict(zip(drawn.ids.numpy(), drawn.multiples.numpy(), strict=True))
+    assert [weights.get(piece) for piece in (5, 6, 7, 11, 12)] == [1] * 5
+
+
 @pytest.mark.parametrize("jit", [False, True])
 def test_each_piece_has_a_mean_weight_of_one_even_if_no_target_had_it(jit):
     @tf.function(jit_compile=jit)

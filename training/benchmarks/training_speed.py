@@ -1,10 +1,12 @@
 """Training against an earlier commit of this package: tokens, BLEU and memory, on Multi30k en-de.
 
 The two take turns, with one seed a round. Both have the same width and otherwise their own defaults.
+The runs stay in the cache, so that their output can be read.
 """
 
 import io
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -59,7 +61,8 @@ def main() -> None:
         for seed in range(1, given.rounds + 1):
             flags = ["--seed", str(seed), "--set", f"model.width={given.width}", "--device", "cpu"]
             for side, code in enumerate(sides):
-                run = Path(folder, f"run-{seed}-{side}")
+                run = given.cache.resolve() / "training-speed" / f"{'before' if side else 'now'}-{seed}"
+                shutil.rmtree(run, ignore_errors=True)
                 for name, value in trained(code, given.data.resolve(), run, given.minutes, flags).items():
                     figures[name][side].append(value)
 
