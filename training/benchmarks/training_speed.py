@@ -59,7 +59,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         sides = _REPOSITORY, unpack(given.commit, Path(folder))
         for seed in range(1, given.rounds + 1):
-            flags = ["--seed", str(seed), "--set", f"model.width={given.width}", "--device", "cpu"]
+            flags = ["--seed", str(seed), "--set", f"model.width={given.width}"]
             for side, code in enumerate(sides):
                 run = given.cache.resolve() / "training-speed" / f"{'before' if side else 'now'}-{seed}"
                 shutil.rmtree(run, ignore_errors=True)
