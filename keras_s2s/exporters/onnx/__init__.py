@@ -69,8 +69,8 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
         ),
         SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, inference.model, {}),
     }
-    for graph in graphs.values():
-        simplify(graph)
+    for file, graph in graphs.items():
+        simplify(graph, look_up=file == SEARCH_GRAPH)
         _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
     if options.int8:
         peaks = measure_input_peaks(graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], known_source_ids(run))

@@ -14,7 +14,8 @@ _LOOP_INPUTS, _BODY_OUTPUTS = 2, 1
 _NORM_OFFSET = re.compile(r"/(norm_\d+|attention_norm)/offset$")
 
 
-def simplify(model: ir.Model) -> None:
+def simplify(model: ir.Model, look_up: bool = True) -> None:
+    """To `look_up` saves a product in each step, and takes three times the embedding table's memory."""
     common.NameFixPass()(model)
     common.LiftSubgraphInitializersToMainGraphPass()(model)
     for loop in reversed(_loops(model)):
@@ -26,9 +27,10 @@ def simplify(model: ir.Model) -> None:
         _fuse_layer_norm,
         _skip_round_trip_cast,
         _bound_top_k_directly,
-        _look_up_projection,
     ):
         apply(model, rewrite)
+    if look_up:
+        apply(model, _look_up_projection)
     tidy(model)
 
 
@@ -204,5 +206,5 @@ def _look_up_projection(node: ir.Node, build: Builder) -> ir.Value | None:
         return None
     if not isinstance(constant(scaled[1]), float) or not all(map(is_fixed, (factors[1], operands(node)[1]))):
         return None
-    product = build("MatMul", gathered[0], build("Mul", factors[1], scaled[1]))
-    return build("Gather", build("Add", product, operands(node)[1]), gathered[1])
+    table = build("Gemm", gathered[0], build("Mul", factors[1], scaled[1]), operands(node)[1])
+    return build("Gather", table, gathered[1])

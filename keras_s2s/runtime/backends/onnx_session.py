@@ -19,6 +19,8 @@ def open_session(graph: HeldFile, on_gpu: bool, weights: HeldFile | None = None)
     # A step is too small to share between cores; whole batches run side by side instead.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    # The rarer graphs give their memory back. An arena would keep their greatest need for good.
+    options.enable_cpu_mem_arena = weights is None
     # A session keeps the bytes that it was made from, so the graph that holds the weights goes by path.
     source: Path | bytes = graph.path
     if weights:
