@@ -16,7 +16,10 @@ def _cpu_flags() -> list[str]:
 
 
 def prefer_onednn() -> None:
-    """TensorFlow uses oneDNN unasked only on the newest x86 processors, but it gains on all with AVX-512."""
+    """TensorFlow uses oneDNN unasked only on the newest x86 processors, but all with AVX-512 can use it.
+
+    With AVX2 alone, TensorFlow's own kernels are faster for operations that stay on one core.
+    """
     if "avx512f" in _cpu_flags():
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
