@@ -70,7 +70,8 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
         SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, inference.model, {}),
     }
     for file, graph in graphs.items():
-        simplify(graph, look_up=file == SEARCH_GRAPH)
+        # A product that is looked up stays in float32, so int8 graphs agree only if all of them do it.
+        simplify(graph, look_up=options.int8 or file == SEARCH_GRAPH)
         _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
     if options.int8:
         peaks = measure_input_peaks(graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], known_source_ids(run))
