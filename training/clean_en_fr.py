@@ -23,8 +23,8 @@ _FRENCH = [
     for words, repeat in ((_LOST_OE, "?"), (_MISSPELT_OE, ""))
     for start, end in (word.split("|") for word in words)
 ]
-# The language that was spoken, as in "(DE)", and dashes and stops left over from the speaker's name.
-_SPEAKER = (r"^(?:[-–.]\s+|\([A-Z]{2}\)\s*)+", "")
+# What is left of the speaker's label, often on one side only: "in writing. - (DE)", or a part of that.
+_SPEAKER = (r"^(?:[^.?!]{0,70}\.\s?[-–]\s+)?(?:[-–.]\s+|\([A-Z]{2}\)\s*)*", "")
 _PROCEEDINGS = (
     [_SPEAKER, (r"(?<=\w) ?' s\b", "'s"), (r"(?<=') (?=[.,;:])", "")],
     [

@@ -11,6 +11,10 @@ from training.clean_en_fr import clean, cleaned
             ("This minute's work's done?", "L'œuvre d'aujourd'hui : un cœur, des vœux ?"),
         ),
         (
+            ("in writing. - (PL) Mr Ek - he is right.", "au nom du groupe PPE-DE. - M. Ek - il a raison."),
+            ("Mr Ek - he is right.", "M. Ek - il a raison."),
+        ),
+        (
             ("The Members' seats at 10:30.", "Vu sur les murs, il est pauvre à 10:30, ma soeur."),
             ("The Members' seats at 10:30.", "Vu sur les murs, il est pauvre à 10:30, ma sœur."),
         ),
