@@ -18,6 +18,7 @@ from tests.conftest import toy_pairs
 TRAIN = [(source, " ".join(reversed(target[:-1].split())) + ".") for source, target in toy_pairs(300, 5)]
 VALID = toy_pairs(20, 6)
 SETTINGS = {"training.validations": 1}
+WIDE = load_config({"model.width": 192, "model.feed_forward": True, "model.decoder_layers": 2})
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +45,29 @@ def test_the_student_is_narrower_and_its_export_translates_greedily_as_the_teach
 
 
 def test_a_narrow_student_keeps_its_teachers_cheap_layers_unless_told_otherwise():
-    teacher = SimpleNamespace(config=load_config({"model.width": 192, "model.feed_forward": True}))
-    model = _student_of(teacher, load_config({"model.lexical": False})).model
+    model = _student_of(
+        SimpleNamespace(config=WIDE, is_ensemble=False), load_config({"model.lexical": False})
+    ).model
     assert (model.width, model.encoder_units, model.feed_forward, model.lexical) == (144, 72, True, False)
+
+
+def test_the_student_of_an_ensemble_has_the_size_of_one_member():
+    model = _student_of(SimpleNamespace(config=WIDE, is_ensemble=True), load_config({})).model
+    assert (model.width, model.decoder_layers, model.beam_size) == (192, 2, 1)
+
+
+def test_a_long_job_is_taught_by_an_export_which_says_what_the_run_does(
+    student, run_folder, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", len(TRAIN) // 2)
+    with caplog.at_level("INFO", "keras_s2s"):
+        distill(run_folder, output=tmp_path, train=TRAIN, valid=VALID, max_steps=1, device="cpu")
+    assert "comparing the export" in caplog.text
+    by_export, by_run = (
+        set(next(folder.glob("taught-*.jsonl")).read_text(encoding="utf-8").splitlines())
+        for folder in (tmp_path, student)
+    )
+    assert len(by_export & by_run) >= 0.9 * len(by_run)
 
 
 def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import os
+import tempfile
 import time
 import zlib
 from collections.abc import Iterator
@@ -20,8 +21,10 @@ from keras_s2s.corpora.direction import training_corpora
 from keras_s2s.corpora.memory import Pairs, source_of
 from keras_s2s.distilling.sources import sources_to_teach
 from keras_s2s.errors import RunError, UserError, named
+from keras_s2s.exporters import export
 from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.runtime import Translator
+from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.trainer.hardware import prefer_onednn
 from keras_s2s.trainer.preparation import locked
@@ -33,6 +36,8 @@ logger = logging.getLogger(__name__)
 _TEACHING_SHARE = 0.25
 _STUDENT_WIDTH = 0.75
 _SOURCES_AT_A_TIME = 1024
+# With fewer pairs or minutes, exporting the teacher takes longer than its speed gives back.
+_PAIRS_TO_EXPORT, _MINUTES_TO_EXPORT = 5000, 20
 
 
 def distill(
@@ -49,7 +54,7 @@ def distill(
     seed: int | None = None,
     device: str | None = None,
 ) -> TrainingResult:
-    """Train a narrower model on what `run` makes of a corpus's sources, or resume doing so.
+    """Train a smaller model on what `run` makes of a corpus's sources, or resume doing so.
 
     The student searches with a beam of one by default, and so do its exports.
 
@@ -94,7 +99,16 @@ def distill(
                 prefer_onednn()
                 sources = sources_to_teach(data, (teacher.conventions or Conventions()).source)
                 deadline = started_at + 60 * _TEACHING_SHARE * (minutes or math.inf)
-                _write_lessons(Translator.load(teacher.path, device=device), sources, deadline, lessons)
+                is_long = (
+                    len(data.indices) >= _PAIRS_TO_EXPORT and (minutes or math.inf) >= _MINUTES_TO_EXPORT
+                )
+                with tempfile.TemporaryDirectory() as scratch:
+                    model = teacher.path
+                    if is_long and not has_gpu(device):
+                        model = export(
+                            model, format="onnx", output=Path(scratch, "onnx"), int8=True, shortlist=True
+                        )
+                    _write_lessons(Translator.load(model, device=device), sources, deadline, lessons)
         finally:
             data.store.close()
     if minutes:
@@ -112,7 +126,8 @@ def distill(
 
 def _student_of(teacher: RunFolder, given: Config) -> Config:
     heads, own = given.model.heads, teacher.config
-    width = given.model.width or heads * math.ceil(_STUDENT_WIDTH * (own.model.width or 1) / heads)
+    share = 1 if teacher.is_ensemble else _STUDENT_WIDTH
+    width = given.model.width or heads * math.ceil(share * (own.model.width or 1) / heads)
     defaults = {
         "model.width": width,
         "model.max_tokens": own.model.max_tokens,
@@ -120,6 +135,10 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
         "tokenizer.kind": own.tokenizer.kind,
         "tokenizer.vocab_size": None if own.tokenizer.kind == "symbols" else own.tokenizer.vocab_size,
     }
+    if teacher.is_ensemble:  # One member's size is already at most half of the teacher's.
+        defaults |= {
+            f"model.{name}": getattr(own.model, name) for name in ("encoder_layers", "decoder_layers")
+        }
     # A narrow model would otherwise get layers that cost as much as its teacher's.
     if own.model.feed_forward:
         defaults |= {"model.feed_forward": True, "model.lexical": True, "model.encoder_units": width // 2}
@@ -140,5 +159,5 @@ def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float,
                     file.write(f"{json.dumps([found.source, found.text], ensure_ascii=False)}\n".encode())
                     kept += 1
         if not kept:
-            raise RunError(f"{teacher.info.path} gave no translation without a warning; train it for longer")
+            raise RunError("the teacher gave no translation without a warning; train it for longer")
     logger.info("it translated %s sources, and %s had no warning", f"{asked:,}", f"{kept:,}")
