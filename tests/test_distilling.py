@@ -51,7 +51,7 @@ def test_a_narrow_student_keeps_its_teachers_cheap_layers_unless_told_otherwise(
     assert (model.width, model.encoder_units, model.feed_forward, model.lexical) == (144, 72, True, False)
 
 
-def test_the_student_of_an_ensemble_has_the_size_of_one_member():
+def test_the_student_of_an_ensemble_has_the_width_and_depth_of_one_member():
     model = _student_of(SimpleNamespace(config=WIDE, is_ensemble=True), load_config({})).model
     assert (model.width, model.decoder_layers, model.beam_size) == (192, 2, 1)
 
@@ -68,6 +68,26 @@ def test_a_long_job_is_taught_by_an_export_which_says_what_the_run_does(
         for folder in (tmp_path, student)
     )
     assert len(by_export & by_run) >= 0.9 * len(by_run)
+
+
+def test_a_teacher_whose_export_is_refused_teaches_from_its_run_folder(
+    run_folder, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", 1)
+    monkeypatch.setattr("keras_s2s.exporters.parity._INT8_ROUNDING", 0)
+    assert distill(run_folder, output=tmp_path, train=TRAIN[:20], valid=VALID, max_steps=1).steps == 1
+    assert "without an export" in caplog.text
+
+
+def test_on_the_cpu_the_gpus_are_hidden_before_the_teacher_starts_tensorflow(
+    run_folder, tmp_path, monkeypatch
+):
+    taught = []
+    monkeypatch.setattr(
+        "tensorflow.config.set_visible_devices", lambda *_: taught.append(any(tmp_path.glob("taught-*")))
+    )
+    distill(run_folder, output=tmp_path, train=TRAIN[:20], valid=VALID, max_steps=1, device="cpu")
+    assert taught[0] is False
 
 
 def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):

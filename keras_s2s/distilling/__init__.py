@@ -26,6 +26,7 @@ from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.runtime import Translator
 from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.trainer.cluster import hide_unwanted_gpus
 from keras_s2s.trainer.hardware import prefer_onednn
 from keras_s2s.trainer.preparation import locked
 from keras_s2s.trainer.state import TrainingResult
@@ -97,17 +98,13 @@ def distill(
                         f"choose another {named('output')}"
                     )
                 prefer_onednn()
+                hide_unwanted_gpus(device)
                 sources = sources_to_teach(data, (teacher.conventions or Conventions()).source)
-                deadline = started_at + 60 * _TEACHING_SHARE * (minutes or math.inf)
-                is_long = (
-                    len(data.indices) >= _PAIRS_TO_EXPORT and (minutes or math.inf) >= _MINUTES_TO_EXPORT
-                )
+                allowed = minutes or math.inf
+                deadline = started_at + 60 * _TEACHING_SHARE * allowed
+                is_long = len(data.indices) >= _PAIRS_TO_EXPORT and allowed >= _MINUTES_TO_EXPORT
                 with tempfile.TemporaryDirectory() as scratch:
-                    model = teacher.path
-                    if is_long and not has_gpu(device):
-                        model = export(
-                            model, format="onnx", output=Path(scratch, "onnx"), int8=True, shortlist=True
-                        )
+                    model = _exported(teacher, scratch) if is_long and not has_gpu(device) else teacher.path
                     _write_lessons(Translator.load(model, device=device), sources, deadline, lessons)
         finally:
             data.store.close()
@@ -135,7 +132,7 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
         "tokenizer.kind": own.tokenizer.kind,
         "tokenizer.vocab_size": None if own.tokenizer.kind == "symbols" else own.tokenizer.vocab_size,
     }
-    if teacher.is_ensemble:  # One member's size is already at most half of the teacher's.
+    if teacher.is_ensemble:  # One member already does only a part of the teacher's work.
         defaults |= {
             f"model.{name}": getattr(own.model, name) for name in ("encoder_layers", "decoder_layers")
         }
@@ -143,6 +140,14 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
     if own.model.feed_forward:
         defaults |= {"model.feed_forward": True, "model.lexical": True, "model.encoder_units": width // 2}
     return given.updated(defaults | given.settings(only_given=True))
+
+
+def _exported(teacher: RunFolder, scratch: str) -> Path:
+    try:
+        return export(teacher.path, format="onnx", output=Path(scratch, "onnx"), int8=True, shortlist=True)
+    except RunError as error:
+        logger.warning("the teacher translates more slowly, without an export: %s", error)
+        return teacher.path
 
 
 def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float, path: Path) -> None:

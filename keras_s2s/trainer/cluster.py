@@ -14,6 +14,20 @@ from keras_s2s.runtime.backends import check_device
 from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 
 
+def hide_unwanted_gpus(device: str | None) -> None:
+    """This has to come before TensorFlow runs anything."""
+    import tensorflow as tf
+
+    if not has_gpu(device):
+        try:
+            tf.config.set_visible_devices([], "GPU")
+        except RuntimeError as error:
+            raise UserError(
+                f"{named('device', 'cpu')}: TensorFlow already uses a GPU in this process, and cannot "
+                "give it up; train in a new process"
+            ) from error
+
+
 class Cluster:
     """The workers that TF_CONFIG names, or else this process with all of its devices."""
 
@@ -29,14 +43,7 @@ class Cluster:
 
         if self.strategy is not None:
             return
-        if not has_gpu(self._device):
-            try:
-                tf.config.set_visible_devices([], "GPU")
-            except RuntimeError as error:
-                raise UserError(
-                    f"{named('device', 'cpu')}: TensorFlow already uses a GPU in this process, and cannot "
-                    "give it up; train in a new process"
-                ) from error
+        hide_unwanted_gpus(self._device)
         if self.workers > 1:
             self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
             return
