@@ -26,10 +26,16 @@ _FRENCH = [
 # What is left of the speaker's label, often on one side only: "in writing. - (DE)", or a part of that.
 _SPEAKER = (r"^(?:[^.?!]{0,70}\.\s?[-–]\s+)?(?:[-–.]\s+|\([A-Z]{2}\)\s*)*", "")
 _PROCEEDINGS = (
-    [_SPEAKER, (r"(?<=\w) ?' s\b", "'s"), (r"(?<=') (?=[.,;:])", "")],
     [
         _SPEAKER,
-        (r"(?i)\b([cdjlmnst]|\w*qu|aujourd)' (?=\w)", r"\1'"),
+        (r"(?<=\w) ?' s\b", "'s"),
+        (r"(?<=') (?=[.,;:])", ""),
+        (r"(?<![^\s(])'(\w(?:[^']|\b'\b)*)'(?!\w)", r'"\1"'),  # as most people type them
+    ],
+    [
+        _SPEAKER,
+        (r"""(?<![^\s('])["«] ?(\w[^"«»]*?) ?["»]""", r"« \1 »"),
+        (r"(?i)\b([cdjlmnst]|\w*qu|aujourd)' (?=[\w«])", r"\1'"),
         (r"(?<=[\w)\"])(?=[?!;:](?:\s|$))", " "),  # as the other corpora set them
     ],
 )
@@ -41,7 +47,7 @@ def cleaned(pair: tuple[str, str], corpus: str) -> tuple[str, str]:
 
 
 def _replaced(text: str, rules: list[tuple[str, str]]) -> str:
-    text = text.replace("’", "'")
+    text = re.sub("[‘’]", "'", text)
     for pattern, replacement in rules:
         text = re.sub(pattern, replacement, text)
     return text

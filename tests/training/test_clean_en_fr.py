@@ -18,6 +18,14 @@ from training.clean_en_fr import clean, cleaned
             ("The Members' seats at 10:30.", "Vu sur les murs, il est pauvre à 10:30, ma soeur."),
             ("The Members' seats at 10:30.", "Vu sur les murs, il est pauvre à 10:30, ma sœur."),
         ),
+        (
+            ("Say ‘yes’ to the 'people's euro'.", 'Dites «oui» à l\' " euro du peuple".'),
+            ('Say "yes" to the "people\'s euro".', "Dites « oui » à l'« euro du peuple »."),
+        ),
+        (
+            ("No,' he said, 'not now.", 'Non", dit-il, "pas maintenant.'),
+            ("No,' he said, 'not now.", 'Non", dit-il, "pas maintenant.'),
+        ),
     ],
 )
 def test_the_noise_of_the_proceedings_is_mended_and_sound_words_stay(noisy, expected):
