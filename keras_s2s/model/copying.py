@@ -46,9 +46,10 @@ class Copier(keras.layers.Layer):
             bias=tf.expand_dims((1 - present) * MASKED_SCORE, 1),
         )
 
-    def add_to(self, features: tf.Tensor, memory: Memory) -> tf.Tensor:
-        """[B,T,W] to the same shape."""
+    def add_to(self, features: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
+        """[B,T,W] to the same shape, and the attention's weights [B,T,S]."""
         queries, gate = tf.split(self.to_query(features), [_DEPTH, 1], axis=2)
         weights = tf.nn.softmax(tf.cast(product(queries, memory.keys), tf.float32) + memory.bias)
-        weights *= tf.nn.softplus(tf.cast(gate, tf.float32))
-        return features + product(tf.cast(weights, features.dtype), memory.values)
+        gated = tf.cast(weights * tf.nn.softplus(tf.cast(gate, tf.float32)), features.dtype)
+        present = tf.cast(tf.equal(memory.bias, 0), tf.float32)
+        return features + product(gated, memory.values), tf.cast(weights * present, features.dtype)

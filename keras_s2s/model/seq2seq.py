@@ -37,7 +37,8 @@ class Seq2Seq(keras.Model):
         dropout: the share of activations dropped in training.
         copy: whether the decoder can copy pieces of the source. `train` turns it on.
         encoder_units: the size of each direction's state in a bidirectional encoder, by default `width`.
-        lexical: whether what copies a piece also maps it to its likely translations. It needs `copy`.
+        lexical: whether what copies a piece also maps it to its likely translations. It needs `copy`. The
+            attention weights that the model returns are then that layer's, and not the decoder's.
         feed_forward: whether a gated dense layer comes before the output projection.
 
     Example:
@@ -98,8 +99,8 @@ class Seq2Seq(keras.Model):
         sources, targets = (self.embedding(tf.cast(ids, tf.int32)) for ids in (source_ids, target_inputs))
         states, context = self.encoder(self.dropout(sources, training=training), mask=mask, training=training)
         targets = self.dropout(targets, training=training)
-        features = self.decoder(targets, states, context, states_mask=mask, training=training)[0]
-        return self._completed(features, self._copyable(states, sources, mask), training)
+        features, weights = self.decoder(targets, states, context, states_mask=mask, training=training)
+        return self._completed(features, weights, self._copyable(states, sources, mask), training)[0]
 
     def force(
         self, source_ids: tf.Tensor, target_inputs: tf.Tensor, run: Runner = run_layer
@@ -110,7 +111,7 @@ class Seq2Seq(keras.Model):
         features, weights = self.decoder.decode(
             self.embedding(target_inputs), first, Memory(*memory[:3]), run
         )
-        return self._completed(features, memory[3:]), weights
+        return self._completed(features, weights, memory[3:])
 
     def encode(self, source_ids: tf.Tensor, run: Runner = run_layer) -> tuple[Memories, State]:
         """What every step reads, and the decoder's first state for one hypothesis a sentence."""
@@ -134,16 +135,21 @@ class Seq2Seq(keras.Model):
         A search passes its own `head`, to ban some tokens or to score only a shortlist.
         """
         features, state, weights = self.decoder.step(self.embedding(tokens), state, Memory(*memory[:3]))
-        logits = (head or self.projection())(self._completed(features, memory[3:]))
-        return tf.nn.log_softmax(logits), state, weights
+        features, weights = self._completed(features, weights, memory[3:])
+        return tf.nn.log_softmax((head or self.projection())(features)), state, weights
 
     def _copyable(self, states: tf.Tensor, sources: tf.Tensor, mask: tf.Tensor) -> Memories:
         return () if self.copier is None else self.copier.remember(states, sources, mask)
 
-    def _completed(self, features: tf.Tensor, copyable: Memories, training: bool = False) -> tf.Tensor:
+    def _completed(
+        self, features: tf.Tensor, weights: tf.Tensor, copyable: Memories, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """From the decoder's results to the last features, and the attention that aligns the words."""
         if self.copier is not None:
-            features = self.copier.add_to(features, Memory(*copyable))
-        return features if self.readout is None else self.readout(features, training=training)
+            features, copied = self.copier.add_to(features, Memory(*copyable))
+            # The lexical shortcut picks the word to translate. Beside it, the decoder's heads lag by a word.
+            weights = weights if self.copier.to_target is None else copied
+        return features if self.readout is None else self.readout(features, training=training), weights
 
     def get_config(self) -> dict[str, Any]:
         encoder, decoder = self.encoder, self.decoder
