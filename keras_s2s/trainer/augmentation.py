@@ -12,6 +12,7 @@ from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
+from keras_s2s.text.spans import protected_spans
 from keras_s2s.text.tokenizer import Tokenizer
 from keras_s2s.trainer.made_up import MadeUp
 from keras_s2s.trainer.survey import FINAL_STOP
@@ -27,11 +28,14 @@ _COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04
 _NEW_NUMBERS, _NEW_COUNTS = 0.5, 0.4
 # A corpus's own names are too few, and are learned by heart.
 _NEW_NAMES = 0.4
+# With protection, the model reads a slot for each of the corpus's own spans. Without it, the span itself.
+_OWN_SPANS = 0.7
 # The share that get each change to their form.
 _NO_STOP, _OTHER_INITIAL, _SOME_CAPITALISED, _QUOTES, _BESIDE = 0.12, 0.08, 0.02, 0.02, 0.025
 _OTHER_APOSTROPHE = 0.08
 _COPIED_KINDS = {"name": 5, "number": 2, "identifier": 1.5, "placeholder": 2, "link": 0.4, "emoji": 0.2}
 _QUOTATION_MARKS = ("“”", "“”", '""', '""', "«»", "()", "‘’")
+_AROUND_A_SPAN = "'\"‘’“”„«»"
 _LIST_MARKS = ("- ", "* ", "• ", "> ", "# ", "{}. ", "{}) ")
 _DIGIT, _WORD, _INNER_APOSTROPHE = map(re.compile, (r"\d", WORD, r"\b['’]\b"))
 
@@ -75,6 +79,10 @@ class _Changes:
 
     def to_words(self, source: str, target: str) -> tuple[str, str]:
         corpus, draw = self._corpus, self._random.random()
+        spans = protected_spans(source, corpus.conventions.rewritten, ()) if corpus.has_marks else []
+        words = [source[span.start : span.end] for span in spans if span.role == marks.WORD]
+        if words and self._chance(_OWN_SPANS):
+            return self._own_spans(source, target, words)
         if "number" in corpus.copied and _DIGIT.search(source) and self._chance(_NEW_NUMBERS):
             links = [link for link in corpus.links(source, target) if source[link.source].isdigit()]
             return _replaced(source, target, [_both(link, self._made_up.kinds["number"]()) for link in links])
@@ -143,6 +151,17 @@ class _Changes:
         slots = self._random.sample(marks.SLOTS, len(marks.SLOTS))
         chosen = zip(self._chosen(links), slots, strict=False)
         return _replaced(source, target, [_both(link, slot) for link, slot in chosen])
+
+    def _own_spans(self, source: str, target: str, spans: list[str]) -> tuple[str, str]:
+        """Slots for those that the target repeats. Only they show that "file %s" is not "%s of a file"."""
+        for span, slot in zip(spans, self._random.sample(marks.SLOTS, len(marks.SLOTS)), strict=False):
+            bare = span.strip(_AROUND_A_SPAN)
+            pattern = rf"{re.escape(bare)}(?![A-Za-z\d_])"
+            if bare != span:  # The slot stands for its quotation marks too, whichever the target has.
+                pattern = rf"[{_AROUND_A_SPAN}]\s?{pattern}\s?[{_AROUND_A_SPAN}]|{pattern}"
+            if bare and all(re.search(pattern, text) for text in (source, target)):
+                source, target = (re.sub(pattern, slot, text, count=1) for text in (source, target))
+        return source, target
 
     def _terms(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
         """A term that was always the model's own word could be ignored, so most are made up."""

@@ -1,5 +1,6 @@
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -127,3 +128,23 @@ def test_a_smaller_share_changes_that_many_fewer_pairs(share):
         for part in (1, share)
     )
     assert some / every == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "wanted"),
+    [
+        ("See %1 and %10.", "Voir %10 et %1.", ("See 0 and 1.", "Voir 1 et 0.")),
+        ("Copy %s to %s.", "Copier %s vers %s.", ("Copy 0 to 1.", "Copier 0 vers 1.")),
+        ("Open file '%s'.", "Ouvrir le fichier «\xa0%s\xa0».", ("Open file 0.", "Ouvrir le fichier 0.")),
+        ("Open {app}.", "Ouvrir «{app}».", ("Open 0.", "Ouvrir «0».")),
+        ("See {a} in my.txt.", "Voir {a} dans mon.txt.", ("See 0 in my.txt.", "Voir 0 dans mon.txt.")),
+    ],
+)
+def test_spans_of_the_corpus_are_shown_as_slots_and_as_they_stand(source, target, wanted):
+    def numbered(pair):
+        slots = {ord(slot): str(place) for place, slot in enumerate(filter(marks.SLOTS.count, pair.source))}
+        return tuple(text.translate(slots) for text in pair)
+
+    changed = augmented([Pair(source, target)] * 200 + corpus(english, french))[:200]
+    counts = Counter(map(numbered, changed))
+    assert counts[wanted] > counts[source, target] > 0
