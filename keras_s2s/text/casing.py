@@ -24,6 +24,8 @@ SHOUTED = f"[{UPPER}]{{3,}}"
 _WORD, _ALL_CAPITALS, _TITLE, _SHOUTED = map(re.compile, (WORD, ALL_CAPITALS, TITLE, SHOUTED))
 _BEFORE_THE_FIRST_WORD = re.compile(f"[^ {UPPER}{LOWER}]*")
 _MOST_WORDS = 30_000
+# A common word that one corpus has as a title, as debates have "House", is seldom a title elsewhere.
+_LOWER_CASE_WEIGHT = 4
 
 
 def key(word: str) -> str:
@@ -31,7 +33,7 @@ def key(word: str) -> str:
 
 
 def usual_spellings(texts: Iterable[str]) -> list[str]:
-    """The commonest words, each as it is mostly written. A sentence's first word counts for little."""
+    """The commonest words, each as it is usually written. A sentence's first word counts for little."""
     first: Counter[str] = Counter()
     later: Counter[str] = Counter()
     for text in texts:
@@ -39,6 +41,8 @@ def usual_spellings(texts: Iterable[str]) -> list[str]:
             words = _WORD.findall(text)
             first.update(words[:1])
             later.update(words[1:])
+    for word in filter(str.islower, later):
+        later[word] *= _LOWER_CASE_WEIGHT
     usual: dict[str, str] = {}
     for word, _ in later.most_common() + first.most_common():
         usual.setdefault(key(word), word)

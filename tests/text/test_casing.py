@@ -27,6 +27,11 @@ def test_words_get_the_spelling_that_the_corpus_has(typed, ordinary):
     assert CASING.ordinary(typed) == ordinary
 
 
+def test_a_word_that_is_often_in_lower_case_is_no_name():
+    texts = ["In this House."] * 6 + ["In my house."] * 4 + ["For Tom."] * 9 + ["A tom."]
+    assert {"house", "Tom"} <= set(usual_spellings(texts))
+
+
 def test_a_corpus_that_changes_case_has_it_left_alone():
     assert Casing("").ordinary("WHERE IS IT?") == "WHERE IS IT?"
 
