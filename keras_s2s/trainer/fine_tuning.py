@@ -19,12 +19,14 @@ _SETTINGS = {
     # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
     "training.optimizer": "adam",
     "training.learning_rate": 3e-4,
-    # New words are mostly a matter of their own rows of the table, which no other word reads.
-    "training.embedding_boost": 10.0,
+    # New words are mostly a matter of their own rows of the table. But Adam moves the other rows as fast,
+    # and at 10 the shipped model lost 6 BLEU on other text, against 1 at 3.
+    "training.embedding_boost": 3.0,
     # Noise would set the model apart from its parent before it had learned anything.
     "model.dropout": 0.0,
     "training.subword_sampling": 0.0,
     "training.word_dropout": 0.0,
+    "training.label_smoothing": 0.0,
     "training.batch_tokens": 256,
     "training.jit": "off",
     "training.precision": "float32",

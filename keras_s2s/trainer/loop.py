@@ -30,6 +30,7 @@ from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.rehearsal import Rehearsal
 from keras_s2s.trainer.rehearsal_sources import PREFIX
 from keras_s2s.trainer.reporting import Reporter
+from keras_s2s.trainer.run_ons import with_run_ons
 from keras_s2s.trainer.schedule import budget_spent, learning_rate
 from keras_s2s.trainer.signals import StopRequest
 from keras_s2s.trainer.state import TrainingResult, Validation
@@ -52,12 +53,13 @@ def _log_priors(counts: np.ndarray) -> np.ndarray:
 
 
 def _augmenter(manifest: Manifest, tokenizer: Tokenizer, data: TrainingData) -> Augment | None:
-    conventions = manifest.conventions
-    if not (manifest.config.training.augment and conventions):
+    conventions, training = manifest.conventions, manifest.config.training
+    if not (training.augment and conventions):
         return None
     if conventions.prose:
-        share = manifest.config.training.augment_share
-        return Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions, 1.0 if share is None else share)
+        share = 1.0 if training.augment_share is None else training.augment_share
+        augment = Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions, share)
+        return with_run_ons(augment) if training.rehearsal else augment
     if conventions.copies and manifest.config.tokenizer.kind == "symbols":
         return NewStems(data.sample(SAMPLE_PAIRS), conventions)
     return None
