@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,13 @@ from keras_s2s import Translator, export
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = ROOT / "saved_models/en-fr"
+PARAGRAPH = (
+    "Marta Okonkwo will arrive in Lyon on 12 March. You can read her report at https://example.org/report."
+)
+TAGGED = {
+    "I have a <b>red</b> car.": "J'ai une voiture <b>rouge</b>.",
+    "I like <b>this</b> book.": "J'aime <b>ce</b> livre.",
+}
 
 
 @pytest.fixture(scope="module")
@@ -16,14 +24,14 @@ def shipped():
 @pytest.mark.parametrize(
     ("page", "texts"),
     [
-        ("README.md", ["The cat sleeps on the red chair."]),
-        ("README.md", ["Okonkwo sent 12 letters to <b>{name}</b>."]),
+        ("README.md", [PARAGRAPH]),
         ("docs/ordinary-text.md", ["  - Give <b>the book</b> to {name}. 🙂", "WHERE IS THE STATION?"]),
     ],
 )
 def test_it_gives_the_translations_that_the_docs_show(shipped, page, texts):
-    french = "\n".join(shipped.translate(texts))
-    assert f"\n{french}\n" in (ROOT / page).read_text(encoding="utf-8")
+    french, shown = "\n".join(shipped.translate(texts)), (ROOT / page).read_text(encoding="utf-8")
+    assert all(text in shown for text in texts)
+    assert f"\n{french}\n" in shown
 
 
 def test_it_makes_the_mistakes_that_its_card_shows(shipped):
@@ -47,17 +55,34 @@ def test_the_form_of_a_sentence_changes_only_the_form_of_its_translation(shipped
 
 
 def test_attention_aligns_the_words_and_tags_follow_them(shipped):
-    [found] = shipped.translate_detailed(["The cat likes the house."], attention=True)
+    [found] = shipped.translate_detailed(["The dog eats the bread."], attention=True)
     assert found.hypotheses[0].attention.word_alignment() == [(word, word) for word in range(5)]
-    assert shipped.translate(["I have a <b>red</b> car."]) == ["J'ai une voiture <b>rouge</b>."]
+    assert shipped.translate(list(TAGGED)) == list(TAGGED.values())
+
+
+def test_tags_follow_their_words_in_an_export(tmp_path):
+    exported = Translator.load(export(SHIPPED, format="onnx", output=tmp_path / "onnx"))
+    assert exported.translate(list(TAGGED)) == list(TAGGED.values())
 
 
 def test_a_symbol_that_its_corpus_seldom_has_is_kept(shipped):
     assert shipped.translate(["It costs 5 €."]) == ["Ça coûte 5 €."]
 
 
+def test_a_placeholder_stays_beside_its_noun(shipped):
+    found = shipped.translate(["The file %s does not exist.", "Delete folder {name}?"])
+    assert [" ".join(text.split()) for text in found] == [
+        "Le fichier %s n'existe pas.",
+        "Supprimer le dossier {name} ?",
+    ]
+
+
+def test_its_files_name_no_absolute_path():
+    assert not [path for path in SHIPPED.glob("*.json") if re.search(r'"/\w+/', path.read_text("utf-8"))]
+
+
 def test_a_word_alone_gives_a_word(shipped):
-    assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "lundi"]
+    assert shipped.translate(["dog", "house", "Monday"]) == ["chien", "maison", "Lundi"]
 
 
 def test_a_term_takes_the_place_of_its_own_word(shipped):

@@ -1,7 +1,7 @@
 """How much work a text may take, known before the model runs.
 
-The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of the
-shipped model's ONNX export, on output that runs to its length limit, so ordinary text takes less.
+The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of an
+ONNX export with 2.5 M weights, on output that runs to its length limit, so ordinary text takes less.
 """
 
 from collections.abc import Iterable, Sequence
