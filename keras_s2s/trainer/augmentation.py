@@ -79,10 +79,9 @@ class _Changes:
 
     def to_words(self, source: str, target: str) -> tuple[str, str]:
         corpus, draw = self._corpus, self._random.random()
-        spans = protected_spans(source, corpus.conventions.rewritten, ()) if corpus.has_marks else []
-        words = [source[span.start : span.end] for span in spans if span.role == marks.WORD]
-        if words and self._chance(_OWN_SPANS):
-            return self._own_spans(source, target, words)
+        if corpus.has_marks and (links := self._own_spans(source, target)) and self._chance(_OWN_SPANS):
+            slots = self._random.sample(marks.SLOTS, len(marks.SLOTS))
+            return _replaced(source, target, list(map(_both, links, slots)))
         if "number" in corpus.copied and _DIGIT.search(source) and self._chance(_NEW_NUMBERS):
             links = [link for link in corpus.links(source, target) if source[link.source].isdigit()]
             return _replaced(source, target, [_both(link, self._made_up.kinds["number"]()) for link in links])
@@ -152,16 +151,22 @@ class _Changes:
         chosen = zip(self._chosen(links), slots, strict=False)
         return _replaced(source, target, [_both(link, slot) for link, slot in chosen])
 
-    def _own_spans(self, source: str, target: str, spans: list[str]) -> tuple[str, str]:
-        """Slots for those that the target repeats. Only they show that "file %s" is not "%s of a file"."""
-        for span, slot in zip(spans, self._random.sample(marks.SLOTS, len(marks.SLOTS)), strict=False):
-            bare = span.strip(_AROUND_A_SPAN)
-            pattern = rf"{re.escape(bare)}(?![A-Za-z\d_])"
-            if bare != span:  # The slot stands for its quotation marks too, whichever the target has.
-                pattern = rf"[{_AROUND_A_SPAN}]\s?{pattern}\s?[{_AROUND_A_SPAN}]|{pattern}"
-            if bare and all(re.search(pattern, text) for text in (source, target)):
-                source, target = (re.sub(pattern, slot, text, count=1) for text in (source, target))
-        return source, target
+    def _own_spans(self, source: str, target: str) -> list[Link]:
+        """Those that the target repeats. Only they show that "file %s" is not "%s of a file"."""
+
+        def places(text: str) -> list[slice]:
+            spans = protected_spans(text, self._corpus.conventions.rewritten, ())
+            return [slice(span.start, span.end) for span in spans if span.role == marks.WORD]
+
+        links, in_source = [], places(source)
+        free = [_unquoted(target, place) for place in places(target)] if in_source else []
+        for place in in_source:
+            bare = _unquoted(source, place)
+            if same := next((one for one in free if target[one] == source[bare]), None):
+                free.remove(same)
+                # A slot stands for its span's quotation marks too, whichever the target has.
+                links.append(Link(place, same if bare == place else _quoted(target, same), True, 1.0))
+        return links
 
     def _terms(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
         """A term that was always the model's own word could be ignored, so most are made up."""
@@ -264,6 +269,17 @@ def _shares_a_name(source: str, target: str) -> bool:
 
 def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def _unquoted(text: str, place: slice) -> slice:
+    is_quoted = {text[place.start], text[place.stop - 1]} <= set(_AROUND_A_SPAN)
+    return slice(place.start + is_quoted, place.stop - is_quoted)
+
+
+def _quoted(text: str, place: slice) -> slice:
+    before = re.search(rf"[{_AROUND_A_SPAN}]\s?$", text[: place.start])
+    after = re.match(rf"\s?[{_AROUND_A_SPAN}]", text[place.stop :])
+    return slice(before.start(), place.stop + after.end()) if before and after else place
 
 
 def _both(link: Link, text: str) -> tuple[Link, str, str]:

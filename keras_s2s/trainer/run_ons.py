@@ -12,6 +12,8 @@ from keras_s2s.trainer.augmentation import Augment
 from keras_s2s.trainer.survey import FINAL_STOP
 
 _ONE_IN = 3
+# Two longer ones might not fit the model.
+_MOST_CHARACTERS = 100
 
 
 def with_run_ons(augment: Augment) -> Augment:
@@ -30,5 +32,5 @@ def with_run_ons(augment: Augment) -> Augment:
 
 def _can_run_on(pair: Pair) -> bool:
     # A space would be foreign to Chinese, and a language tag to the middle of a line.
-    is_spaced_sentence = all(" " in text and FINAL_STOP.search(text) for text in pair)
-    return is_spaced_sentence and not LANGUAGE_TAG.match(pair.source)
+    suits = all(" " in text and FINAL_STOP.search(text) and len(text) <= _MOST_CHARACTERS for text in pair)
+    return suits and not LANGUAGE_TAG.match(pair.source)

@@ -134,6 +134,8 @@ def test_a_smaller_share_changes_that_many_fewer_pairs(share):
     ("source", "target", "wanted"),
     [
         ("See %1 and %10.", "Voir %10 et %1.", ("See 0 and 1.", "Voir 1 et 0.")),
+        ("Use %1 in %1$s.", "Dans %1$s, %1.", ("Use 0 in 1.", "Dans 1, 0.")),
+        ("Use {0} in {{0}}.", "Dans {{0}}, {0}.", ("Use 0 in 1.", "Dans 1, 0.")),
         ("Copy %s to %s.", "Copier %s vers %s.", ("Copy 0 to 1.", "Copier 0 vers 1.")),
         ("Open file '%s'.", "Ouvrir le fichier «\xa0%s\xa0».", ("Open file 0.", "Ouvrir le fichier 0.")),
         ("Open {app}.", "Ouvrir «{app}».", ("Open 0.", "Ouvrir «0».")),

@@ -43,11 +43,12 @@ def test_a_few_pairs_teach_their_words_and_leave_the_rest_alone(tmp_path):
     [
         (("Go on!", "Vas-y donc !"), [("Go on Go on!", "Vas-y donc Vas-y donc !")]),
         (("Save as", "Enregistrer sous"), []),
+        (("I see " * 20 + "it.", "Je le vois."), []),
         (("I see.", "我明白。"), []),
         ((">>fr<< I see.", "Je vois."), []),
     ],
 )
-def test_only_sentences_with_spaces_and_no_language_tag_run_on(pair, added):
+def test_only_short_sentences_with_spaces_and_no_language_tag_run_on(pair, added):
     assert with_run_ons(lambda pairs, _: pairs)([Pair(*pair)] * 2, "1") == [pair, pair, *added]
 
 
