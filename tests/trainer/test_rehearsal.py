@@ -31,6 +31,8 @@ OTHER_SENTENCES = [
 def test_a_few_pairs_teach_their_words_and_leave_the_rest_alone(tmp_path):
     pairs = [(a.format(word), b.format(mot)) for word, mot in NEW_WORDS.items() for a, b in FRAMES]
     tuned = Translator.load(train(tmp_path, train=pairs, init_from=SHIPPED).output)
+    found = tuned.translate([f"She lost the {word} yesterday." for word in NEW_WORDS])
+    assert all(mot in text for mot, text in zip(NEW_WORDS.values(), found, strict=True)), found
     # The pairs have each word only at their end.
     found = tuned.translate([f"The {word} is red." for word in NEW_WORDS])
     assert found == [f"Le {mot} est rouge." for mot in NEW_WORDS.values()]
