@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from keras_s2s import keras_backend, released_paths
+from keras_s2s import keras_backend
 from keras_s2s.version import __version__ as __version__
 
 # The layers are written in TensorFlow ops, whatever backend the user's keras.json names.
@@ -17,8 +17,6 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Recent onnxruntime builds report usage over the network unless told not to.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-released_paths.install()
 
 _HOMES = {
     "artifacts.ensembling": ["ensemble"],
@@ -31,8 +29,8 @@ _HOMES = {
     "exporters": ["export"],
     "model": ["Attention", "Decoder", "Encoder", "Seq2Seq"],
     "runtime": ["Glossary", "Limits", "Translator"],
-    "text.tokenizer": ["Tokenizer"],
-    "text.tokenizer_training": ["learn_tokenizer"],
+    "tokenizer.pieces": ["Tokenizer"],
+    "tokenizer.learning": ["learn_tokenizer"],
     "trainer": ["train"],
     "trainer.fit_dataset": ["make_dataset"],
     "trainer.loss": ["TranslationLoss"],
@@ -75,8 +73,8 @@ if TYPE_CHECKING:
     from keras_s2s.exporters import export
     from keras_s2s.model import Attention, Decoder, Encoder, Seq2Seq
     from keras_s2s.runtime import Glossary, Limits, Translator
-    from keras_s2s.text.tokenizer import Tokenizer
-    from keras_s2s.text.tokenizer_training import learn_tokenizer
+    from keras_s2s.tokenizer.learning import learn_tokenizer
+    from keras_s2s.tokenizer.pieces import Tokenizer
     from keras_s2s.trainer import train
     from keras_s2s.trainer.fit_dataset import make_dataset
     from keras_s2s.trainer.loss import TranslationLoss

@@ -19,7 +19,7 @@ from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
 from keras_s2s.search.terms import without_repeats
-from keras_s2s.text.terms import joining_ids
+from keras_s2s.tokenizer.terms import joining_ids
 from keras_s2s.tokens import END, PAD, START
 
 IDS = tf.TensorSpec([None, None], tf.int32)

@@ -19,7 +19,7 @@ from keras_s2s.artifacts.export_folder import (
 )
 from keras_s2s.artifacts.held_file import HeldFile
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.text import terms
+from keras_s2s.tokenizer import terms
 from keras_s2s.tokens import END, PAD, START, UNK
 from keras_s2s.version import __version__
 

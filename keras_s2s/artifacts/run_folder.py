@@ -17,7 +17,7 @@ from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, wri
 from keras_s2s.config import Config, ModelConfig
 from keras_s2s.errors import UserError
 from keras_s2s.text.conventions import Conventions
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 if TYPE_CHECKING:
     from keras_s2s.model import Ensemble, Seq2Seq

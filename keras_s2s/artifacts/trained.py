@@ -10,7 +10,7 @@ from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.text.conventions import Conventions
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 
 class Trained(Protocol):

@@ -9,7 +9,7 @@ from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.languages import Languages, are_reversed, language_of_file, same_language
 from keras_s2s.corpora.markup import holds_pairs, markup_of
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 

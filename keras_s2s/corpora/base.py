@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 Location = str | PathLike[str]
 

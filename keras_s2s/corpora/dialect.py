@@ -15,7 +15,7 @@ from typing import NamedTuple
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.labels import is_header
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 SAMPLE_ROWS = 500
 MAX_TITLE_ROWS = 20

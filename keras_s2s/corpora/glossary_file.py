@@ -14,7 +14,7 @@ from keras_s2s.corpora.lines import unless_unicode
 from keras_s2s.corpora.sheet_choice import open_workbook
 from keras_s2s.corpora.table import TableCorpus, filled
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 

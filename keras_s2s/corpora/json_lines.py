@@ -8,7 +8,7 @@ from typing import Any
 from keras_s2s.corpora.file import CorpusFile
 from keras_s2s.corpora.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 # Numbers stay as they are written, since 1.50 may be a sentence to translate.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)

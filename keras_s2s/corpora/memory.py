@@ -15,7 +15,7 @@ from keras_s2s.corpora.base import Corpus, Location, OptionError, Pair, ReadOpti
 from keras_s2s.corpora.languages import are_reversed
 from keras_s2s.corpora.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 Pairs = Location | Iterable[Any]
 """Whatever `open_corpus` takes."""

@@ -11,7 +11,7 @@ from typing import Any
 from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
 from keras_s2s.corpora.columns import NESTED, choose_columns, requested_columns
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
 from keras_s2s.corpora.workbook import Sheet
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 

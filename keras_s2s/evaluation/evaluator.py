@@ -18,8 +18,8 @@ from keras_s2s.evaluation.metrics import Difference, Measure
 from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
-from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.sides import SENTENCES, side_of
+from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_s2s.evaluation.metrics import Measure, ratio
-from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.sides import units
+from keras_s2s.tokenizer.normalisation import normalise
 
 
 class Confusion(NamedTuple):

@@ -15,7 +15,7 @@ from keras_s2s.exporters.parity import check_parity
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, default_length_penalty
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 _LEXICON_PAIRS = 200_000
 

@@ -19,8 +19,8 @@ from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
 from keras_s2s.runtime.backends.onnx_session import open_session
-from keras_s2s.text.padding import padded, padded_terms
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.padding import padded, padded_terms
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
 # For each token. A wrong weight or operator is off by whole units.

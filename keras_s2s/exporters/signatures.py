@@ -6,14 +6,15 @@ from typing import Any
 import tensorflow as tf
 
 from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.exporters.tf_casing import TfCasing, upper
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.runtime.options import Limits
 from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
 from keras_s2s.text.casing import Casing
-from keras_s2s.text.terms import GLUE, UNSPACED
-from keras_s2s.text.tf_casing import TfCasing, upper
-from keras_s2s.text.tf_tokenizer import TfTokenizer
-from keras_s2s.text.tokenizer import DROP_PATTERN, SPACE_PATTERN, Tokenizer
+from keras_s2s.text.characters import UNSPACED
+from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
+from keras_s2s.tokenizer.pieces import DROP_PATTERN, SPACE_PATTERN, Tokenizer
+from keras_s2s.tokenizer.terms import GLUE
 
 
 def _function(*specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:

@@ -12,9 +12,10 @@ import numpy as np
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
 from keras_s2s.runtime.tags import Tag, place_tags
 from keras_s2s.text import marks
+from keras_s2s.text.characters import is_word_character
 from keras_s2s.text.faults import NUMBER, digits
-from keras_s2s.text.terms import count_term, is_word_character
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.terms import count_term
 
 _ROLE = re.compile(f"([{marks.ROLES}])")
 _SLOT = re.compile(f"[{marks.LEARNED}]")

@@ -9,9 +9,9 @@ from itertools import accumulate, pairwise
 
 from keras_s2s.errors import UserError
 from keras_s2s.text import marks
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.text.characters import is_word_character
 from keras_s2s.text.spans import Span
-from keras_s2s.text.terms import is_word_character
+from keras_s2s.tokenizer.normalisation import normalise
 
 
 class Glossary:

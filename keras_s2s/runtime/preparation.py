@@ -18,12 +18,12 @@ from keras_s2s.text.casing import Casing
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import repeats_itself
 from keras_s2s.text.layout import BULLETS, Range, has_layout, sentence_ranges
-from keras_s2s.text.normalisation import normalise, without_controls
 from keras_s2s.text.sentences import split_sentences, split_to_fit, split_to_respell
 from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import Span, protected_spans
-from keras_s2s.text.terms import encode_terms
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.normalisation import normalise, without_controls
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.terms import encode_terms
 
 _ROLE = re.compile(f"[{marks.ROLES}]")
 _ENCLOSED = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")

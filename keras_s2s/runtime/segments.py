@@ -11,7 +11,7 @@ from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.runtime.backends.base import Backend, SearchInputs
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
-from keras_s2s.text.padding import padded, padded_terms
+from keras_s2s.tokenizer.padding import padded, padded_terms
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

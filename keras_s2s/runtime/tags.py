@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_s2s.text.terms import UNSPACED
+from keras_s2s.text.characters import UNSPACED
 
 # What a tag does not divide. An elided article is a word of its own, as in "l'<b>eau</b>".
 _UNIT = re.compile(

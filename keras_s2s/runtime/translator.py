@@ -26,7 +26,7 @@ from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.runtime.warnings import WarningSummary
 from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import compile_patterns
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
 logger = logging.getLogger(__name__)

@@ -9,6 +9,4 @@ from keras_s2s.search.parts import Hypotheses, Problem
 from keras_s2s.search.sampling import Sample
 from keras_s2s.search.terms import RequireTerms
 
-Glossary = RequireTerms  # its released name
-
-__all__ = ["Best", "Glossary", "Hypotheses", "Problem", "RequireTerms", "Sample", "search"]
+__all__ = ["Best", "Hypotheses", "Problem", "RequireTerms", "Sample", "search"]

@@ -12,8 +12,8 @@ from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.errors import UserError, named
 from keras_s2s.server.protocol import parse_object
 from keras_s2s.server.signatures import Row
-from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.sentences import split_sentences
+from keras_s2s.tokenizer.normalisation import normalise
 
 # Attention maps grow with the square of a text's length.
 MAX_CHARACTERS = 2000

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from keras_s2s.runtime import Translation, Translator
 from keras_s2s.server.work import scoring_work, search_work
-from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.terms import encode_terms
+from keras_s2s.tokenizer.normalisation import normalise
+from keras_s2s.tokenizer.terms import encode_terms
 
 DEFAULT_SIGNATURE = "serving_default"
 # What a SavedModel gives as the score of an empty slot. JSON has no infinity.

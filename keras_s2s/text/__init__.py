@@ -1,1 +1,1 @@
-"""Text as the model sees it: normalised, split and tokenised. It knows no file format and no model."""
+"""The rules of text: characters, spans, sentences, layout and case. They know no tokenizer and no model."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from keras_s2s.text.terms import UNSPACED
+from keras_s2s.text.characters import UNSPACED
 
 # With its separators, as in 12,500.75 or 17:45.
 NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from keras_s2s.text.terms import is_unspaced
+from keras_s2s.text.characters import is_unspaced
 
 # Most lines have no stop inside them, and need not wait for the splitter.
 _INNER_STOP = re.compile(r"[.!?…。．！？｡؟۔।॥։።፧။។].")

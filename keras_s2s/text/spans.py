@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from keras_s2s.errors import UserError, named
 from keras_s2s.text import marks
-from keras_s2s.text.terms import UNSPACED
+from keras_s2s.text.characters import UNSPACED
 
 # Every pattern starts only where a run starts, or has a bound, so that the time stays linear.
 _W = f"[^\\W{UNSPACED}]"

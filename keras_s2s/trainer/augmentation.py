@@ -13,7 +13,7 @@ from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.spans import protected_spans
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.made_up import MadeUp
 from keras_s2s.trainer.survey import FINAL_STOP
 from keras_s2s.trainer.word_links import Link, WordLinks, joined, numerals

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.text.tf_tokenizer import TfTokenizer
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, START
 from keras_s2s.trainer.augmentation import Augment
 from keras_s2s.trainer.buckets import Bucket, plan_batches

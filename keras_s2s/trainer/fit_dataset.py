@@ -8,7 +8,7 @@ from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.buckets import choose_buckets
 from keras_s2s.trainer.pair_store import PairStore
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 from keras_s2s.trainer.augmentation import Augment
 from keras_s2s.trainer.buckets import Bucket, choose_buckets

@@ -15,7 +15,7 @@ from keras_s2s.artifacts.files import replacing
 from keras_s2s.artifacts.run_folder import HISTORY, LOGS, Manifest, RunFolder, build_model
 from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augment, Augmenter
 from keras_s2s.trainer.batching import Batch, BatchStream
 from keras_s2s.trainer.callbacks import Callbacks

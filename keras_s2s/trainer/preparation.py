@@ -16,7 +16,7 @@ from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER
 from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.sides import SENTENCES
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer import defaults, vocabulary
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.clauses import in_clauses

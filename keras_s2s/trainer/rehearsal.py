@@ -15,7 +15,7 @@ from keras_s2s.artifacts.run_folder import Manifest, build_model
 from keras_s2s.artifacts.weights import Arrays, named_variables
 from keras_s2s.inference import Inference
 from keras_s2s.model import Seq2Seq
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START
 from keras_s2s.trainer.rehearsal_sources import PREFIX, SOURCES
 

@@ -19,7 +19,7 @@ from keras_s2s.corpora.direction import further_corpus, training_corpora, traini
 from keras_s2s.corpora.memory import Pairs, Source, source_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer import preparation
 from keras_s2s.trainer.checkpoints import Checkpoint, saved_checkpoints
 from keras_s2s.trainer.cluster import Cluster

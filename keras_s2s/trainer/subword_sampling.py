@@ -6,7 +6,7 @@ SentencePiece's own sampling takes no seed in a graph, so a resumed run could no
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD
 
 _ROUNDS = 2

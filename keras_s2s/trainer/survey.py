@@ -10,11 +10,11 @@ from rapidfuzz.distance import Indel
 
 from keras_s2s.corpora import Pair
 from keras_s2s.text.casing import WORD, usual_spellings
+from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
 from keras_s2s.text.sides import SENTENCES, SYMBOLS, sides_of
 from keras_s2s.text.spans import find_spans
-from keras_s2s.text.terms import UNSPACED
 from keras_s2s.trainer.new_stems import shared_stem
 
 FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")

@@ -12,8 +12,8 @@ from keras_s2s.config import DataConfig
 from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
-from keras_s2s.text.no_break import Spacing
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.no_break import Spacing
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.mixing import Part, drawn
 from keras_s2s.trainer.pair_store import PairStore
 

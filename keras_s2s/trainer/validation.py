@@ -12,8 +12,8 @@ from keras_s2s.errors import UserError
 from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
-from keras_s2s.text.padding import padded
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.padding import padded
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, START
 from keras_s2s.trainer.loss import token_losses
 

@@ -8,9 +8,9 @@ import numpy as np
 from keras_s2s.config import Config
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, tags_in
-from keras_s2s.text.symbol_tokenizer import learn_symbol_tokenizer
-from keras_s2s.text.tokenizer import Tokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.trainer.training_data import TrainingData
 
 logger = logging.getLogger(__name__)

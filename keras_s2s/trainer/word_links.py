@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_s2s.corpora import Pair
-from keras_s2s.text.terms import UNSPACED, encode_terms, is_unspaced
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.text.characters import UNSPACED, is_unspaced
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.terms import encode_terms
 
 # Past the last of these come the vowel signs of Indic scripts, which Python takes for no letters.
 _WORD = re.compile(

@@ -10,7 +10,7 @@ from keras_s2s.artifacts.run_folder import Manifest, RunFolder, build_model
 from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.config import load_config
 from keras_s2s.errors import RunError, UserError
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
 
 INPUTS = (np.array([[5, 6, 7]]), np.array([[2, 8]]))
 

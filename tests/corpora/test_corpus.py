@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from keras_s2s.corpora import ReadOptions, open_corpus
 from keras_s2s.corpora.decoding import CHUNK_BYTES
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import normalise
+from keras_s2s.tokenizer.normalisation import normalise
 
 PAIRS = [("Good night.", "Bonne nuit."), ("See you soon!", "À bientôt !"), ("Who knows?", "Qui sait ?")]
 REVERSED = [(target, source) for source, target in PAIRS]

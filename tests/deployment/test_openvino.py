@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 from tests.deployment.tools import run
 
 pytestmark = pytest.mark.deployment

@@ -6,7 +6,7 @@ import pytest
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.cli.main import run
 from keras_s2s.runtime import Translator
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
 

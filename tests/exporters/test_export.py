@@ -12,7 +12,7 @@ from keras_s2s import RunError, Translator, UserError, export
 from keras_s2s.artifacts.publishing import check_destination, publish_in_place, publish_version, staging
 from keras_s2s.artifacts.run_folder import RunFolder, build_model
 from keras_s2s.artifacts.weights import named_variables
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
 
 
 @pytest.mark.parametrize(("int8", "factor"), [(False, 1.01), (True, -1)])

@@ -10,7 +10,7 @@ import pytest
 
 from keras_s2s import Translator, UserError, export
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 from tests.exporters.text.harness import answers
 
 

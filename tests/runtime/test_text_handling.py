@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from keras_s2s import Glossary, UserError
 from keras_s2s.runtime import AttentionMap, streaming
-from keras_s2s.text.normalisation import normalise
 from keras_s2s.text.sentences import join_sentences, split_sentences, split_to_fit, split_to_respell
-from keras_s2s.text.terms import encode_terms
+from keras_s2s.tokenizer.normalisation import normalise
+from keras_s2s.tokenizer.terms import encode_terms
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from keras_s2s import Limits, Translator, UserError
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 from keras_s2s.tokens import UNK
 
 STRANGE = [

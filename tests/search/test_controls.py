@@ -10,7 +10,7 @@ from keras_s2s.search import Best, RequireTerms, Sample, search
 from keras_s2s.search.parts import IMPOSSIBLE, Live
 from keras_s2s.search.penalties import length_normalised
 from keras_s2s.search.rules import block_repeats, force_prefix
-from keras_s2s.text.padding import padded, padded_terms
+from keras_s2s.tokenizer.padding import padded, padded_terms
 from keras_s2s.tokens import END, START
 from tests.search import tiny
 

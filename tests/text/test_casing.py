@@ -3,9 +3,9 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keras_s2s.exporters.tf_casing import TfCasing
 from keras_s2s.text.casing import Casing, usual_spellings
-from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.tf_casing import TfCasing
+from keras_s2s.tokenizer.normalisation import normalise
 
 CORPUS = ["Where is the train to Paris?", "So I see where the NATO train is.", "It is very été in İzmir."]
 CASING = Casing(" ".join(usual_spellings(CORPUS)))

@@ -6,7 +6,7 @@ import pytest
 
 from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.trainer.augmentation import Augmenter
 from keras_s2s.trainer.survey import survey
 from keras_s2s.trainer.word_links import numerals

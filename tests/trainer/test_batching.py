@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.corpora import Pair
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokens import END, START
 from keras_s2s.trainer.batching import BatchStream
 from keras_s2s.trainer.buckets import choose_buckets, plan_batches

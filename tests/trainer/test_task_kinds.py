@@ -16,7 +16,7 @@ from keras_s2s import RunFolder, open_corpus
 from keras_s2s.config import load_config
 from keras_s2s.corpora import Pair
 from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
-from keras_s2s.text.symbol_tokenizer import learn_symbol_tokenizer
+from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.tokens import END
 from keras_s2s.trainer.clauses import in_clauses
 from keras_s2s.trainer.hardware import Hardware

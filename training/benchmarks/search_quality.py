@@ -11,7 +11,7 @@ from keras_s2s import Glossary, Translator
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.inference import Inference
 from keras_s2s.search.stopping import pool_cannot_improve
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 from training.benchmarks.own_model import EXPORTS, benchmark_parser, ensure_export, ensure_run
 from training.benchmarks.peers.corpus import read_multi30k
 

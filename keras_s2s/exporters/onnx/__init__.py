@@ -27,7 +27,7 @@ from keras_s2s.exporters.onnx.text import write_text_graph
 from keras_s2s.exporters.parity import known_source_ids
 from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
 from keras_s2s.search import Hypotheses
-from keras_s2s.text.terms import joining_ids
+from keras_s2s.tokenizer.terms import joining_ids
 
 _SETTINGS = {"beam_size": WHOLE, "n_best": WHOLE, "length_penalty": REAL}
 _AXES = {

@@ -11,7 +11,7 @@ from keras_s2s.exporters.onnx.conversion import RECURRENT_OPERATORS
 from keras_s2s.exporters.onnx.editing import operands
 from keras_s2s.exporters.onnx.files import to_proto
 from keras_s2s.exporters.onnx.int8 import is_matrix
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 
 _SENTENCES, _LONGEST = 96, 24
 

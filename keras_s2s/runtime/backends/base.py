@@ -8,7 +8,7 @@ import numpy as np
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.errors import UserError, named
 from keras_s2s.runtime.options import SearchOptions
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 
 class SearchInputs(NamedTuple):

@@ -25,7 +25,7 @@ from keras_s2s.limits import available_cores
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
 from keras_s2s.runtime.backends.onnx_session import open_session
 from keras_s2s.runtime.options import SearchOptions
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from keras_s2s.errors import UserError, named
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
 from keras_s2s.runtime.backends.tensorflow_device import claim
 from keras_s2s.runtime.options import SearchOptions
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 
 class SavedModelBackend:

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper
 from keras_s2s.exporters.onnx.text import utf8
 from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
 from keras_s2s.exporters.onnx.text.rows import Rows
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 
 
 def answers(session, rows):

@@ -20,10 +20,10 @@ from keras_s2s.exporters.onnx.text.rows import Rows
 from keras_s2s.exporters.onnx.text.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
 from keras_s2s.text.marks import LEARNED
-from keras_s2s.text.normalisation import DROPPED, PASTED, SPACES, normalise
-from keras_s2s.text.symbol_tokenizer import learn_symbol_tokenizer
-from keras_s2s.text.tokenizer import Tokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.normalisation import DROPPED, PASTED, SPACES, normalise
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from tests.exporters.text.harness import as_strings, stage, text_stage
 
 KINDS = ["bpe", "unigram", "char", "symbols", "parts", "released"]

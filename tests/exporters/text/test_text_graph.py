@@ -15,7 +15,7 @@ from keras_s2s.artifacts.export_manifest import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.onnx.text import wrap
 from keras_s2s.exporters.parity import check_parity
-from keras_s2s.text.padding import padded
+from keras_s2s.tokenizer.padding import padded
 from tests.exporters.text.harness import answers
 from tests.server.cases import ODD_BYTES, run_signature
 

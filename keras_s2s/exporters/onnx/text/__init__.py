@@ -21,7 +21,7 @@ from keras_s2s.exporters.onnx.text.rows import Rows, only
 from keras_s2s.exporters.onnx.text.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.search.parts import IMPOSSIBLE
 from keras_s2s.text.casing import Casing
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""`text/tokenizer.py` in ONNX operators, from the tables of its SentencePiece model."""
+"""`tokenizer/pieces.py` in ONNX operators, from the tables of its SentencePiece model."""
 
 import re
 
@@ -11,7 +11,7 @@ from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
 from keras_s2s.exporters.onnx.text.rewriting import Rewriter, rules_of
 from keras_s2s.exporters.onnx.text.rows import SPACE, Rows, only, repeat, single_spaced, spans
 from keras_s2s.exporters.onnx.text.tables import Lookup, Strings, stored
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import PAD
 
 _PIECE = ModelProto.SentencePiece

@@ -12,9 +12,9 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 
 from keras_s2s.errors import UserError, each_text
 from keras_s2s.text.marks import LEARNED
-from keras_s2s.text.normalisation import PASTED, normalise
-from keras_s2s.text.normalisation_rules import compile_table, compiled_rules, recomposition_rules
-from keras_s2s.text.tokenizer import NO_BREAK_RULES, Tokenizer
+from keras_s2s.tokenizer.normalisation import PASTED, normalise
+from keras_s2s.tokenizer.normalisation_rules import compile_table, compiled_rules, recomposition_rules
+from keras_s2s.tokenizer.pieces import NO_BREAK_RULES, Tokenizer
 from keras_s2s.tokens import END, PAD, START, UNK
 
 _RESERVED_PIECES = 4 + 256  # The special tokens and the bytes.

@@ -12,7 +12,7 @@ from functools import cache
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
-from keras_s2s.text.normalisation import DROPPED, PASTED, SPACES
+from keras_s2s.tokenizer.normalisation import DROPPED, PASTED, SPACES
 
 _LAST_DECOMPOSABLE = 0x2FA1D
 

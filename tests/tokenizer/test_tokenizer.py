@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.errors import UserError
-from keras_s2s.text.normalisation import DROPPED, SPACES, normalise
-from keras_s2s.text.tf_tokenizer import TfTokenizer
-from keras_s2s.text.tokenizer import Tokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.normalisation import DROPPED, SPACES, normalise
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START, UNK
 
 KINDS = ["bpe", "unigram", "char"]

@@ -11,7 +11,7 @@ import sentencepiece
 
 from keras_s2s.errors import UserError
 from keras_s2s.text import marks
-from keras_s2s.text.normalisation import PASTED
+from keras_s2s.tokenizer.normalisation import PASTED
 from keras_s2s.tokens import END, PAD, START, UNK
 
 # Byte pieces can spell anything, so decoded text is cleaned: delete what DROP_PATTERN matches, replace what

@@ -1,9 +1,9 @@
 import pytest
 import tensorflow as tf
 
-from keras_s2s.text.no_break import Spacing
-from keras_s2s.text.tf_tokenizer import TfTokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.no_break import Spacing
 
 FRENCH = ["Qui\u202f? Lui\u202f! Il dit\xa0: «\xa0oui\xa0», pour 12\xa0500 euros et 2 chats."] * 5
 

@@ -3,7 +3,7 @@
 import tensorflow as tf
 import tensorflow_text
 
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
 
 
 class TfTokenizer(tf.Module):

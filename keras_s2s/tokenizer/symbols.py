@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
-from keras_s2s.text.tokenizer import OUTPUT_SYMBOL_SCORE, Tokenizer
-from keras_s2s.text.tokenizer_training import learn_tokenizer
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.pieces import OUTPUT_SYMBOL_SCORE, Tokenizer
 
 _WHOLE_SCORE = 2 * OUTPUT_SYMBOL_SCORE
 _WORD_START = "\u2581"

@@ -1,33 +1,19 @@
 """How a required target phrase is spelled in pieces, and which pieces would run on from it."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
-from keras_s2s.text.normalisation import normalise
-from keras_s2s.text.tokenizer import Tokenizer
+from keras_s2s.text.characters import is_unspaced, is_word_character
+from keras_s2s.tokenizer.normalisation import normalise
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: scripts without spaces. It reads the same in RE2.
-UNSPACED = (
-    "\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
-)
 # A tokenizer puts a space before its text. Behind this non-character, which is then cut off, there is none.
 GLUE = "\U0010ffff"
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 # First bytes in UTF-8 of the letters of scripts that use spaces.
 _LEAD_BYTES = {*range(0xC3, 0xE2), *range(0xEA, 0xEE)}
-
-
-def is_unspaced(character: str) -> bool:
-    return bool(_UNSPACED.match(character))
-
-
-def is_word_character(character: str) -> bool:
-    """Whether it would lengthen a word that it touched."""
-    return unicodedata.category(character)[0] in "LMN" and not is_unspaced(character)
 
 
 def count_term(text: str, term: str) -> int:

@@ -1,0 +1,1 @@
+"""Whole files in and out, given a function that translates."""

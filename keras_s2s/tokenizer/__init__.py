@@ -1,0 +1,1 @@
+"""Text to pieces and back: the tokenizer, its learning and its normalisation."""
