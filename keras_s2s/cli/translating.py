@@ -54,7 +54,7 @@ def translate(
     **arguments: Any,
 ) -> None:
     """Translate lines of text: one line out for each line in. Or fill in a PO file."""
-    from keras_s2s.corpora.lines import read_lines, unless_unicode
+    from keras_s2s.corpora.files.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary, translate_catalogue
     from keras_s2s.runtime.warnings import WarningSummary
 
@@ -114,9 +114,9 @@ def translate(
 def _is_catalogue(path: Path, encoding: str | None) -> bool:
     """Any other file with a structure is refused. A pipe is lines, as looking ahead in it would wait."""
     from keras_s2s.corpora import ReadOptions
-    from keras_s2s.corpora.catalogue import is_po
-    from keras_s2s.corpora.file import CorpusFile
-    from keras_s2s.corpora.markup import structure_of
+    from keras_s2s.corpora.files.file import CorpusFile
+    from keras_s2s.corpora.files.markup import structure_of
+    from keras_s2s.corpora.formats.catalogue import is_po
 
     if not path.is_file() or is_stream(path):
         return False

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from keras_s2s.corpora import Pair
+from keras_s2s.corpora.base import Pair
 from keras_s2s.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from keras_s2s.corpora.base import Corpus, OptionError, ReadOptions
-from keras_s2s.corpora.formats import open_corpus
 from keras_s2s.corpora.languages import are_reversed, same_language
 from keras_s2s.corpora.memory import Pairs, Rows, Source, may_be_a_file, source_of
+from keras_s2s.corpora.opening import open_corpus
 from keras_s2s.errors import UserError, named
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any
 
 from keras_s2s.corpora.base import Corpus, Location, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.languages import are_reversed
-from keras_s2s.corpora.records import SAMPLE_RECORDS, RecordCorpus
+from keras_s2s.corpora.tables.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError, named
 from keras_s2s.tokenizer.normalisation import normalise
 

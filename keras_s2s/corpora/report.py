@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from keras_s2s.corpora import Corpus
+from keras_s2s.corpora.base import Corpus
 from keras_s2s.corpora.cleaning import Cleaner
 
 _MEASURES = ("source characters", "target characters", "source words", "target words")

@@ -11,8 +11,8 @@ from operator import add
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keras_s2s.corpora.base import Location, ReadOptions
-from keras_s2s.corpora.catalogue import CHARSET, Catalogue, is_po
-from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.catalogue import CHARSET, Catalogue, is_po
 from keras_s2s.corpora.languages import same_language
 from keras_s2s.errors import UserError
 from keras_s2s.runtime.results import Translation

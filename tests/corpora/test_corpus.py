@@ -16,7 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.corpora import ReadOptions, open_corpus
-from keras_s2s.corpora.decoding import CHUNK_BYTES
+from keras_s2s.corpora.files.decoding import CHUNK_BYTES
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

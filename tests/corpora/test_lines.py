@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_s2s.corpora.lines import read_lines
+from keras_s2s.corpora.files.lines import read_lines
 from keras_s2s.errors import UserError
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import sacrebleu
 import sacremoses
 
-from keras_s2s.corpora.lines import read_lines
+from keras_s2s.corpora.files.lines import read_lines
 
 
 def main() -> None:

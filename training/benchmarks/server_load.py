@@ -29,7 +29,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keras_s2s.corpora.lines import read_lines
+from keras_s2s.corpora.files.lines import read_lines
 from keras_s2s.limits import available_cores
 from training.benchmarks.heavy_requests import PREDICT, Request, heaviest, ordinary, past_the_limit
 

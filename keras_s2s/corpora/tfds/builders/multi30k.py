@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 
-from keras_s2s.corpora.lines import read_lines
+from keras_s2s.corpora.files.lines import read_lines
 
 _COMMIT = "a3d2e0d26b56f3846f66a952536ffed4e401d05a"
 _FOLDER_URL = f"https://raw.githubusercontent.com/multi30k/dataset/{_COMMIT}/data/task1/raw"

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from keras_s2s.corpora.bilingual import FUZZY, OBSOLETE, BilingualCorpus, Entry
-from keras_s2s.corpora.catalogue import Catalogue
-from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.bilingual import FUZZY, OBSOLETE, BilingualCorpus, Entry
+from keras_s2s.corpora.formats.catalogue import Catalogue
 from keras_s2s.text.directives import Message
 from keras_s2s.text.languages import language_of_code
 

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.files.file import CorpusFile
 
 _SAMPLE_LINES = 100
 # It may hold line breaks, and go on beyond the sample.

@@ -4,20 +4,20 @@ import json
 import re
 from collections.abc import Callable
 
-from keras_s2s.corpora.aligned import AlignedCorpus
 from keras_s2s.corpora.base import Corpus, ReadOptions
-from keras_s2s.corpora.catalogue import is_mo, is_po
-from keras_s2s.corpora.catalogue_pairs import CatalogueCorpus
-from keras_s2s.corpora.decoding import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.json_lines import JsonLinesCorpus
-from keras_s2s.corpora.keyed_json import KeyedJsonCorpus, are_keyed_json
+from keras_s2s.corpora.files.decoding import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.aligned import AlignedCorpus
+from keras_s2s.corpora.formats.catalogue import is_mo, is_po
+from keras_s2s.corpora.formats.catalogue_pairs import CatalogueCorpus
+from keras_s2s.corpora.formats.json_lines import JsonLinesCorpus
+from keras_s2s.corpora.formats.keyed_json import KeyedJsonCorpus, are_keyed_json
+from keras_s2s.corpora.formats.parquet import open_parquet
+from keras_s2s.corpora.formats.tmx import TmxCorpus
+from keras_s2s.corpora.formats.xliff import XliffCorpus
 from keras_s2s.corpora.memory import MemoryCorpus, OpenedCorpus, Pairs, Rows, source_of
-from keras_s2s.corpora.parquet import open_parquet
-from keras_s2s.corpora.sheet_choice import open_workbook
-from keras_s2s.corpora.table import TableCorpus
-from keras_s2s.corpora.tmx import TmxCorpus
-from keras_s2s.corpora.xliff import XliffCorpus
+from keras_s2s.corpora.tables.sheet_choice import open_workbook
+from keras_s2s.corpora.tables.table import TableCorpus
 from keras_s2s.errors import UserError
 
 _XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")

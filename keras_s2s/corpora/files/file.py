@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import AnyStr, BinaryIO
 
 from keras_s2s.corpora.base import Location, OptionError, ReadOptions
-from keras_s2s.corpora.decoding import read_text, unpacked
-from keras_s2s.corpora.lines import split_lines
+from keras_s2s.corpora.files.decoding import read_text, unpacked
+from keras_s2s.corpora.files.lines import split_lines
 from keras_s2s.errors import UserError, named
 
 # A format that cannot be streamed is held in memory, and may be as large as this many of the longest lines.

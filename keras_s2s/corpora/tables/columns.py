@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from keras_s2s.corpora.base import OptionError, ReadOptions
-from keras_s2s.corpora.labels import Label, is_general_word, is_header, names_row_numbers, read_label
 from keras_s2s.corpora.languages import are_reversed, matching
+from keras_s2s.corpora.tables.labels import Label, is_general_word, is_header, names_row_numbers, read_label
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold, language_of_code
 

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair
-from keras_s2s.corpora.columns import requested_columns
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.inline_codes import InlineCodes
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.inline_codes import InlineCodes
+from keras_s2s.corpora.formats.xml_stream import XML_LANG, check_lengths, read_units, tag_of
 from keras_s2s.corpora.languages import direction, matching
-from keras_s2s.corpora.xml_stream import XML_LANG, check_lengths, read_units, tag_of
+from keras_s2s.corpora.tables.columns import requested_columns
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import base_language, language_tag
 

@@ -3,9 +3,9 @@
 import logging
 
 from keras_s2s.corpora.base import OptionError
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.table import TableCorpus, filled
-from keras_s2s.corpora.workbook import Sheet, read_sheets
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.tables.table import TableCorpus, filled
+from keras_s2s.corpora.tables.workbook import Sheet, read_sheets
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from keras_s2s.corpora.bilingual import FUZZY, UNTRANSLATED, BilingualCorpus, Entry
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.inline_codes import InlineCodes
-from keras_s2s.corpora.xml_stream import XML_LANG, Unit, check_lengths, read_units, tag_of
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.bilingual import FUZZY, UNTRANSLATED, BilingualCorpus, Entry
+from keras_s2s.corpora.formats.inline_codes import InlineCodes
+from keras_s2s.corpora.formats.xml_stream import XML_LANG, Unit, check_lengths, read_units, tag_of
 
 # A target in one of these states is a copy of the source, or a draft.
 _STATES = {

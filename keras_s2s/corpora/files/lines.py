@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from keras_s2s.corpora.base import OptionError
-from keras_s2s.corpora.decoding import read_text
+from keras_s2s.corpora.files.decoding import read_text
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import MAX_LINE_BYTES, is_longer
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from keras_s2s.corpora.dialect import Row
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.lines import too_long
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.lines import too_long
+from keras_s2s.corpora.tables.dialect import Row
 from keras_s2s.errors import UserError
 from keras_s2s.limits import is_longer
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from keras_s2s.corpora.aligned import languages_in_order
-from keras_s2s.corpora.bilingual import OBSOLETE, BilingualCorpus, Entry
-from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.lines import too_long
+from keras_s2s.corpora.formats.aligned import languages_in_order
+from keras_s2s.corpora.formats.bilingual import OBSOLETE, BilingualCorpus, Entry
 from keras_s2s.corpora.languages import same_language
-from keras_s2s.corpora.lines import too_long
 from keras_s2s.errors import UserError
 from keras_s2s.limits import is_longer
 from keras_s2s.text.languages import language_of_code

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
-from keras_s2s.corpora.xml_stream import tag_of
+from keras_s2s.corpora.formats.xml_stream import tag_of
 
 # What these hold is code, not text.
 _CODES = {

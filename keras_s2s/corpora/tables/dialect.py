@@ -12,8 +12,8 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.labels import is_header
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.tables.labels import is_header
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

@@ -9,7 +9,7 @@ from operator import getitem
 from typing import Any
 
 from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
-from keras_s2s.corpora.columns import NESTED, choose_columns, requested_columns
+from keras_s2s.corpora.tables.columns import NESTED, choose_columns, requested_columns
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

@@ -6,11 +6,18 @@ from itertools import dropwhile, islice, repeat
 from operator import not_
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
-from keras_s2s.corpora.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
-from keras_s2s.corpora.dialect import MAX_TITLE_ROWS, SAMPLE_ROWS, Dialect, Row, find_dialect, usual_width
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.labels import is_header, names_row_numbers, read_label
-from keras_s2s.corpora.workbook import Sheet
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.tables.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
+from keras_s2s.corpora.tables.dialect import (
+    MAX_TITLE_ROWS,
+    SAMPLE_ROWS,
+    Dialect,
+    Row,
+    find_dialect,
+    usual_width,
+)
+from keras_s2s.corpora.tables.labels import is_header, names_row_numbers, read_label
+from keras_s2s.corpora.tables.workbook import Sheet
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
 from keras_s2s.tokenizer.normalisation import normalise

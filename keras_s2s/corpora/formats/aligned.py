@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
-from keras_s2s.corpora.file import CorpusFile
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.markup import holds_pairs, markup_of
 from keras_s2s.corpora.languages import Languages, are_reversed, language_of_file, same_language
-from keras_s2s.corpora.markup import holds_pairs, markup_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.tokenizer.normalisation import normalise
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, XMLParser, iterparse
 
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.lines import too_long
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.lines import too_long
 from keras_s2s.limits import is_longer
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"

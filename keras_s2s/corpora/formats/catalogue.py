@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from keras_s2s.corpora.decoding import MO_START
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.lines import split_lines, too_long
+from keras_s2s.corpora.files.decoding import MO_START
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.lines import split_lines, too_long
 from keras_s2s.errors import UserError
 from keras_s2s.limits import is_longer
 

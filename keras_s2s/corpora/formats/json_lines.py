@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.records import SAMPLE_RECORDS, RecordCorpus
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.tables.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

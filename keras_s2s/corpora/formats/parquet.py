@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from keras_s2s.corpora.base import Corpus
-from keras_s2s.corpora.file import CorpusFile
-from keras_s2s.corpora.lines import too_long
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.files.lines import too_long
 from keras_s2s.corpora.memory import MemoryCorpus, Rows
-from keras_s2s.corpora.records import KeyPath
+from keras_s2s.corpora.tables.records import KeyPath
 from keras_s2s.errors import UserError
 from keras_s2s.limits import is_longer
 

@@ -1,0 +1,1 @@
+"""From bytes to text and lines: compression, encodings, line ends and limits."""
