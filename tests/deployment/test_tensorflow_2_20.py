@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from keras_s2s.exporters.serving_ops import SERVING_OPS
+from keras_s2s.exporters.saved_model.serving_ops import SERVING_OPS
 from tests.deployment.tools import CLIENTS, ENVIRONMENT, TF220, run, translate_with
 from tests.server.cases import COLUMNS, as_request, assert_same_outputs, run_signature
 

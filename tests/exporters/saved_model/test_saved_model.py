@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from keras_s2s import RunError
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.exporters.serving_ops import check_ops
+from keras_s2s.exporters.saved_model.serving_ops import check_ops
 
 TEXTS = [
     "the cat sees a dog.",

@@ -7,8 +7,8 @@ import tensorflow as tf
 from keras_s2s.artifacts.export_folder import EXTRA_ASSETS
 from keras_s2s.artifacts.export_manifest import ExportOptions, describe, write_description
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.exporters.serving_ops import check_ops
-from keras_s2s.exporters.signatures import serving_module
+from keras_s2s.exporters.saved_model.serving_ops import check_ops
+from keras_s2s.exporters.saved_model.signatures import serving_module
 from keras_s2s.inference import Inference
 
 WARMUP = "tf_serving_warmup_requests"

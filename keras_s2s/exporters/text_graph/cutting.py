@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from onnx import TensorProto
 
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rows import Rows, only, reached
-from keras_s2s.exporters.onnx.text.tables import ROOT, PairLookup, Trie, stored
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rows import Rows, only, reached
+from keras_s2s.exporters.text_graph.tables import ROOT, PairLookup, Trie, stored
 
 
 def merged(ids: Tensor, pieces: Mapping[str, int], size: int) -> Tensor:

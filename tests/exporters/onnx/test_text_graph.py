@@ -16,7 +16,7 @@ from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.onnx.text import wrap
 from keras_s2s.exporters.parity import check_parity
 from keras_s2s.tokenizer.padding import padded
-from tests.exporters.text.harness import answers
+from tests.exporters.text_graph.harness import answers
 from tests.server.cases import ODD_BYTES, run_signature
 
 CASED = ["THE CAT SEES A SUMMER.", "The Cat Sees A Dog.", "the BIG dog.", "A J\u030c AJ\u030c CAT.", "A 猫"]

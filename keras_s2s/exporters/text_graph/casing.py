@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rows import SPACE, Rows, repeat
-from keras_s2s.exporters.onnx.text.tables import Dictionary, Lookup
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rows import SPACE, Rows, repeat
+from keras_s2s.exporters.text_graph.tables import Dictionary, Lookup
 from keras_s2s.text.casing import ALL_CAPITALS, LOWER, SHOUTED, TITLE, UPPER, Casing, key
 
 _LAST_CASED = 0x1FFFF

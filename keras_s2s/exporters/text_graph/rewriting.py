@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import sentencepiece
 
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rows import reached, repeat, spans
-from keras_s2s.exporters.onnx.text.tables import Dictionary
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rows import reached, repeat, spans
+from keras_s2s.exporters.text_graph.tables import Dictionary
 
 
 @lru_cache(4)

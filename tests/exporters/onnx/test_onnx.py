@@ -11,7 +11,7 @@ import pytest
 from keras_s2s import Translator, UserError, export
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.tokenizer.padding import padded
-from tests.exporters.text.harness import answers
+from tests.exporters.text_graph.harness import answers
 
 
 @pytest.fixture(scope="module", params=[None, 8.0])
@@ -132,7 +132,7 @@ def test_the_fast_export_holds_no_float_matrix(fast_model):
     ],
 )
 def test_a_damaged_export_without_checksums_is_named(tmp_path, name, damage, words):
-    copy = shutil.copytree(Path(__file__).parents[1] / "formats/v1/onnx", tmp_path / "copy")
+    copy = shutil.copytree(Path(__file__).parents[2] / "formats/v1/onnx", tmp_path / "copy")
     (copy / name).write_bytes(damage((copy / name).read_bytes()))
     with pytest.raises(UserError, match=words):
         Translator.load(copy).score([("a", "b")])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rows import repeat
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rows import repeat
 
 NOWHERE, ROOT = 0, 1
 

@@ -5,7 +5,7 @@ With no padding, a long row costs its neighbours nothing. One spare row comes la
 
 from typing import Any
 
-from keras_s2s.exporters.onnx.text.graph import Tensor
+from keras_s2s.exporters.text_graph.graph import Tensor
 
 SPACE = ord(" ")
 

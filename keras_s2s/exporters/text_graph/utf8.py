@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import TensorProto
 
-from keras_s2s.exporters.onnx.text.graph import Tensor
-from keras_s2s.exporters.onnx.text.rows import only, repeat
+from keras_s2s.exporters.text_graph.graph import Tensor
+from keras_s2s.exporters.text_graph.rows import only, repeat
 
 # Stands for a byte that is part of no character. It is a surrogate, which UTF-8 cannot spell.
 BROKEN = 0xD800

@@ -4,9 +4,9 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper
 
-from keras_s2s.exporters.onnx.text import utf8
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rows import Rows
+from keras_s2s.exporters.text_graph import utf8
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rows import Rows
 from keras_s2s.tokenizer.padding import padded
 
 

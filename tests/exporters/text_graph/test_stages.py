@@ -13,18 +13,18 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto
 
-from keras_s2s.exporters.onnx.text import utf8
-from keras_s2s.exporters.onnx.text.casing import OnnxCasing, upper_case_rules
-from keras_s2s.exporters.onnx.text.rewriting import Rewriter
-from keras_s2s.exporters.onnx.text.rows import Rows
-from keras_s2s.exporters.onnx.text.tokenizer import OnnxTokenizer, is_supported
+from keras_s2s.exporters.text_graph import utf8
+from keras_s2s.exporters.text_graph.casing import OnnxCasing, upper_case_rules
+from keras_s2s.exporters.text_graph.rewriting import Rewriter
+from keras_s2s.exporters.text_graph.rows import Rows
+from keras_s2s.exporters.text_graph.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.normalisation import DROPPED, PASTED, SPACES, normalise
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
-from tests.exporters.text.harness import as_strings, stage, text_stage
+from tests.exporters.text_graph.harness import as_strings, stage, text_stage
 
 KINDS = ["bpe", "unigram", "char", "symbols", "parts", "released"]
 MAX_TOKENS = 300

@@ -5,12 +5,12 @@ import re
 import numpy as np
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
-from keras_s2s.exporters.onnx.text import utf8
-from keras_s2s.exporters.onnx.text.cutting import likeliest, merged
-from keras_s2s.exporters.onnx.text.graph import Graph, Tensor
-from keras_s2s.exporters.onnx.text.rewriting import Rewriter, rules_of
-from keras_s2s.exporters.onnx.text.rows import SPACE, Rows, only, repeat, single_spaced, spans
-from keras_s2s.exporters.onnx.text.tables import Lookup, Strings, stored
+from keras_s2s.exporters.text_graph import utf8
+from keras_s2s.exporters.text_graph.cutting import likeliest, merged
+from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.rewriting import Rewriter, rules_of
+from keras_s2s.exporters.text_graph.rows import SPACE, Rows, only, repeat, single_spaced, spans
+from keras_s2s.exporters.text_graph.tables import Lookup, Strings, stored
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import PAD
 
