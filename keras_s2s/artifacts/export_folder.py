@@ -1,11 +1,18 @@
-"""The export format: its version, the names of its files and outputs, and the reading of its manifest."""
+"""The export format: its files, and the manifest that tells a client in any language how to use them."""
 
+import json
+import zlib
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keras_s2s.artifacts.files import read_versioned
+from keras_s2s.artifacts.files import HeldFile, read_versioned
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import UserError
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.tokenizer import terms
+from keras_s2s.tokens import END, PAD, START, UNK
+from keras_s2s.version import __version__
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -70,3 +77,115 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged or unreadable: {error!r}") from error
     return info, manifest
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    beam_size: int
+    n_best: int
+    length_penalty: float
+    int8: bool = False
+    shortlist: bool = False
+    max_output_tokens: int | None = None
+    beam_margin: float | None = None
+
+    @property
+    def built_in(self) -> dict[str, Any]:
+        """The search options that no caller of the export can change."""
+        return {"max_output_tokens": self.max_output_tokens, "beam_margin": self.beam_margin}
+
+
+def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
+    return {
+        "format": f"keras-s2s-{kind}",
+        "format_version": FORMAT_VERSION,
+        "written_by": f"keras-s2s {__version__}",
+        "source_lang": run.source_lang,
+        "target_lang": run.target_lang,
+        "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
+        "max_source_tokens": run.max_tokens,
+        **options.built_in,
+        "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
+        "conventions": run.conventions and asdict(run.conventions),
+    }
+
+
+def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[str, Any]:
+    tokenizer = run.load_tokenizer()
+    source = {
+        "source_ids": "int32 [batch, length]: the tokenizer's ids with nothing added, right-padded with 0"
+    }
+    settings = {
+        "beam_size": "optional int32 scalar, at least 1",
+        "n_best": "optional int32 scalar; no more than beam_size come back",
+        "length_penalty": "optional float32 scalar, from 0 to 10",
+    }
+    hypotheses = {
+        "target_ids": "int32 [batch, n_best, length]: best first, right-padded with 0, without END",
+        "scores": f"float32 [batch, n_best]; below {EMPTY_SLOT_BELOW:g} the slot is empty",
+        "log_probs": "float32 [batch, n_best]: the plain sum, END included",
+        "truncated": "bool [batch, n_best]: the output reached its length limit",
+    }
+    constraints = {
+        "prefix_ids": "int32 [batch, length]: how each output starts; all 0 for none",
+        "term_ids": "int32 [batch, terms, length]: phrases that each output must hold; all 0 for none",
+    }
+    text = {
+        "inputs": {"text": "uint8 [batch, bytes]: UTF-8, right-padded with 0"},
+        "outputs": {
+            "translation": "uint8 [batch, bytes], like text",
+            "translations": "uint8 [batch, n_best, bytes]: best first, all different",
+            "scores": hypotheses["scores"],
+            "truncated": hypotheses["truncated"],
+            "source_truncated": "bool [batch]: the text had more than max_source_tokens tokens",
+        },
+    }
+    return describe(run, options, "onnx") | {
+        "exact": not (options.int8 or options.shortlist),
+        "int8": options.int8,
+        "shortlist": options.shortlist,
+        "standard_operators_only": not options.int8,
+        "model": SEARCH_GRAPH,
+        "model_bytes": (export / SEARCH_GRAPH).stat().st_size,
+        "tokenizer": TOKENIZER,
+        "ids": {"pad": PAD, "unk": UNK, "start": START, "end": END},
+        "encoding": "Encode with SentencePiece, which also normalises; keep the first max_source_tokens ids.",
+        "decoding": {
+            "steps": "Drop the 0s, decode with SentencePiece, delete `drop`, turn `space` into ' ', trim.",
+            "drop": tokenizer.drop_pattern,
+            "space": tokenizer.space_pattern,
+        },
+        "terms": {
+            "steps": "If a term starts with `unspaced`, encode `glue` + term, then remove the ids of `glue`.",
+            "unspaced": f"[{terms.UNSPACED}]",
+            "glue": terms.GLUE,
+        },
+        "graphs": {
+            SEARCH_GRAPH: {"inputs": source | settings, "outputs": hypotheses},
+            CONSTRAINED_GRAPH: {
+                "inputs": source | constraints | settings,
+                "outputs": hypotheses,
+                "external_data": SEARCH_GRAPH,
+            },
+            SCORE_GRAPH: {
+                "inputs": source | {"target_ids": "int32 [batch, length], like source_ids"},
+                "outputs": {
+                    "token_log_probs": "float32 [batch, length + 1]: each token's, then END's, then 0",
+                    "predicted_ids": "int32 [batch, length + 1]: the likeliest token at each position",
+                    "attention": "float32 [batch, length + 1, source length]",
+                },
+                "external_data": SEARCH_GRAPH,
+            },
+            **({TEXT_GRAPH: text} if (export / TEXT_GRAPH).exists() else {}),
+        },
+    }
+
+
+def write_description(export: Path, run: Trained, manifest: dict[str, Any], subfolder: str = "") -> None:
+    """Add the tokenizer and the manifest, with a checksum of each file that `export` holds so far."""
+    files = sorted(path for path in export.rglob("*") if path.is_file())
+    checksums = {path.relative_to(export).as_posix(): HeldFile(path).crc32 for path in files}
+    folder, text = export / subfolder, json.dumps(manifest | {CHECKSUMS: checksums}, indent=2)
+    folder.mkdir(exist_ok=True)
+    (folder / TOKENIZER).write_bytes(run.load_tokenizer().model_bytes)
+    (folder / MANIFEST).write_text(f"{text}\n", encoding="utf-8")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from keras_s2s.cli.console import messages
+from keras_s2s.cli.output import messages
 from keras_s2s.errors import naming_flags
 from keras_s2s.limits import MAX_LINE_BYTES
 

@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from keras_s2s.evaluation.analysis import Accuracy, Band
 from keras_s2s.evaluation.drawing import BLUE, ORANGE, encoded, figure
-from keras_s2s.evaluation.exposure import Accuracy
-from keras_s2s.evaluation.lengths import Band
 
 _SIZE = (5.6, 3.0)
 # Positions that fewer of the references reach are mostly noise.

@@ -13,8 +13,7 @@ from keras_s2s.corpora.languages import same_language
 from keras_s2s.corpora.memory import MemoryCorpus, Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
-from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
-from keras_s2s.evaluation.metrics import Difference, Measure
+from keras_s2s.evaluation.metrics import Difference, Measure, bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike

@@ -1,6 +1,8 @@
 """Corpus metrics, kept as counts for each segment so that any subset or resample can be scored."""
 
 import math
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
+from keras_s2s.errors import UserError, named
 from keras_s2s.runtime import Score
 
 if TYPE_CHECKING:
+    from sacrebleu.metrics import BLEU
     from sacrebleu.metrics.base import Metric
 
 # sacreBLEU's own, so that an interval equals that of `sacrebleu --confidence`.
@@ -21,6 +25,11 @@ SEED = 12345
 _GREATEST_LOSS = 700
 # A share of right answers moves in whole steps, so a resample can tie with a difference.
 _ROUNDING = 1e-9
+# sacreBLEU's others download a model.
+TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
+# Spaces do not mark words in these. Korean has them, but between words that carry all their particles.
+_BY_CHARACTER = ("HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_FEWEST_MEAN_WORDS = 2
 
 
 class Interval(NamedTuple):
@@ -81,7 +90,6 @@ class Measure:
 
 
 def bleu(outputs: Sequence[str], references: Sequence[str], tokenize: str) -> Measure:
-    from keras_s2s.evaluation.bleu_tokenizers import bleu_with
 
     return _from_sacrebleu(bleu_with(tokenize), outputs, references)
 
@@ -125,3 +133,34 @@ def _from_sacrebleu(metric: "Metric", outputs: Sequence[str], references: Sequen
         lambda totals: float(metric._compute_score_from_stats([int(total) for total in totals]).score),
         metric.get_signature().format(),
     )
+
+
+def choose_tokenizer(references: Sequence[str], spell_single_words: bool = False) -> str:
+    """By script and not by language code, which a model may lack and which says nothing of romanised text.
+
+    BLEU over words is 0 for any output of one word. With `spell_single_words`, such text goes by character.
+    """
+    scripts: Counter[str] = Counter()
+    for character, count in Counter("".join(references)).items():
+        if character.isalpha():
+            scripts[unicodedata.name(character, "?").split()[0]] += count
+    han, others = scripts["CJK"], sum(scripts[script] for script in _BY_CHARACTER)
+    # One such character says about as much as three letters.
+    if 4 * (han + others) > scripts.total():
+        return "zh" if han > 10 * others else "char"
+    words = sum(len(reference.split()) for reference in references)
+    return "char" if spell_single_words and words < _FEWEST_MEAN_WORDS * len(references) else "13a"
+
+
+def bleu_with(tokenize: str) -> "BLEU":
+    from sacrebleu.metrics import BLEU
+
+    if tokenize not in TOKENIZERS:
+        raise UserError(f"{named('tokenize')} cannot be {tokenize!r}; choose from {', '.join(TOKENIZERS)}")
+    try:
+        return BLEU(tokenize=tokenize, force=True)
+    except RuntimeError as error:
+        raise UserError(
+            f"{named('tokenize', tokenize)} needs MeCab: pip install 'sacrebleu[{tokenize[:2]}]', "
+            f"or use {named('tokenize', 'char')}"
+        ) from error

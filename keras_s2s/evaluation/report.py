@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from keras_s2s.evaluation import summary
-from keras_s2s.evaluation.attention_labels import LabelledMap
-from keras_s2s.evaluation.differing import greatest_leads
+from keras_s2s.evaluation.analysis import (
+    Comparison,
+    Example,
+    accuracy_by_position,
+    compare_searches,
+    greatest_leads,
+    has_fixed_beam,
+    quality_by_length,
+    worst_examples,
+)
+from keras_s2s.evaluation.attention_plot import LabelledMap
 from keras_s2s.evaluation.evaluator import Evaluation
-from keras_s2s.evaluation.exposure import accuracy_by_position
-from keras_s2s.evaluation.fonts import fonts_to_install
-from keras_s2s.evaluation.lengths import quality_by_length
 from keras_s2s.evaluation.metrics import RESAMPLES, SEED
-from keras_s2s.evaluation.searches import Comparison, compare_searches, has_fixed_beam
-from keras_s2s.evaluation.worst import Example, worst_examples
 from keras_s2s.runtime import Translation, Translator
 from keras_s2s.text.sides import SENTENCES
 from keras_s2s.version import __version__
@@ -133,5 +137,7 @@ def _cells(attention: LabelledMap) -> Iterator[tuple[int, int, float]]:
 
 def _fonts(examples: list[Example]) -> list[str]:
     """Those that a reader may lack. The page is drawn on the reader's machine, which we cannot check."""
+    from keras_s2s.evaluation.drawing import fonts_to_install
+
     text = set("".join(example.source + example.reference + example.output for example in examples))
     return fonts_to_install(sign for sign in text if sign.isalpha() and sign >= _FIRST_UNCOMMON_LETTER)

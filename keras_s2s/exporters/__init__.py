@@ -1,16 +1,23 @@
 """Exporting a run folder or a model object as a SavedModel or as ONNX."""
 
+import contextlib
 import logging
 import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
-from keras_s2s.artifacts.export_manifest import ExportOptions
+import numpy as np
+
+from keras_s2s.artifacts.export_folder import ExportOptions
+from keras_s2s.artifacts.lexicon import learn_lexicon
 from keras_s2s.artifacts.publishing import check_destination, publish_in_place, publish_version, staging
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.artifacts.trained import ModelFacts, Trained
+from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory, Trained
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import from_argument
 from keras_s2s.errors import RunError, UserError, named
-from keras_s2s.exporters.in_memory import exportable
 from keras_s2s.exporters.parity import check_parity
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
@@ -20,6 +27,7 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 logger = logging.getLogger(__name__)
 
 FORMATS = ("savedmodel", "onnx")
+_LEXICON_PAIRS = 200_000
 
 
 def export(
@@ -128,3 +136,41 @@ def _write_and_check(run: Trained, format: str, output: Path, options: ExportOpt
             return output
         except (OSError, tf.errors.ResourceExhaustedError) as error:
             raise RunError(f"cannot write the export to {output}: {error}") from error
+
+
+@contextlib.contextmanager
+def exportable(
+    model: Any, tokenizer: Any, pairs: Any, facts: ModelFacts, options: ExportOptions
+) -> Iterator[ModelInMemory]:
+    """Within this, the model computes in float32, whatever precision it trains in."""
+    trained = ModelInMemory(model, tokenizer, **facts)
+    if (options.int8 or options.shortlist) and trained.load_model() is not model:
+        raise UserError(
+            f"{named('int8' if options.int8 else 'shortlist')} needs a Seq2Seq; a model with its own "
+            "`encode` or `step` is exported exactly"
+        )
+    if options.shortlist and pairs is None:
+        raise UserError(
+            f"{named('shortlist')} is learned from the training pairs; give them as {named('pairs')}"
+        )
+    if pairs is not None:
+        trained.lexicon = _lexicon(from_argument(pairs, named("pairs"), ReadOptions(), trained), tokenizer)
+    if narrow := {weight.dtype for weight in model.weights if "float" in weight.dtype} - {"float32"}:
+        raise UserError(f"an export needs float32 weights, as a mixed policy has, not {min(narrow)}")
+    policies = [(layer, layer.dtype_policy) for layer in model._flatten_layers()]
+    try:
+        for layer, policy in policies:
+            if policy.compute_dtype != policy.variable_dtype:
+                layer.dtype_policy = "float32"
+        yield trained
+    finally:
+        for layer, policy in policies:
+            layer.dtype_policy = policy
+
+
+def _lexicon(pairs: Iterable[tuple[str, str]], tokenizer: Tokenizer) -> np.ndarray:
+    sample = [pair for pair in islice(pairs, _LEXICON_PAIRS) if all(pair)]
+    if not sample:
+        raise UserError(f"{named('pairs')} holds no pair with text on both sides")
+    sources, targets = map(tokenizer.encode, zip(*sample, strict=True))
+    return learn_lexicon(sources, targets, tokenizer.size)

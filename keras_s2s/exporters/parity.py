@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, TEXT_GRAPH
-from keras_s2s.artifacts.export_manifest import ExportOptions
-from keras_s2s.artifacts.held_file import HeldFile
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, TEXT_GRAPH, ExportOptions
+from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import RunError
 from keras_s2s.runtime import SearchOptions, Translator

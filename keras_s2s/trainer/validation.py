@@ -9,7 +9,7 @@ from keras_s2s.artifacts.run_folder import Manifest, build_model
 from keras_s2s.artifacts.weights import Arrays, named_variables
 from keras_s2s.corpora import Pair
 from keras_s2s.errors import UserError
-from keras_s2s.evaluation.bleu_tokenizers import bleu_with, choose_tokenizer
+from keras_s2s.evaluation.metrics import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
 from keras_s2s.tokenizer.padding import padded

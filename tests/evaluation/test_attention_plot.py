@@ -11,8 +11,8 @@ from matplotlib.image import imread
 
 from keras_s2s import UserError
 from keras_s2s.evaluation import plot_attention
-from keras_s2s.evaluation.attention_labels import labelled
-from keras_s2s.evaluation.fonts import families_for, fonts_to_install
+from keras_s2s.evaluation.attention_plot import labelled
+from keras_s2s.evaluation.drawing import families_for, fonts_to_install
 from keras_s2s.runtime import AttentionMap
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from keras_s2s import Seq2Seq, Translator, UserError, evaluate, learn_tokenizer
 from keras_s2s.evaluation import metrics
-from keras_s2s.evaluation.differing import greatest_leads
+from keras_s2s.evaluation.analysis import greatest_leads
 from keras_s2s.evaluation.report import render_report
 
 

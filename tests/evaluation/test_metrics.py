@@ -7,7 +7,7 @@ import pytest
 
 from keras_s2s import UserError
 from keras_s2s.evaluation import evaluate, quality_by_length
-from keras_s2s.evaluation.bleu_tokenizers import choose_tokenizer
+from keras_s2s.evaluation.metrics import choose_tokenizer
 
 
 def noisy_pairs(words, joiner=" "):

@@ -5,10 +5,8 @@ import pytest
 
 from keras_s2s import RunError, Translator, learn_tokenizer
 from keras_s2s.evaluation import charts, evaluate, write_report
-from keras_s2s.evaluation.exposure import accuracy_by_position
+from keras_s2s.evaluation.analysis import accuracy_by_position, compare_searches, worst_examples
 from keras_s2s.evaluation.report import render_report
-from keras_s2s.evaluation.searches import compare_searches
-from keras_s2s.evaluation.worst import worst_examples
 from keras_s2s.runtime import Score
 from keras_s2s.tokens import END
 

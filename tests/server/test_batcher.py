@@ -4,7 +4,7 @@ import threading
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s.server.batcher import Batcher
+from keras_s2s.server.scheduler import Batcher
 from tests.server.harness import PATIENCE
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from keras_s2s import Translator
 from keras_s2s.artifacts.export_folder import SEARCH_GRAPH, TEXT_GRAPH
-from keras_s2s.artifacts.held_file import HeldFile
+from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.corpora import open_corpus
 from keras_s2s.runtime.backends.onnx_session import open_session
 from training.benchmarks.figures import spread

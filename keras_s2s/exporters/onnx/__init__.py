@@ -14,14 +14,15 @@ from keras_s2s.artifacts.export_folder import (
     SCORE_OUTPUTS,
     SEARCH_GRAPH,
     SEARCH_OUTPUTS,
+    ExportOptions,
+    describe_onnx,
+    write_description,
 )
-from keras_s2s.artifacts.export_manifest import ExportOptions, describe_onnx, write_description
 from keras_s2s.artifacts.lexicon import shortlist_tables
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.exporters.onnx.calibration import measure_input_peaks
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import save_graphs
-from keras_s2s.exporters.onnx.int8 import quantise
+from keras_s2s.exporters.onnx.int8 import measure_input_peaks, quantise
 from keras_s2s.exporters.onnx.rewrites import simplify
 from keras_s2s.exporters.onnx.text import write_text_graph
 from keras_s2s.exporters.parity import known_source_ids

@@ -10,14 +10,13 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, SEARCH_GRAPH, TEXT_GRAPH
-from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, SEARCH_GRAPH, TEXT_GRAPH, ExportOptions
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph import utf8
 from keras_s2s.exporters.text_graph.casing import OnnxCasing, upper_case_rules
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
-from keras_s2s.exporters.text_graph.rewriting import Rewriter
 from keras_s2s.exporters.text_graph.rows import Rows, only
+from keras_s2s.exporters.text_graph.tables import Rewriter
 from keras_s2s.exporters.text_graph.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.search.parts import IMPOSSIBLE
 from keras_s2s.text.casing import Casing

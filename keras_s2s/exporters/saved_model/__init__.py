@@ -4,8 +4,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_s2s.artifacts.export_folder import EXTRA_ASSETS
-from keras_s2s.artifacts.export_manifest import ExportOptions, describe, write_description
+from keras_s2s.artifacts.export_folder import EXTRA_ASSETS, ExportOptions, describe, write_description
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.saved_model.serving_ops import check_ops
 from keras_s2s.exporters.saved_model.signatures import serving_module

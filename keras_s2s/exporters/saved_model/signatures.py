@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.exporters.tf_casing import TfCasing, upper
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.runtime.options import Limits

@@ -19,7 +19,7 @@ from keras_s2s.artifacts.export_folder import (
     TOKENIZER,
     read_manifest,
 )
-from keras_s2s.artifacts.held_file import HeldFile
+from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.limits import available_cores
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from keras_s2s.artifacts.held_file import HeldFile
+from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import UserError, named
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keras_s2s.artifacts.export_folder import CHECKSUMS, EXTRA_ASSETS, MANIFEST, TOKENIZER, read_manifest
-from keras_s2s.artifacts.held_file import HeldFile
+from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import UserError, named
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
 from keras_s2s.runtime.backends.tensorflow_device import claim

@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 
 from keras_s2s import RunError
-from keras_s2s.artifacts.export_manifest import ExportOptions
+from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.onnx.text import wrap
 from keras_s2s.exporters.parity import check_parity

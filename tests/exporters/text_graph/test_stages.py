@@ -15,8 +15,8 @@ from onnx import TensorProto
 
 from keras_s2s.exporters.text_graph import utf8
 from keras_s2s.exporters.text_graph.casing import OnnxCasing, upper_case_rules
-from keras_s2s.exporters.text_graph.rewriting import Rewriter
 from keras_s2s.exporters.text_graph.rows import Rows
+from keras_s2s.exporters.text_graph.tables import Rewriter
 from keras_s2s.exporters.text_graph.tokenizer import OnnxTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
 from keras_s2s.text.marks import LEARNED
