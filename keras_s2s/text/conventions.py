@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from keras_s2s.text.sides import SENTENCES, SYMBOLS
+from keras_s2s.text.task import INFLECTION, PHRASES, RESPELLING, TAGGING, TRANSLATION, TRANSLITERATION, Task
 
 # The forms that multilingual corpora use to name the target language.
 LANGUAGE_TAG = re.compile(r"(>>[\w-]+<<|<2[\w-]+>|__[a-z]{2,3}(?:_[A-Za-z]+)?__) ?")
@@ -29,6 +30,15 @@ class Conventions:
     target: str = SENTENCES
     # Whether a target is mostly its source again, as in inflecting a word or mending a sentence's spelling.
     copies: bool = False
+
+    @property
+    def task(self) -> Task:
+        if self.prose:
+            return RESPELLING if self.copies else TRANSLATION
+        if self.target != SYMBOLS and SENTENCES in (self.source, self.target):
+            return PHRASES
+        task = TAGGING if self.source == SENTENCES else INFLECTION if self.copies else TRANSLITERATION
+        return replace(task, writes_symbols=self.target == SYMBOLS)
 
     @property
     def word_level(self) -> bool:

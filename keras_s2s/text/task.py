@@ -1,0 +1,40 @@
+"""The kinds of task, each with all that follows from it. `Conventions.task` chooses one.
+
+Other code reads a task's values, and never asks which task it is.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Task:
+    # For translating and scoring.
+    length_penalty: float = 1.0
+    splits_and_protects: bool = True  # unless the caller says otherwise
+    writes_symbols: bool = False  # from a closed list, and nothing else
+    longest_stretch: int | None = None  # the most characters to translate at once, if clauses are cut apart
+    repeats_are_faults: bool = False
+    measure: Literal["bleu", "word_error_rate"] = "bleu"
+
+    # For training. The augmenters are in `trainer.augment`, and the defaults in `trainer.planning.defaults`.
+    tokenizer: Literal["bpe", "char", "symbols"] = "bpe"
+    augmenter: Literal["prose", "stems"] | None = None
+    defaults: Literal["sentences", "respelling", "words", "inflection"] = "sentences"
+
+
+# Rows of words that are not prose, such as numbers written out.
+PHRASES = Task()
+TRANSLATION = Task(repeats_are_faults=True, augmenter="prose")
+# Sentences are written out again, with a few letters changed.
+RESPELLING = replace(TRANSLATION, longest_stretch=80, tokenizer="char", defaults="respelling")
+# A text is one item, right or wrong as a whole. However short, its outputs go by probability alone.
+TRANSLITERATION = Task(
+    length_penalty=0.0,
+    splits_and_protects=False,
+    measure="word_error_rate",
+    tokenizer="symbols",
+    defaults="words",
+)
+INFLECTION = replace(TRANSLITERATION, augmenter="stems", defaults="inflection")
+TAGGING = replace(TRANSLITERATION, defaults="sentences")
