@@ -76,7 +76,7 @@ if TYPE_CHECKING:
     from keras_s2s.tokenizer.learning import learn_tokenizer
     from keras_s2s.tokenizer.pieces import Tokenizer
     from keras_s2s.trainer import train
-    from keras_s2s.trainer.fit_dataset import make_dataset
+    from keras_s2s.trainer.data.fit_dataset import make_dataset
     from keras_s2s.trainer.loss import TranslationLoss
 
 if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":

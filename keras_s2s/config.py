@@ -1,6 +1,6 @@
 """Every training setting, with its type, range and default. docs/training.md explains them.
 
-A setting that is None (written "auto") follows the corpus and the budget: see `trainer/defaults.py`.
+A setting that is None (written "auto") follows the corpus and the budget: see `trainer/planning/defaults.py`.
 """
 
 import difflib

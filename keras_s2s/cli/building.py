@@ -103,7 +103,7 @@ def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
     """Only a command may: a Python caller's process has other work to do."""
     from keras_s2s.artifacts.run_folder import MANIFEST, RunFolder
     from keras_s2s.config import load_config
-    from keras_s2s.trainer.hardware import keep_operations_whole
+    from keras_s2s.trainer.planning.hardware import keep_operations_whole
 
     if "tensorflow" in sys.modules:  # The command is running inside such a caller.
         return

@@ -27,10 +27,10 @@ from keras_s2s.runtime import Translator
 from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.trainer.cluster import hide_unwanted_gpus
-from keras_s2s.trainer.hardware import prefer_onednn
+from keras_s2s.trainer.data.training_data import read_training_data
+from keras_s2s.trainer.planning.hardware import prefer_onednn
 from keras_s2s.trainer.preparation import locked
 from keras_s2s.trainer.state import TrainingResult
-from keras_s2s.trainer.training_data import read_training_data
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 
 from keras_s2s.text.sides import LETTERS, units
-from keras_s2s.trainer.training_data import TrainingData
+from keras_s2s.trainer.data.training_data import TrainingData
 
 _CHUNK_PAIRS, _POOL_PAIRS = 2048, 100_000
 # A corpus is made up to this many times its size, but not past this many sources.

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import signal
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,26 +17,23 @@ from keras_s2s.artifacts.run_folder import HISTORY, LOGS, Manifest, RunFolder, b
 from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.augmentation import SAMPLE_PAIRS, Augment, Augmenter
-from keras_s2s.trainer.batching import Batch, BatchStream
+from keras_s2s.trainer.augment.prose import SAMPLE_PAIRS, Augment, Augmenter
+from keras_s2s.trainer.augment.sentences import in_clauses, with_run_ons
+from keras_s2s.trainer.augment.stems import NewStems
 from keras_s2s.trainer.callbacks import Callbacks
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
-from keras_s2s.trainer.clauses import in_clauses
 from keras_s2s.trainer.cluster import Cluster
-from keras_s2s.trainer.hardware import Hardware
-from keras_s2s.trainer.lengths import Lengths
-from keras_s2s.trainer.new_stems import NewStems
+from keras_s2s.trainer.data.batching import Batch, BatchStream
+from keras_s2s.trainer.data.training_data import TrainingData
 from keras_s2s.trainer.optimizer import Optimizer
+from keras_s2s.trainer.planning.fine_tuning import PREFIX
+from keras_s2s.trainer.planning.hardware import Hardware
+from keras_s2s.trainer.planning.lengths import Lengths
 from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.rehearsal import Rehearsal
-from keras_s2s.trainer.rehearsal_sources import PREFIX
 from keras_s2s.trainer.reporting import Reporter
-from keras_s2s.trainer.run_ons import with_run_ons
-from keras_s2s.trainer.schedule import budget_spent, learning_rate
-from keras_s2s.trainer.signals import StopRequest
-from keras_s2s.trainer.state import TrainingResult, Validation
+from keras_s2s.trainer.state import TrainingResult, Validation, budget_spent, learning_rate
 from keras_s2s.trainer.step import GradientStep
-from keras_s2s.trainer.training_data import TrainingData
 from keras_s2s.trainer.validation import Validator
 
 logger = logging.getLogger(__name__)
@@ -282,3 +280,26 @@ class TrainingLoop:
             f"the loss became NaN or infinite after step {self._state.step}; the last checkpoint is intact, "
             "and the same command with a lower training.learning_rate resumes from it"
         )
+
+
+class StopRequest:
+    """While it is entered, `number` is the signal received, or 0. A second Ctrl-C interrupts at once."""
+
+    def __init__(self) -> None:
+        self.number = 0
+        self._previous: dict[int, Any] = {}
+
+    def __enter__(self) -> "StopRequest":
+        # Python lets only the main thread handle signals.
+        if threading.current_thread() is threading.main_thread():
+            self._previous = {n: signal.signal(n, self._receive) for n in (signal.SIGINT, signal.SIGTERM)}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def _receive(self, number: int, _: object) -> None:
+        if self.number == number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.number = number

@@ -17,17 +17,15 @@ from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.sides import SENTENCES
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer import defaults, vocabulary
+from keras_s2s.trainer.augment.sentences import in_clauses
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
-from keras_s2s.trainer.clauses import in_clauses
-from keras_s2s.trainer.fine_tuning import with_rehearsal
-from keras_s2s.trainer.hardware import Hardware
-from keras_s2s.trainer.lengths import Lengths
-from keras_s2s.trainer.rehearsal_sources import SOURCES, made_up_sources
-from keras_s2s.trainer.schedule import budget_spent
-from keras_s2s.trainer.state import RunState
-from keras_s2s.trainer.survey import survey
-from keras_s2s.trainer.training_data import TrainingData
+from keras_s2s.trainer.data.training_data import TrainingData
+from keras_s2s.trainer.planning import defaults, vocabulary
+from keras_s2s.trainer.planning.fine_tuning import SOURCES, made_up_sources, with_rehearsal
+from keras_s2s.trainer.planning.hardware import Hardware
+from keras_s2s.trainer.planning.lengths import Lengths
+from keras_s2s.trainer.planning.survey import survey
+from keras_s2s.trainer.state import RunState, budget_spent
 
 logger = logging.getLogger(__name__)
 
@@ -185,7 +183,7 @@ def begin(
             "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
         )
     if not config.training.max_steps:
-        from keras_s2s.trainer.speed import measured
+        from keras_s2s.trainer.planning.speed import measured
 
         hardware = measured(hardware, config.training.precision)
         logger.info(

@@ -17,7 +17,7 @@ from keras_s2s.inference import Inference
 from keras_s2s.model import Seq2Seq
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START
-from keras_s2s.trainer.rehearsal_sources import PREFIX, SOURCES
+from keras_s2s.trainer.planning.fine_tuning import PREFIX, SOURCES
 
 _INPUTS = f"{PREFIX}target_inputs"
 _ROWS_A_SEARCH, _TARGET_LENGTH = 512, 12

@@ -23,10 +23,10 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer import preparation
 from keras_s2s.trainer.checkpoints import Checkpoint, saved_checkpoints
 from keras_s2s.trainer.cluster import Cluster
-from keras_s2s.trainer.hardware import Hardware, prefer_onednn
+from keras_s2s.trainer.data.training_data import TrainingData, read_training_data
+from keras_s2s.trainer.planning.hardware import Hardware, prefer_onednn
 from keras_s2s.trainer.preparation import Start
 from keras_s2s.trainer.state import TrainingResult
-from keras_s2s.trainer.training_data import TrainingData, read_training_data
 
 if TYPE_CHECKING:
     from keras.callbacks import Callback

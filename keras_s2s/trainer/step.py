@@ -12,10 +12,9 @@ from keras_s2s.config import TrainingConfig
 from keras_s2s.model import Seq2Seq
 from keras_s2s.model.training_ops import forgetting_custom_gradients
 from keras_s2s.tokens import END, UNK
-from keras_s2s.trainer.batching import BATCH_SPEC, Batch
-from keras_s2s.trainer.candidates import Candidates, draw_candidates
 from keras_s2s.trainer.cluster import Cluster
-from keras_s2s.trainer.loss import projected_loss
+from keras_s2s.trainer.data.batching import BATCH_SPEC, Batch
+from keras_s2s.trainer.loss import Candidates, draw_candidates, projected_loss
 from keras_s2s.trainer.rehearsal import Rehearsal
 
 _SCALAR = tf.TensorSpec([], tf.float32)

@@ -4,8 +4,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_s2s.trainer.candidates import draw_candidates
-from keras_s2s.trainer.loss import projected_loss
+from keras_s2s.trainer.loss import draw_candidates, projected_loss
 
 COUNTS = np.concatenate([np.zeros(10), 1000 // np.arange(1, 31)])
 

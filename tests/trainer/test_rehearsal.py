@@ -5,7 +5,7 @@ import pytest
 
 from keras_s2s import RunFolder, Translator, UserError, evaluate, train
 from keras_s2s.corpora import Pair
-from keras_s2s.trainer.run_ons import with_run_ons
+from keras_s2s.trainer.augment.sentences import with_run_ons
 from tests.conftest import toy_pairs
 from tests.test_shipped_model import SHIPPED
 

@@ -6,8 +6,8 @@ import tensorflow as tf
 from keras_s2s.artifacts.weights import named_variables
 from keras_s2s.config import TrainingConfig
 from keras_s2s.model import Seq2Seq
-from keras_s2s.trainer.batching import Batch
 from keras_s2s.trainer.cluster import Cluster
+from keras_s2s.trainer.data.batching import Batch
 from keras_s2s.trainer.loss import TranslationLoss
 from keras_s2s.trainer.step import GradientStep
 

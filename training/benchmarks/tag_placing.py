@@ -11,7 +11,7 @@ from pathlib import Path
 
 from keras_s2s import RunFolder, Translator
 from keras_s2s.corpora import open_corpus
-from keras_s2s.trainer.word_links import WordLinks, joined
+from keras_s2s.trainer.augment.word_links import WordLinks, joined
 
 
 def tagged(text: str, part: slice) -> str:

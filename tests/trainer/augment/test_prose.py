@@ -7,9 +7,9 @@ import pytest
 from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.tokenizer.learning import learn_tokenizer
-from keras_s2s.trainer.augmentation import Augmenter
-from keras_s2s.trainer.survey import survey
-from keras_s2s.trainer.word_links import numerals
+from keras_s2s.trainer.augment.prose import Augmenter
+from keras_s2s.trainer.augment.word_links import numerals
+from keras_s2s.trainer.planning.survey import survey
 
 NOUNS = {"cat": "chat", "dog": "chien", "bird": "oiseau", "horse": "cheval", "wolf": "loup", "bear": "ours"}
 VERBS = {"sees": "voit", "likes": "aime", "hears": "entend", "follows": "suit"}

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from keras_s2s import RunFolder, UserError, open_corpus, train
 from keras_s2s.config import DataConfig
 from keras_s2s.tokenizer.learning import learn_tokenizer
-from keras_s2s.trainer.mixing import Part, drawn
-from keras_s2s.trainer.training_data import read_training_data
+from keras_s2s.trainer.data.pair_store import Part, drawn
+from keras_s2s.trainer.data.training_data import read_training_data
 from tests.conftest import toy_pairs
 
 SHORT = [(f"short {number}", f"court {number}") for number in range(400)]

@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from keras_s2s.corpora import Pair
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokens import END, START
-from keras_s2s.trainer.batching import BatchStream
-from keras_s2s.trainer.buckets import choose_buckets, plan_batches
-from keras_s2s.trainer.fit_dataset import make_dataset
-from keras_s2s.trainer.pair_store import PairStore
-from keras_s2s.trainer.subword_sampling import halves_of_pieces, split_pieces
+from keras_s2s.trainer.data.batching import BatchStream, halves_of_pieces, split_pieces
+from keras_s2s.trainer.data.buckets import choose_buckets, plan_batches
+from keras_s2s.trainer.data.fit_dataset import make_dataset
+from keras_s2s.trainer.data.pair_store import PairStore
 
 WORDS = ["apple", "river", "stone", "cloud", "étoile", "garden"]
 # Sorted by length, as many corpora are.

@@ -10,9 +10,9 @@ from keras_s2s.config import Config
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
-from keras_s2s.trainer.augmentation import Augment
-from keras_s2s.trainer.buckets import Bucket, choose_buckets
-from keras_s2s.trainer.training_data import TrainingData
+from keras_s2s.trainer.augment.prose import Augment
+from keras_s2s.trainer.data.buckets import Bucket, choose_buckets
+from keras_s2s.trainer.data.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from keras_s2s.model import Recurrent
 from keras_s2s.model.training_ops import forgetting_custom_gradients
-from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.planning.hardware import Hardware
 
 _WIDTH, _LENGTH, _CPU_ROWS, _GPU_ROWS = 256, 16, 64, 512
 _SECONDS, _FEWEST_ROUNDS = 0.7, 3

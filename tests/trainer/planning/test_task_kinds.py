@@ -18,13 +18,13 @@ from keras_s2s.corpora import Pair
 from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.tokens import END
-from keras_s2s.trainer.clauses import in_clauses
-from keras_s2s.trainer.hardware import Hardware
-from keras_s2s.trainer.new_stems import NewStems
+from keras_s2s.trainer.augment.sentences import in_clauses
+from keras_s2s.trainer.augment.stems import NewStems
+from keras_s2s.trainer.data.training_data import read_training_data
+from keras_s2s.trainer.planning.hardware import Hardware
+from keras_s2s.trainer.planning.survey import survey
 from keras_s2s.trainer.preparation import begin
 from keras_s2s.trainer.state import RunState, Validation
-from keras_s2s.trainer.survey import survey
-from keras_s2s.trainer.training_data import read_training_data
 from tests.conftest import toy_pairs
 from tests.word_tasks import ENDINGS, SOUNDS, inflections, pronunciations
 

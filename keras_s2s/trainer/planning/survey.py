@@ -15,9 +15,8 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
 from keras_s2s.text.sides import SENTENCES, SYMBOLS, sides_of
 from keras_s2s.text.spans import find_spans
-from keras_s2s.trainer.new_stems import shared_stem
-
-FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
+from keras_s2s.trainer.augment.prose import FINAL_STOP
+from keras_s2s.trainer.augment.stems import shared_stem
 
 _ROUGH_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")

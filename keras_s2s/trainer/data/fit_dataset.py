@@ -9,8 +9,8 @@ from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.buckets import choose_buckets
-from keras_s2s.trainer.pair_store import PairStore
+from keras_s2s.trainer.data.buckets import choose_buckets
+from keras_s2s.trainer.data.pair_store import PairStore
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -47,7 +47,7 @@ def make_dataset(
 
     import tensorflow as tf
 
-    from keras_s2s.trainer.batching import WINDOW_PAIRS, BatchStream
+    from keras_s2s.trainer.data.batching import WINDOW_PAIRS, BatchStream
 
     indices = np.arange(len(store))
     sample = store.pairs(np.random.default_rng(seed).permutation(indices)[:WINDOW_PAIRS])

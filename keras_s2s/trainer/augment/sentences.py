@@ -4,13 +4,15 @@ In characters, a long sentence would not fit the model, and much of such a corpu
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from random import Random
 
 from rapidfuzz.distance import Levenshtein
 
 from keras_s2s.corpora import Pair
+from keras_s2s.text.conventions import LANGUAGE_TAG
 from keras_s2s.text.sentences import split_to_respell
-from keras_s2s.trainer.augmentation import Augment
+from keras_s2s.trainer.augment.prose import FINAL_STOP, Augment
 
 # A signature does not split, so the model must also know sentences that fit but would be cut.
 _SHARE_LEFT_WHOLE = 0.25
@@ -44,3 +46,28 @@ def _clauses(pair: Pair, max_characters: int) -> Iterator[Pair]:
             yield Pair(source[in_source:end], target[in_target : across[end]])
             in_source, in_target = end + 1, across[end] + 1
     yield Pair(source[in_source:], target[in_target:])
+
+
+_ONE_IN = 3
+# Two longer ones might not fit the model.
+_MOST_CHARACTERS = 100
+
+
+def with_run_ons(augment: Augment) -> Augment:
+    """Adds to shuffled pairs, and then gives them to `augment`."""
+
+    def more(pairs: Iterable[Pair]) -> list[Pair]:
+        given = list(pairs)
+        run_ons = [
+            Pair(*(f"{FINAL_STOP.sub('', start)} {end}" for start, end in zip(first, second, strict=True)))
+            for first, second in list(pairwise(filter(_can_run_on, given)))[::_ONE_IN]
+        ]
+        return given + run_ons
+
+    return lambda pairs, seed: augment(more(pairs), seed)
+
+
+def _can_run_on(pair: Pair) -> bool:
+    # A space would be foreign to Chinese, and a language tag to the middle of a line.
+    suits = all(" " in text and FINAL_STOP.search(text) and len(text) <= _MOST_CHARACTERS for text in pair)
+    return suits and not LANGUAGE_TAG.match(pair.source)

@@ -14,8 +14,7 @@ from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.no_break import Spacing
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.mixing import Part, drawn
-from keras_s2s.trainer.pair_store import PairStore
+from keras_s2s.trainer.data.pair_store import PairStore, Part, drawn
 
 logger = logging.getLogger(__name__)
 

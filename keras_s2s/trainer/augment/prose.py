@@ -14,11 +14,11 @@ from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.spans import protected_spans
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.made_up import MadeUp
-from keras_s2s.trainer.survey import FINAL_STOP
-from keras_s2s.trainer.word_links import Link, WordLinks, joined, numerals
+from keras_s2s.trainer.augment.made_up import MadeUp
+from keras_s2s.trainer.augment.word_links import Link, WordLinks, joined, numerals
 
 SAMPLE_PAIRS = 40_000
+FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
 # From pairs and a seed to as many changed pairs.
 Augment = Callable[[Iterable[Pair], str], Iterator[Pair]]
 

@@ -3,11 +3,10 @@ import os
 import pytest
 
 from keras_s2s.config import TrainingConfig, load_config
-from keras_s2s.trainer.defaults import choose_budget_and_vocabulary, choose_training
-from keras_s2s.trainer.hardware import Hardware, keep_operations_whole
+from keras_s2s.trainer.planning.defaults import choose_budget_and_vocabulary, choose_training
+from keras_s2s.trainer.planning.hardware import Hardware, keep_operations_whole
 from keras_s2s.trainer.reporting import TimeLeft
-from keras_s2s.trainer.schedule import budget_spent, learning_rate
-from keras_s2s.trainer.state import RunState, Validation
+from keras_s2s.trainer.state import RunState, Validation, budget_spent, learning_rate
 
 CPU = Hardware(cores=2, bfloat16=True, avx512=True)
 
@@ -155,8 +154,8 @@ def test_the_layers_follow_the_width(settings, expected):
 )
 def test_operations_stay_whole_only_where_no_core_would_idle(monkeypatch, flags, cores, settings, threads):
     monkeypatch.setattr(os, "environ", {})
-    monkeypatch.setattr("keras_s2s.trainer.hardware._cpu_flags", flags.split)
-    monkeypatch.setattr("keras_s2s.trainer.hardware.available_cores", lambda: cores)
+    monkeypatch.setattr("keras_s2s.trainer.planning.hardware._cpu_flags", flags.split)
+    monkeypatch.setattr("keras_s2s.trainer.planning.hardware.available_cores", lambda: cores)
     keep_operations_whole(TrainingConfig(**settings))
     assert os.environ.get("TF_NUM_INTRAOP_THREADS") == threads
 

@@ -9,7 +9,7 @@ from typing import Any
 from keras_s2s.config import Config
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.sides import SENTENCES
-from keras_s2s.trainer.hardware import Hardware
+from keras_s2s.trainer.planning.hardware import Hardware
 
 _BYTES_PER_TARGET_TOKEN = 9  # of a pair, both sides
 _USUAL_VOCABULARY, _WIDE_VOCABULARY, _SMALLEST_VOCABULARY = 5120, 8192, 1024

@@ -11,7 +11,7 @@ from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, tags_in
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
-from keras_s2s.trainer.training_data import TrainingData
+from keras_s2s.trainer.data.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""From corpora to batches. `training_data.py` reads them once, and `batching.py` makes each epoch."""
