@@ -17,7 +17,7 @@ def best_looks_settled(
 ) -> tf.Tensor:
     """A heuristic: the pool is full, and no live hypothesis scores better so far than the best in it.
 
-    One could still overtake by going on with very likely tokens; docs/benchmarks.md has what that costs.
+    One could still overtake by going on with very likely tokens.
     With a beam of one, it stops at the first END, which makes that search greedy.
 
     Args:
