@@ -20,7 +20,7 @@ import sacrebleu
 from keras_s2s import Translator
 from keras_s2s.trainer.checkpoints import load_checkpoint
 from training.benchmarks.figures import spread
-from training.benchmarks.own_model import benchmark_parser, train_command, training_figures
+from training.benchmarks.own_model import benchmark_parser, train_command, weight_count
 from training.benchmarks.peers.corpus import read_multi30k
 
 _REPOSITORY = Path(__file__).resolve().parents[2]
@@ -42,7 +42,7 @@ def trained(code: Path, data: Path, run: Path, minutes: float, flags: list[str])
     sources, references = (read_multi30k(data, "test_2016_flickr", side) for side in ("en", "de"))
     outputs = Translator.load(run).translate(sources, split=False)
     return {
-        "Weights, M": training_figures(run)["weights"] / 1e6,
+        "Weights, M": weight_count(run) / 1e6,
         "Target tokens, M": load_checkpoint(run).state.tokens / 1e6,
         "BLEU": sacrebleu.corpus_bleu(outputs, [references]).score,
         "Peak GB": usage.ru_maxrss / 1e6,

@@ -18,11 +18,11 @@ from training.benchmarks.own_model import (
     benchmark_parser,
     ensure_export,
     ensure_run,
-    training_figures,
+    weight_count,
 )
-from training.benchmarks.peers import ensure_trained, worker_command
 from training.benchmarks.peers.corpus import read_multi30k
 from training.benchmarks.peers.programs.settings import BEAM_SIZE, THREADS
+from training.benchmarks.peers.runs import ensure_trained, worker_command
 from training.benchmarks.worker_protocol import Worker
 
 LATENCY_SENTENCES = 100
@@ -80,10 +80,10 @@ def main() -> None:
         teacher, student = map(ensure_export, given.distilled, (FASTEST, SHORTLISTED))
         commands = {"teacher": own_command(teacher), "student": own_command(student, 1)}
         return compare(commands, {"student": "teacher"}, given.data, given.rounds)
-    weights = ensure_trained("marian", given.data, given.cache, given.minutes)["weights"]
+    weights = ensure_trained(given.data, given.cache, given.minutes)["weights"]
     run = ensure_run(given.data, given.cache, given.minutes)
-    print(f"Weights: ours {training_figures(run)['weights']:,}, the peer's {weights:,}")
-    commands = {name: own_command(ensure_export(run, name)) for name in EXPORTS if name in RIVALS}
+    print(f"Weights: ours {weight_count(run):,}, the peer's {weights:,}")
+    commands = {name: own_command(ensure_export(run, name)) for name in EXPORTS}
     commands[f"{SHORTLISTED}-greedy"] = own_command(ensure_export(run, SHORTLISTED), 1)
     commands |= {peer: worker_command(peer, given.cache, given.minutes) for peer in RIVALS.values()}
     return compare(commands, RIVALS, given.data, given.rounds)

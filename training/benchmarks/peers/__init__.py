@@ -1,5 +1,1 @@
-"""Other translation toolkits, each installed, trained and run in an environment of its own."""
-
-from training.benchmarks.peers.runs import PEERS, WORKERS, ensure_trained, worker_command
-
-__all__ = ["PEERS", "WORKERS", "ensure_trained", "worker_command"]
+"""Marian trains a Transformer of our size and CTranslate2 runs it, each in an environment of its own."""

@@ -3,6 +3,8 @@
 import gzip
 from pathlib import Path
 
+import sentencepiece
+
 
 def read_multi30k(data: Path, split: str, language: str) -> list[str]:
     path = data / "multi30k" / f"{split}.{language}.gz"
@@ -16,9 +18,6 @@ def read_multi30k(data: Path, split: str, language: str) -> list[str]:
 
 def ensure_corpus(data: Path, cache: Path, pieces: int) -> Path:
     """Return a folder that holds bpe.model, pieces.txt, and train.en and train.de as pieces."""
-    # The peers' programs import this package too, and must not depend on what only the driver needs.
-    import sentencepiece
-
     folder = cache / "peers" / f"corpus-{pieces}"
     if (folder / "pieces.txt").exists():
         return folder

@@ -7,33 +7,27 @@ from pathlib import Path
 
 _HERE = Path(__file__).resolve().parent
 _REPOSITORY = _HERE.parents[2]
-_VARIABLES = {
-    # TensorFlow 2.13 turns oneDNN on by itself only on some Intel processors.
-    "opennmt": ["TF_ENABLE_ONEDNN_OPTS=1", "TF_CPP_MIN_LOG_LEVEL=2", "PYTHONWARNINGS=ignore"],
-}
 
 
 def ensure_environment(toolkit: str, cache: Path) -> Path:
     """Install the toolkit's pinned requirements unless they are installed already. Return the interpreter."""
     folder = cache.resolve() / "environments" / toolkit
     python = folder / "bin" / "python"
-    requirements = sorted((_HERE / "requirements").glob(f"{toolkit}.*"))
-    pins = b"".join(path.read_bytes() for path in requirements)
+    requirements = _HERE / "requirements" / f"{toolkit}.txt"
+    pins = requirements.read_bytes()
     installed = folder / "installed.txt"
     if installed.exists() and installed.read_bytes() == pins:
         return python
     print(f"installing {toolkit} in {folder}", file=sys.stderr)
     subprocess.run([_python_3_11(), "-m", "venv", "--clear", folder], check=True)
-    for path in requirements:
-        options = ["--no-deps"] if ".no-deps" in path.suffixes else []
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *options, "-r", path], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
     installed.write_bytes(pins)
     return python
 
 
 def program_command(toolkit: str, program: str, cache: Path, *arguments: object) -> list[str]:
     """The command that runs programs/PROGRAM.py on the CPU in the toolkit's environment, from any folder."""
-    variables = [f"PYTHONPATH={_REPOSITORY}", "CUDA_VISIBLE_DEVICES=-1", *_VARIABLES.get(toolkit, [])]
+    variables = [f"PYTHONPATH={_REPOSITORY}", "CUDA_VISIBLE_DEVICES=-1"]
     python = ensure_environment(toolkit, cache)
     return ["env", *variables, str(python), "-m", f"{__package__}.programs.{program}", *map(str, arguments)]
 
@@ -41,5 +35,5 @@ def program_command(toolkit: str, program: str, cache: Path, *arguments: object)
 def _python_3_11() -> str:
     python = sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11")
     if python is None:
-        raise FileNotFoundError("python3.11 is not on the PATH; install it, as OpenNMT-tf runs on none newer")
+        raise FileNotFoundError("python3.11 is not on the PATH; install it, as the peers are pinned for it")
     return python

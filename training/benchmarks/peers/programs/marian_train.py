@@ -1,4 +1,4 @@
-"""Train a Marian Transformer of our size, for CTranslate2. Arguments: NAME CORPUS RUN MINUTES."""
+"""Train a Marian Transformer of our size, for CTranslate2. Arguments: CORPUS RUN MINUTES."""
 
 import json
 import re
@@ -16,9 +16,9 @@ _OPTIONS = f"""
     --type transformer --enc-depth 3 --dec-depth 1 --dim-emb 192 --tied-embeddings-all
     --transformer-heads 4 --transformer-dim-ffn 384 --transformer-ffn-activation relu
     --transformer-preprocess n --transformer-postprocess da --transformer-postprocess-top n
-    --transformer-dropout 0.05 --label-smoothing {settings.LABEL_SMOOTHING} --exponential-smoothing 0.01
+    --transformer-dropout 0.05 --label-smoothing 0.1 --exponential-smoothing 0.01
     --learn-rate 0.003 --lr-warmup 200 --lr-decay-inv-sqrt 200 --optimizer-params 0.9 0.98 1e-9 --clip-norm 0
-    --cpu-threads {settings.THREADS} --sync-sgd --mini-batch 64 --maxi-batch 100 --seed {settings.SEED}
+    --cpu-threads {settings.THREADS} --sync-sgd --mini-batch 64 --maxi-batch 100 --seed 1
     --cost-type ce-sum --disp-freq 1u --disp-label-counts --no-reload --overwrite
 """
 _UPDATE = re.compile(r"Cost (\S+) \* ([\d,]+)")
@@ -58,4 +58,4 @@ def main(corpus: Path, run: Path, minutes: float) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[2]), Path(sys.argv[3]), float(sys.argv[4]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), float(sys.argv[3]))

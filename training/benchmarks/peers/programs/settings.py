@@ -1,10 +1,4 @@
-"""The settings that all peers share."""
-
-DROPOUT = 0.1
-LABEL_SMOOTHING = 0.1
-ADAM_BETAS = (0.9, 0.98)
-CLIP_NORM = 1.0
-SEED = 1
+"""The settings that the peers share with this package's side of a benchmark."""
 
 BEAM_SIZE = 5
 BATCH_SENTENCES = 32
