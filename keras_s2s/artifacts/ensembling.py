@@ -9,8 +9,8 @@ from pathlib import Path
 from keras_s2s.artifacts.lexicon import merge_lexicons
 from keras_s2s.artifacts.publishing import publish_in_place, staging
 from keras_s2s.artifacts.run_folder import LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
-from keras_s2s.corpora.languages import same_language
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import same_language
 
 Location = str | os.PathLike[str]
 

@@ -34,8 +34,7 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
     """Report what is read from a corpus, what training would drop, and why."""
     from keras_s2s.config import load_config
     from keras_s2s.corpora import open_corpus
-    from keras_s2s.corpora.cleaning import Cleaner
-    from keras_s2s.corpora.report import describe
+    from keras_s2s.corpora.cleaning import Cleaner, describe
 
     data = load_config(None, settings).data
     if "max_line_bytes" in data.model_fields_set:

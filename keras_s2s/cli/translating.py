@@ -114,13 +114,12 @@ def translate(
 def _is_catalogue(path: Path, encoding: str | None) -> bool:
     """Any other file with a structure is refused. A pipe is lines, as looking ahead in it would wait."""
     from keras_s2s.corpora import ReadOptions
-    from keras_s2s.corpora.files.file import CorpusFile
-    from keras_s2s.corpora.files.markup import structure_of
+    from keras_s2s.corpora.files.file import CorpusFile, structure_of
     from keras_s2s.corpora.formats.catalogue import is_po
 
     if not path.is_file() or is_stream(path):
         return False
-    file, kind = CorpusFile(path, ReadOptions(encoding=encoding), quiet=True), None
+    file, kind = CorpusFile(path, ReadOptions(encoding=encoding)), None
     if is_po(file):
         return True
     with contextlib.suppress(UserError):  # which is raised again when the line is reached

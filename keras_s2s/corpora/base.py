@@ -1,14 +1,15 @@
 """What every source of pairs has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from types import MappingProxyType
 from typing import NamedTuple
 
-from keras_s2s.errors import UserError
+from keras_s2s.errors import UserError, named
 from keras_s2s.limits import MAX_LINE_BYTES
+from keras_s2s.text.languages import matching
 from keras_s2s.tokenizer.normalisation import normalise
 
 Location = str | PathLike[str]
@@ -97,3 +98,21 @@ class Corpus(ABC):
         if self.watch_targets:
             self.watch_targets(target)
         return Pair(normalise(source), normalise(target))
+
+
+def choose_direction(
+    name: str, offered: Sequence[str], source: str | None, target: str | None
+) -> tuple[str, str]:
+    """The source and target language. One that is not given is what the other leaves of those on offer."""
+    if len(offered) == 1:
+        raise UserError(f"{name} has text in {offered[0]} alone, so it holds no translations")
+    taken: list[int] = []
+    choice = f"choose two different languages with {named('source_lang')} and {named('target_lang')}"
+    for language in filter(None, (source, target)):
+        if not (found := matching(language, offered)):
+            raise OptionError(f"{name} has no text in {language}, only in {', '.join(offered)}", choice)
+        taken += found
+    free = [language for index, language in enumerate(offered) if index not in taken]
+    if len(set(taken)) < len(taken) or (not (source and target) and len(free) != (not source) + (not target)):
+        raise OptionError(f"{name} has text in {', '.join(offered)}", choice)
+    return source or free[0], target or free[-1]

@@ -9,10 +9,10 @@ from keras_s2s.corpora.base import Location, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.files.lines import unless_unicode
 from keras_s2s.corpora.opening import reader_for
+from keras_s2s.corpora.tables.columns import is_header, read_label
 from keras_s2s.corpora.tables.dialect import MAX_TITLE_ROWS, Row, is_comment
-from keras_s2s.corpora.tables.labels import is_header, read_label
-from keras_s2s.corpora.tables.sheet_choice import open_workbook
 from keras_s2s.corpora.tables.table import TableCorpus, filled
+from keras_s2s.corpora.tables.workbook import open_workbook
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

@@ -12,9 +12,9 @@ from itertools import chain, islice
 from typing import Any
 
 from keras_s2s.corpora.base import Corpus, Location, OptionError, Pair, ReadOptions
-from keras_s2s.corpora.languages import are_reversed
 from keras_s2s.corpora.tables.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import are_reversed
 from keras_s2s.tokenizer.normalisation import normalise
 
 Pairs = Location | Iterable[Any]
@@ -121,9 +121,6 @@ class MemoryCorpus(RecordCorpus):
 
     def _described(self, value: Any) -> str:
         return reprlib.repr(value)
-
-    def _error(self, number: int, cause: str) -> UserError:
-        return UserError(f"{self.name}, pair {number}: {cause}")
 
 
 class OpenedCorpus(Corpus):

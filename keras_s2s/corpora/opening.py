@@ -5,19 +5,16 @@ import re
 from collections.abc import Callable
 
 from keras_s2s.corpora.base import Corpus, ReadOptions
-from keras_s2s.corpora.files.decoding import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.formats.aligned import AlignedCorpus
-from keras_s2s.corpora.formats.catalogue import is_mo, is_po
-from keras_s2s.corpora.formats.catalogue_pairs import CatalogueCorpus
-from keras_s2s.corpora.formats.json_lines import JsonLinesCorpus
-from keras_s2s.corpora.formats.keyed_json import KeyedJsonCorpus, are_keyed_json
-from keras_s2s.corpora.formats.parquet import open_parquet
+from keras_s2s.corpora.files.lines import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
+from keras_s2s.corpora.formats.catalogue import CatalogueCorpus, is_mo, is_po
+from keras_s2s.corpora.formats.record_files import JsonLinesCorpus, ParquetCorpus
 from keras_s2s.corpora.formats.tmx import TmxCorpus
+from keras_s2s.corpora.formats.two_files import AlignedCorpus, KeyedJsonCorpus, are_keyed_json
 from keras_s2s.corpora.formats.xliff import XliffCorpus
 from keras_s2s.corpora.memory import MemoryCorpus, OpenedCorpus, Pairs, Rows, source_of
-from keras_s2s.corpora.tables.sheet_choice import open_workbook
 from keras_s2s.corpora.tables.table import TableCorpus
+from keras_s2s.corpora.tables.workbook import open_workbook
 from keras_s2s.errors import UserError
 
 _XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")
@@ -63,7 +60,7 @@ def reader_for(file: CorpusFile) -> Callable[[CorpusFile], Corpus]:
     if re.match(ZIP_START + b"|" + OFFICE_START, file.head):
         return open_workbook
     if re.match(PARQUET_START, file.head):
-        return open_parquet
+        return ParquetCorpus
     if is_mo(file) or is_po(file):
         return CatalogueCorpus
     start = _start_of(file)

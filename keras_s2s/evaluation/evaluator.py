@@ -9,7 +9,6 @@ from typing import Any
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
-from keras_s2s.corpora.languages import same_language
 from keras_s2s.corpora.memory import MemoryCorpus, Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
@@ -17,6 +16,7 @@ from keras_s2s.evaluation.metrics import Difference, Measure, bleu_with, choose_
 from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
+from keras_s2s.text.languages import same_language
 from keras_s2s.text.sides import SENTENCES, side_of
 from keras_s2s.tokenizer.normalisation import normalise
 

@@ -1,19 +1,22 @@
-"""Recognise languages by code (en, eng, en-US, eng_Latn) or name (English, anglais), from Unicode's CLDR.
+"""Recognise and compare languages, by code (en, eng, en-US, eng_Latn) or name (English, anglais).
 
-Babel supplies the tables. langcodes would take "tea", "car" and "yes" for codes and "French fries" for a
-name, and so a first pair for a header.
+Babel supplies CLDR's tables. langcodes would take "tea", "car" and "yes" for codes and "French fries" for
+a name, and so a first pair for a header.
 """
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from babel import Locale
+from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
 # Names of languages are known as they are written in each of these.
 _NAMING_LANGUAGES = "en fr de es it pt nl pl cs sv da fi ro hu el tr ru uk ar he hi vi id th zh ja ko"
 _TAG = re.compile(r"([a-z]{2,3})((?:[-_](?:[a-z]{2}|[a-z]{4}|\d{3}))*)")
+
+Languages = tuple[str | None, str | None]
 
 
 def fold(text: str) -> str:
@@ -67,3 +70,42 @@ def language_tag(text: str) -> str:
 def base_language(text: str) -> str:
     tag = language_tag(text)
     return tag.partition("-")[0] if language_of_code(tag) else tag
+
+
+def usual_plural_rule(language: str) -> str:
+    """As the Plural-Forms field of a gettext catalogue gives it. An unknown language gets that of English."""
+    from babel.messages.plurals import get_plural
+
+    try:
+        return get_plural(language.replace("-", "_")).plural_forms
+    except (UnknownLocaleError, ValueError):
+        return get_plural("en").plural_forms
+
+
+def same_language(first: str | None, second: str | None) -> bool:
+    return bool(first and second and base_language(first) == base_language(second))
+
+
+def disagree(first: Languages, second: Languages) -> bool:
+    """Whether the sources, or the targets, are known to be in different languages."""
+    return any(a and b and not same_language(a, b) for a, b in zip(first, second, strict=True))
+
+
+def are_reversed(given: Languages, wanted: Languages) -> bool:
+    """Whether a side is in the other side's language, and not in its own."""
+    return any(
+        same_language(language, other) and not same_language(language, own)
+        for language, own, other in zip(given, wanted, reversed(wanted), strict=True)
+    )
+
+
+def matching(wanted: str, offered: Sequence[str | None]) -> list[int]:
+    """Indices of the best matches: "fr" takes fr-CA if there is no plain fr, but "fr-FR" never does."""
+    tag = language_tag(wanted)
+    tags = {index: language_tag(language) for index, language in enumerate(offered) if language}
+    related = [i for i, other in tags.items() if other.startswith(f"{tag}-") or tag.startswith(f"{other}-")]
+    return [index for index, other in tags.items() if other == tag] or related
+
+
+def show_direction(languages: Languages) -> str:
+    return " to ".join(language or "?" for language in languages)

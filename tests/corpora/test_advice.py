@@ -20,6 +20,7 @@ FAULTS = {
     "stray tab": ("a.tsv", (rows("{en}\t{fr}") + "a\tb\tc\n").encode()),
     "json with lists": ("a.jsonl", rows('{{"tags": ["x"], "n": {n}, "q": "{en}", "a": "{fr}"}}').encode()),
     "legacy encoding": ("a.tsv", rows("{en}\t{fr}").encode("cp1252")),
+    "unmarked utf-16": ("a.tsv", rows("{en}\t{fr}").encode("utf-16-le")),
 }
 COMMANDS = {
     "corpus": "corpus {file}",

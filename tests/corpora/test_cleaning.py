@@ -3,8 +3,7 @@ import logging
 import pytest
 
 from keras_s2s.corpora import Pair, open_corpus
-from keras_s2s.corpora.cleaning import Cleaner
-from keras_s2s.corpora.report import describe
+from keras_s2s.corpora.cleaning import Cleaner, describe
 from keras_s2s.errors import UserError
 
 GOOD = Pair("Good night.", "Bonne nuit.")

@@ -16,7 +16,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.corpora import ReadOptions, open_corpus
-from keras_s2s.corpora.files.decoding import CHUNK_BYTES
+from keras_s2s.corpora.files.lines import CHUNK_BYTES
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 
@@ -361,7 +361,7 @@ def test_memory_does_not_grow_with_the_file(corpus):
 
 
 def test_reading_imports_no_tensorflow():
-    code = "import sys, keras_s2s.corpora.report; sys.exit('tensorflow' in sys.modules)"
+    code = "import sys, keras_s2s.corpora.cleaning; sys.exit('tensorflow' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
 
 

@@ -1,8 +1,5 @@
-from pathlib import Path
-
 import pytest
 
-SHIPPED = Path(__file__).parents[2] / "saved_models" / "en-fr"
 FORWARD, BACKWARD = [("a cat", "un chat")], [("un chat", "a cat")]
 FILES = {
     "forward.tsv": "en\tfr\na cat\tun chat\n",
@@ -41,16 +38,16 @@ def test_validation_that_is_bound_to_run_backwards_is_refused(train, valid):
     assert "would validate fr to en, but the training pairs are en to fr" in messages
 
 
-def test_fine_tuning_follows_the_parent_unless_told_otherwise(train, command):
-    train("--train backward.tsv --valid backward.jsonl --init-from", SHIPPED)
+def test_fine_tuning_follows_the_parent_unless_told_otherwise(train, command, run_folder):
+    train("--train backward.tsv --valid backward.jsonl --init-from", run_folder)
     assert command.read == [FORWARD, FORWARD]
-    _, messages = train("--train forward.tsv --source-lang fr --init-from", SHIPPED)
+    _, messages = train("--train forward.tsv --source-lang fr --init-from", run_folder)
     assert command.read == [BACKWARD, None]
     assert "the pairs are fr to en, but the model translates en to fr" in messages
 
 
-def test_fine_tuning_may_go_on_to_another_language(train, command):
-    assert train("--train other.tsv --init-from", SHIPPED)[0] == 0
+def test_fine_tuning_may_go_on_to_another_language(train, command, run_folder):
+    assert train("--train other.tsv --init-from", run_folder)[0] == 0
     assert command.read == [[("Katze", "chat")], None]
 
 

@@ -7,8 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
-from keras_s2s.corpora.languages import Languages, are_reversed, matching, same_language
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import (
+    Languages,
+    are_reversed,
+    disagree,
+    matching,
+    show_direction,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +80,8 @@ class BilingualCorpus(Corpus):
         if not offered:
             raise UserError(f"{self.name} has no entries")
         advice = f"correct {named('source_lang')} or {named('target_lang')}"
-        raise OptionError(f"{self.name} is {' and '.join(map(_show, offered))}, not {_show(wanted)}", advice)
+        found = " and ".join(map(show_direction, offered))
+        raise OptionError(f"{self.name} is {found}, not {show_direction(wanted)}", advice)
 
     def _reason_to_skip(self, entry: Entry) -> str | None:
         if entry.languages != self._languages and not self._has_the_languages(entry):
@@ -85,13 +92,10 @@ class BilingualCorpus(Corpus):
         wanted = self._directed((self._options.source_lang, self._options.target_lang))
         if not _fit(entry.languages, wanted):
             return False
-        if any(
-            a and b and not same_language(a, b) for a, b in zip(entry.languages, self._languages, strict=True)
-        ):
-            raise OptionError(
-                f"{self.name} is both {_show(self._languages)} and {_show(entry.languages)}",
-                f"choose with {named('source_lang')} and {named('target_lang')}",
-            )
+        if disagree(entry.languages, self._languages):
+            both = f"{show_direction(self._languages)} and {show_direction(entry.languages)}"
+            advice = f"choose with {named('source_lang')} and {named('target_lang')}"
+            raise OptionError(f"{self.name} is both {both}", advice)
         return True
 
 
@@ -99,7 +103,3 @@ def _fit(offered: Languages, wanted: Languages) -> bool:
     return all(
         not (own and asked) or matching(asked, [own]) for own, asked in zip(offered, wanted, strict=True)
     )
-
-
-def _show(languages: Languages) -> str:
-    return " to ".join(language or "?" for language in languages)

@@ -1,31 +1,38 @@
-"""Gettext catalogues: PO files, which people edit, and the MO files that are compiled from them."""
+"""Gettext catalogues: PO files, which people edit, and the MO files that are compiled from them.
+
+polib leaves octal escapes unread, and does not say on which lines a string stands, which filling a file in
+place needs.
+"""
 
 import codecs
 import gettext
 import re
 import struct
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
 
-from keras_s2s.corpora.files.decoding import MO_START
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.files.lines import split_lines, too_long
+from keras_s2s.corpora.files.lines import MO_START, split_lines
+from keras_s2s.corpora.formats.bilingual import FUZZY, OBSOLETE, BilingualCorpus, Entry
 from keras_s2s.errors import UserError
-from keras_s2s.limits import is_longer
-
-if TYPE_CHECKING:
-    from polib import POEntry
+from keras_s2s.text.languages import language_of_code, usual_plural_rule
+from keras_s2s.text.messages import Message
 
 CHARSET = re.compile(r"(?i)(content-type:[^\n]{0,60}?charset=)([\w.-]+)")
 _PO_START = re.compile(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]+"')
 _PLURAL_RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
+# A line without a colon goes on with the field above it.
+_HEADER_FIELD = re.compile(r"(?m)^([^:\n]*):(.*(?:\n[^:\n]*$)*)")
 _STRING = re.compile(r'(?:(msg\w+)\s*(\[\d\])?\s*)?"((?:[^"\\]|\\.)*+)"')
-# polib leaves these escapes as they are, and ends a line at these characters.
-_RARE_ESCAPE = re.compile(r"\\\\|(?:\\(?:[0-7]{1,3}|x[\da-fA-F]{1,2}|a))+")
-_ODD_LINE_ENDS = {ord("\r"): r"\r", ord("\v"): r"\v", ord("\f"): r"\f"} | dict.fromkeys(
-    map(ord, "\x1c\x1d\x1e\x85\u2028\u2029"), " "
+# Each keyword, after one that it may follow.
+_IN_ORDER = re.compile(
+    r"msgstr\S* (msgctxt|msgid)|msgctxt msgid|msgid msgid_plural|msgid\w* msgstr(\[\d\])?|(msgstr\[\d\] ?){2}"
 )
+_ESCAPE = re.compile(r'(\\[abfnrtv"\\])|(?:\\(?:[0-7]{1,3}|x[\da-fA-F]{1,2}))+')
+_ODD_LINE_END = re.compile("[\x1c-\x1e\x85\u2028\u2029]")
 
 
 def is_po(file: CorpusFile) -> bool:
@@ -38,83 +45,86 @@ def is_mo(file: CorpusFile) -> bool:
     return bool(re.match(MO_START, file.head))
 
 
+class CatalogueEntry(NamedTuple):
+    # For each keyword, such as "msgstr[1]", the parts of its string by the index of their line.
+    strings: dict[str, dict[int, str]]
+    flags: list[str]
+    obsolete: bool = False
+
+    def text(self, keyword: str) -> str:
+        return "".join(self.strings.get(keyword, {}).values())
+
+
 class Catalogue:
-    """A PO or MO file, parsed. `lines` is a PO file as it was written, where `linenum` finds each entry."""
+    """A PO or MO file, parsed. `lines` is a PO file as it was written."""
 
     def __init__(self, file: CorpusFile) -> None:
         self._file = file
         self.lines: list[str] = []
         self.charset = "utf-8"
-        self.system_dependent = 0  # messages with a macro such as <PRIu64>, which polib leaves out of an MO
-        self.line_end = "\r\n" if b"\r\n" in file.head.replace(b"\0", b"") else "\n"
-        parsed = self._read_mo() if is_mo(file) else self._read_po()
-        self.header = {key.strip().lower(): value for key, value in parsed.metadata.items()}
-        self.entries: list[POEntry] = [entry for entry in parsed if entry.msgid]
+        self.system_dependent = 0  # messages with a macro such as <PRIu64>, which an MO file keeps apart
+        entries = self._read_mo() if is_mo(file) else self._read_po()
+        self.entries = [entry for entry in entries if entry.obsolete or entry.text("msgid")]
+        headers = (one for one in entries if not (one.obsolete or one.text("msgid") or one.text("msgctxt")))
+        fields = _HEADER_FIELD.findall(next((header.text("msgstr") for header in headers), ""))
+        self.header = {key.strip().lower(): value.strip() for key, value in fields}
         self.language: str | None = re.split("[@.]", self.header.get("language", ""))[0] or None
-        limit = file.options.max_line_bytes
-        if any(is_longer(text, limit) for entry in self.entries for text in _texts(entry)):
-            raise too_long(f"{file.name}: a message is", limit)
+        for entry in self.entries:
+            file.check_length(f"{file.name}: a message is", *map(entry.text, entry.strings))
 
     def plural_forms(self, language: str | None) -> list[list[int]]:
         """For each form, the numbers below 1,000 that take it: by the header, or else by the language."""
         declared = _PLURAL_RULE.search(self.header.get("plural-forms", ""))
-        rule = declared or _PLURAL_RULE.search(_usual_rule(self.language or language or "en"))
+        rule = declared or _PLURAL_RULE.search(usual_plural_rule(self.language or language or "en"))
         assert rule
         try:
-            form_of = gettext.c2py(rule[2].strip())
-            forms = [*map(form_of, range(1000))]
+            forms = [*map(gettext.c2py(rule[2].strip()), range(1000))]
         except (ValueError, ArithmeticError) as error:
             raise UserError(f"{self._file.name}: its header's Plural-Forms is not valid: {error}") from None
         return [[number for number, form in enumerate(forms) if form == one] for one in range(int(rule[1]))]
 
     def _encoding(self, start: str) -> str:
         """Sets `charset` as well. A template says CHARSET, and ASCII is often left in a file that is not."""
-        try:
+        with suppress(LookupError):
             self.charset = codecs.lookup(match[2] if (match := CHARSET.search(start)) else "utf-8").name
-        except LookupError:
-            self.charset = "utf-8"
         is_unicode = self.charset == "ascii" or self.charset.startswith("utf")
         return self._file.options.encoding or ("" if is_unicode else self.charset)
 
-    def _read_po(self) -> Any:
-        import polib
-
-        file = self._file
-        encoding = self._encoding(file.ascii_head)
+    def _read_po(self) -> list[CatalogueEntry]:
+        file, encoding = self._file, self._encoding(self._file.ascii_head)
         pieces = file.limited(file.text(encoding=encoding))
         self.lines = list(split_lines(pieces, file.name, file.options.max_line_bytes))
-        try:
-            return polib.pofile("\n".join(self._plain_lines(encoding or "utf-8")) + "\n", encoding="utf-8")
-        except OSError as error:
-            line = re.search(r"line (\d+)", str(error))
-            raise file.error(int(line[1]) if line else 1, "this is out of place in a PO file") from None
-
-    def _plain_lines(self, encoding: str) -> Iterator[str]:
-        """Each line in the one spelling that polib reads rightly. Comments but flags become blank lines."""
-        keyword, size, limit = "msgstr", 0, self._file.options.max_line_bytes
-        for number, line in enumerate((line.strip().lstrip("\ufeff") for line in self.lines), 1):
+        entries: list[CatalogueEntry] = []
+        flags: list[str] = []
+        keyword, parts = "msgstr", None  # as after a whole entry
+        for index, line in enumerate(line.strip().lstrip("\ufeff") for line in self.lines):
             if line.startswith("#,"):
-                yield f"#, {' '.join(line[2:].split()) or ','}"
+                flags += map(str.strip, line[2:].split(","))
             elif re.match(r"#~\s*msgid\b", line):
-                yield '#~ msgid "obsolete"'
-            elif re.match(r"#~\s*msgstr\s*(\"|\[0)", line):
-                yield '#~ msgstr ""'
-            elif not line or line.startswith("#"):
-                yield ""
-            elif string := _STRING.fullmatch(line):
-                keyword, size = (string[1], 0) if string[1] else (keyword, size + len(line))
-                if size > 5 * limit:  # An escape and the quotation marks may spell one byte.
-                    raise too_long(f"{self._file.name}, line {number}: a message is", limit)
-                text = _RARE_ESCAPE.sub(lambda escapes: _unescaped(escapes[0], encoding), string[3])
-                yield f'{string[1] or ""}{string[2] or ""} "{text.translate(_ODD_LINE_ENDS)}"'
-            else:
-                raise self._file.error(number, "neither a comment nor a string in quotation marks, as PO has")
-        if keyword != "msgstr":
-            raise self._file.error(len(self.lines), "the last entry has no msgstr; the file is cut short")
+                entries.append(CatalogueEntry({}, flags, obsolete=True))
+                flags = []
+            if not line or line.startswith("#"):
+                continue
+            if not (string := _STRING.fullmatch(line)):
+                raise file.error(index + 1, "neither a comment nor a string in quotation marks, as PO has")
+            if string[1]:
+                previous, keyword = keyword, string[1] + (string[2] or "")
+                if previous.startswith("msgstr") and not keyword.startswith("msgstr"):
+                    entries.append(entry := CatalogueEntry({}, flags))
+                    flags = []
+                parts = (
+                    entry.strings.setdefault(keyword, {})
+                    if _IN_ORDER.fullmatch(f"{previous} {keyword}")
+                    else None
+                )
+            if parts is None:
+                raise file.error(index + 1, "this is out of place in a PO file")
+            parts[index] = _unescaped(string[3], encoding or "utf-8")
+        if not keyword.startswith("msgstr"):
+            raise file.error(len(self.lines), "the last entry has no msgstr; the file is cut short")
+        return entries
 
-    def _read_mo(self) -> Any:
-        import polib
-
+    def _read_mo(self) -> list[CatalogueEntry]:
         content, name = self._file.content(), self._file.name
         encoding = self._encoding(content.decode("latin-1")) or "utf-8"
         order = "<" if content.startswith(b"\xde") else ">"
@@ -122,38 +132,75 @@ class Catalogue:
             revision, count, *tables = struct.unpack_from(f"{order}4I", content, 4)
             if revision & 0xFFFF:
                 [self.system_dependent] = struct.unpack_from(f"{order}I", content, 36)
-            places = [struct.unpack_from(f"{order}{2 * count}I", content, table) for table in tables]
-            # polib would take what there is of a string, and read one place any number of times.
-            ends = (
-                size + start for table in places for size, start in zip(table[::2], table[1::2], strict=True)
-            )
-            if max(ends, default=0) > len(content) or sum(sum(table[::2]) for table in places) > len(content):
-                raise OSError("its strings do not fit in it")
-            if self.system_dependent > len(content):
-                raise OSError("it counts more strings than it has bytes")
-            return polib.mofile(content, encoding=encoding)
-        except (OSError, struct.error, ValueError, LookupError) as error:
+            # The size and start of each original, and then of each translation.
+            places = [
+                struct.unpack_from(f"{order}2I", content, table + 8 * n)
+                for table in tables
+                for n in range(count)
+            ]
+            # A file could name one place any number of times, and so fill the memory.
+            total = sum(size for size, _ in places)
+            if revision >> 16 > 1 or max(total, self.system_dependent, *map(sum, places)) > len(content):
+                raise ValueError("its strings do not fit in it")
+            texts = [content[start : start + size].decode(encoding) for size, start in places]
+        except (struct.error, ValueError, LookupError) as error:
             raise UserError(f"{name} is a damaged MO file, or is not in {encoding}: {error}") from None
+        return [*map(_compiled_entry, texts[:count], texts[count:])]
 
 
-def _texts(entry: "POEntry") -> list[str]:
-    return [entry.msgid, entry.msgid_plural, entry.msgstr, *entry.msgstr_plural.values()]
+def _unescaped(string: str, encoding: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        spelt = re.sub(r"x(\w)(?!\w)", r"x0\1", escape[0]).encode().decode("unicode_escape")
+        # Octal and hexadecimal escapes spell bytes.
+        return spelt if escape[1] else spelt.encode("latin-1", "replace").decode(encoding, "replace")
+
+    return _ODD_LINE_END.sub(" ", _ESCAPE.sub(character, string))
 
 
-def _unescaped(escapes: str, encoding: str) -> str:
-    """Octal and hexadecimal escapes spell bytes."""
-    import polib
+def _compiled_entry(original: str, translation: str) -> CatalogueEntry:
+    """EOT ends a context, and NUL stands between the singular and the plurals."""
+    msgid, _, plural = original.rpartition("\x04")[2].partition("\0")
+    forms = {f"msgstr[{form}]": text for form, text in enumerate(translation.split("\0"))}
+    texts = {"msgid": msgid, "msgid_plural": plural} | (forms if plural else {"msgstr": translation})
+    return CatalogueEntry({keyword: {0: text} for keyword, text in texts.items()}, [])
 
-    spelt = re.sub(r"x(\w)(?!\w)", r"x0\1", escapes).encode().decode("unicode_escape")
-    return polib.escape(spelt.encode("latin-1", "replace").decode(encoding, "replace"))
 
+class CatalogueCorpus(BilingualCorpus):
+    """The translated messages of a catalogue, as pairs."""
 
-@cache
-def _usual_rule(language: str) -> str:
-    from babel import UnknownLocaleError
-    from babel.messages.plurals import get_plural
+    def __init__(self, file: CorpusFile) -> None:
+        self._catalogue = Catalogue(file)
+        super().__init__(file.name, "a gettext catalogue", file.options)
 
-    try:
-        return get_plural(language.replace("-", "_")).plural_forms
-    except (UnknownLocaleError, ValueError):
-        return get_plural("en").plural_forms
+    def _entries(self) -> Iterator[Entry]:
+        # Qt writes "C" for the language of the source code.
+        original = language_of_code(self._catalogue.header.get("x-source-language", ""))
+        languages = original, self._catalogue.language
+        for entry in self._catalogue.entries:
+            if reason := OBSOLETE if entry.obsolete else FUZZY if "fuzzy" in entry.flags else None:
+                yield Entry(languages=languages, skipped_as=reason)
+            elif entry.text("msgid_plural"):
+                yield from (Entry(*texts, languages) for texts in self._plurals(entry))
+            else:
+                yield Entry(entry.text("msgid"), entry.text("msgstr"), languages)
+        yield from repeat(
+            Entry(languages=languages, skipped_as="system-dependent"), self._catalogue.system_dependent
+        )
+
+    def _plurals(self, entry: CatalogueEntry) -> list[tuple[str, str]]:
+        """The singular with the form for 1, and the plural with the form that most numbers take."""
+        forms, msgids = self._forms, (entry.text("msgid"), entry.text("msgid_plural"))
+        one = next((form for form, numbers in enumerate(forms) if 1 in numbers), 0)
+        # Without a header, an entry may have fewer forms than its language's usual rule.
+        present = [form for form in range(len(forms)) if f"msgstr[{form}]" in entry.strings and form != one]
+        many = max(present, key=lambda form: len(forms[form]), default=one if len(forms) == 1 else -1)
+        # Where 21 takes the form of 1, it says "%d file" and is no translation of "One file".
+        singular, plural = (Message(msgid, entry.flags) for msgid in msgids)
+        fits = max(forms[one], default=0) <= 1 or singular.has_arguments_of(plural, or_fewer=False)
+        pairs = [(msgids[0], entry.text(f"msgstr[{one}]")), (msgids[1], entry.text(f"msgstr[{many}]"))]
+        is_translated = any(entry.text(keyword) for keyword in entry.strings if "[" in keyword)
+        return pairs if fits and is_translated else pairs[1:]
+
+    @cached_property
+    def _forms(self) -> list[list[int]]:
+        return self._catalogue.plural_forms(None)

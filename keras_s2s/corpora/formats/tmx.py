@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair
+from keras_s2s.corpora.base import Corpus, OptionError, Pair, choose_direction
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.formats.inline_codes import InlineCodes
-from keras_s2s.corpora.formats.xml_stream import XML_LANG, check_lengths, read_units, tag_of
-from keras_s2s.corpora.languages import direction, matching
+from keras_s2s.corpora.formats.xml_units import XML_LANG, InlineCodes, read_units, tag_of
 from keras_s2s.corpora.tables.columns import requested_columns
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.languages import base_language, language_tag
+from keras_s2s.text.languages import base_language, language_tag, matching
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +38,7 @@ def _units(file: CorpusFile) -> Iterator[_Unit]:
             raise file.error(unit.line, "<tuv> has no xml:lang")
         codes = InlineCodes(file.options.keep_tags)
         texts = [codes.text(seg) for _, seg in found]
-        check_lengths(file, unit, texts)
+        file.check_length(f"{file.name}, line {unit.line}: a segment is", *texts)
         yield _Unit(unit.line, languages, texts, declared)
 
 
@@ -51,19 +49,17 @@ class TmxCorpus(Corpus):
     def __init__(self, file: CorpusFile) -> None:
         self._file = file
         self.name = file.name
-        source, target = requested_columns(file.options) or (
-            file.options.source_lang,
-            file.options.target_lang,
-        )
+        columns = requested_columns(file.options)
+        source, target = columns or (file.options.source_lang, file.options.target_lang)
         offered, declared = self._survey([language for language in (source, target) if language])
-        for column in requested_columns(file.options):
+        for column in columns:
             if not matching(column, offered):
                 choices = f"{named('columns')} takes two of its languages: {', '.join(offered)}"
                 raise OptionError(f"{self.name} has no text in {column}", choices)
         if not source and declared and not (target and matching(target, [declared])):
             found = [offered[index] for index in matching(declared, offered)]
             source = declared if len(found) > 1 else next(iter(found), None)
-        self.source_lang, self.target_lang = direction(self.name, offered, source, target)
+        self.source_lang, self.target_lang = choose_direction(self.name, offered, source, target)
         logger.info("%s: TMX; source is %s, target is %s", self.name, self.source_lang, self.target_lang)
 
     def __iter__(self) -> Iterator[Pair]:

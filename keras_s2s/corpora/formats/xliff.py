@@ -5,8 +5,7 @@ from xml.etree.ElementTree import Element
 
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.bilingual import FUZZY, UNTRANSLATED, BilingualCorpus, Entry
-from keras_s2s.corpora.formats.inline_codes import InlineCodes
-from keras_s2s.corpora.formats.xml_stream import XML_LANG, Unit, check_lengths, read_units, tag_of
+from keras_s2s.corpora.formats.xml_units import XML_LANG, InlineCodes, Unit, read_units, tag_of
 
 # A target in one of these states is a copy of the source, or a draft.
 _STATES = {
@@ -32,7 +31,7 @@ class XliffCorpus(BilingualCorpus):
                 state = _STATES.get(target.get("state") or holder.get("state", ""))
                 for sides in _sentences(holder, target):
                     texts = [*map(InlineCodes(self._file.options.keep_tags, originals).text, sides)]
-                    check_lengths(self._file, unit, texts)
+                    self._file.check_length(f"{self.name}, line {unit.line}: a segment is", *texts)
                     reason = "not to be translated" if is_locked else state
                     yield Entry(texts[0], texts[1], _languages(unit, target), reason)
 

@@ -13,7 +13,7 @@ from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.tables.labels import is_header
+from keras_s2s.corpora.tables.columns import is_header
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
 

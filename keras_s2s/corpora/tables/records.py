@@ -23,6 +23,7 @@ KeyPath = tuple[str | int, ...]
 class RecordCorpus(Corpus):
     """A record is a flat mapping, one with a nested `translation`, or a list."""
 
+    _unit = "pair"  # what the numbers in a message count
     _source: KeyPath = (0,)
     _target: KeyPath = (1,)
 
@@ -37,8 +38,8 @@ class RecordCorpus(Corpus):
     def _records(self) -> Iterator[tuple[int, Any]]:
         """Each with the number that a message finds it by."""
 
-    @abstractmethod
-    def _error(self, number: int, cause: str) -> UserError: ...
+    def _error(self, number: int, cause: str) -> UserError:
+        return UserError(f"{self.name}, {self._unit} {number}: {cause}")
 
     def _choose_fields(self, records: Sequence[tuple[int, Any]], options: ReadOptions) -> None:
         first_number, first = records[0] if records else (1, {})

@@ -4,10 +4,19 @@ import logging
 from collections.abc import Iterator
 from itertools import dropwhile, islice, repeat
 from operator import not_
+from typing import NamedTuple
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.tables.columns import SENTENCE_END, choose_columns, holds_no_text, requested_columns
+from keras_s2s.corpora.tables.columns import (
+    SENTENCE_END,
+    choose_columns,
+    holds_no_text,
+    is_header,
+    names_row_numbers,
+    read_label,
+    requested_columns,
+)
 from keras_s2s.corpora.tables.dialect import (
     MAX_TITLE_ROWS,
     SAMPLE_ROWS,
@@ -16,8 +25,6 @@ from keras_s2s.corpora.tables.dialect import (
     find_dialect,
     usual_width,
 )
-from keras_s2s.corpora.tables.labels import is_header, names_row_numbers, read_label
-from keras_s2s.corpora.tables.workbook import Sheet
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
 from keras_s2s.tokenizer.normalisation import normalise
@@ -28,6 +35,21 @@ logger = logging.getLogger(__name__)
 _SAMPLE_CELL_CHARACTERS = 2000
 _MAX_TITLES_LIKE_PAIRS = 3
 _BLANK = Pair("", "")
+
+
+class Sheet(NamedTuple):
+    name: str
+    is_visible: bool
+    cells: list[list[str]]  # from A1, and every row as wide as the widest
+
+    def rows(self, file: CorpusFile) -> Iterator[Row]:
+        for number, row in enumerate(self.cells, 1):
+            file.check_length(f"{file.name}, row {number}:", "".join(row))
+            yield number, row
+
+    @property
+    def description(self) -> str:
+        return f"sheet {self.name!r}"
 
 
 class TableCorpus(Corpus):

@@ -1,41 +1,51 @@
-"""The sheets of an Excel or OpenDocument workbook."""
+"""Read the sheets of an Excel or OpenDocument workbook, and choose the one that holds the pairs."""
 
 import json
+import logging
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from keras_s2s.corpora.base import OptionError
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.files.lines import too_long
-from keras_s2s.corpora.tables.dialect import Row
-from keras_s2s.errors import UserError
-from keras_s2s.limits import is_longer
+from keras_s2s.corpora.tables.table import Sheet, TableCorpus, filled
+from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import fold
+
+logger = logging.getLogger(__name__)
+
 
 _PROGRAM = Path(__file__).with_name("workbook_cells.py")
 # What the program needs for itself, and for each byte of cells that it gives.
 _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 27, 4
 
 
-class Sheet(NamedTuple):
-    name: str
-    is_visible: bool
-    cells: list[list[str]]  # from A1, and every row as wide as the widest
+def open_workbook(file: CorpusFile, table: type[TableCorpus] = TableCorpus) -> TableCorpus:
+    sheets = _read_sheets(file)
+    if not sheets:
+        raise UserError(f"{file.name} is empty")
+    if (wanted := file.options.sheet) and len(sheets) > 1:
+        if not (chosen := [sheet for sheet in sheets if fold(sheet.name) == fold(wanted)]):
+            raise OptionError(f"{file.name} has no cells in a sheet {wanted!r}", _choices(sheets))
+        return table(file, chosen[0])
+    sheets = [sheet for sheet in sheets if sheet.is_visible] or sheets
+    wide = [sheet for sheet in sheets if any(filled(row) > 1 for row in sheet.cells)]
+    if not wide:
+        raise UserError(f"{file.name} has only one column; put each text beside its translation")
+    # Notes and lists of settings have two columns too, but no header that names languages.
+    chosen = [sheet for sheet in wide if table.has_header(file, sheet)] or wide
+    if len(chosen) > 1:
+        raise OptionError(f"{file.name} has {len(chosen)} sheets that could hold the pairs", _choices(chosen))
+    if others := [sheet for sheet in wide if sheet is not chosen[0]]:
+        logger.warning("%s: only %s is read; %s", file.name, chosen[0].description, _choices(others))
+    return table(file, chosen[0])
 
-    def rows(self, file: CorpusFile) -> Iterator[Row]:
-        limit = file.options.max_line_bytes
-        for number, row in enumerate(self.cells, 1):
-            if is_longer("".join(row), limit):
-                raise too_long(f"{file.name}, row {number}:", limit)
-            yield number, row
 
-    @property
-    def description(self) -> str:
-        return f"sheet {self.name!r}"
+def _choices(sheets: list[Sheet]) -> str:
+    return f"{named('sheet')} takes {', '.join(repr(sheet.name) for sheet in sheets[:30])}"
 
 
-def read_sheets(file: CorpusFile) -> list[Sheet]:
+def _read_sheets(file: CorpusFile) -> list[Sheet]:
     """Those that are not empty."""
     memory = _BASE_MEMORY + _MEMORY_PER_BYTE * file.memory_limit
     command = [sys.executable, "-P", str(_PROGRAM), str(memory)]

@@ -1,7 +1,7 @@
 """Any TFDS translation data set as corpora, in either direction. Opening one imports TensorFlow."""
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from keras_s2s.corpora.base import Location
 from keras_s2s.errors import UserError, named
@@ -10,6 +10,13 @@ if TYPE_CHECKING:
     from keras_s2s.corpora.tfds.source import TfdsSource
 
 logger = logging.getLogger(__name__)
+
+
+class Folders(TypedDict, total=False):
+    """Those of `open_tfds`'s keywords that say where the data lies."""
+
+    data_dir: Location | None
+    manual_dir: Location | None
 
 
 def open_tfds(
@@ -36,9 +43,8 @@ def open_tfds(
     """
     import tensorflow_datasets as tfds
 
-    from keras_s2s.corpora.tfds.features import find_pair_features
     from keras_s2s.corpora.tfds.preparation import find_builder, prepare
-    from keras_s2s.corpora.tfds.source import TfdsSource
+    from keras_s2s.corpora.tfds.source import TfdsSource, find_pair_features
 
     builder = find_builder(name, data_dir)
     # Before preparing, so that a wrong language costs no download.

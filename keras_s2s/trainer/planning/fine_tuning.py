@@ -7,8 +7,8 @@ import numpy as np
 
 from keras_s2s.artifacts.run_folder import LEXICON, RunFolder
 from keras_s2s.config import Config
-from keras_s2s.corpora.languages import same_language
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.languages import same_language
 from keras_s2s.tokens import END, PAD
 from keras_s2s.trainer.data.training_data import TrainingData
 

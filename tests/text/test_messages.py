@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s.text.access_keys import with_access_key, without_access_key
-from keras_s2s.text.directives import Message
+from keras_s2s.text.messages import Message, with_access_key, without_access_key
 
 
 def in_order(text, flag, *order):

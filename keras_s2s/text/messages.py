@@ -1,7 +1,9 @@
-"""The format directives of a program's message, such as %s and {0}, on their way through a translation.
+"""A program's message on its way through a translation: its format directives, and its access key.
 
-A directive without a name or number takes the next argument, so a translation may move it past another only
-if both can be numbered. Each gets a tag of its own while it is translated, which shows where it went.
+A directive such as %s or {} takes the next argument, so a translation may move it past another only if both
+can be numbered. Each gets a tag of its own while it is translated, which shows where it went.
+
+An access key is the mark that underlines a letter of a menu item or a button: _Open, Save &As, E~xit.
 """
 
 import re
@@ -23,6 +25,10 @@ _BRACES = r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*+\})*+\}"
 _NUMBERED = r"%L?(?:\d{1,2}|n)"
 # Terminal colours, and characters that the model would drop.
 _CONTROLS = r"\x1b\[[\d;]*+[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]"
+
+_LONGEST_LABEL = 60
+# Inside a word only if that is capitalised, as max_size is a name. &amp; is a character.
+_MARK = re.compile(r"(?:(?<![\w/.$-])|(?<![^\s])[A-Z][a-z]*+)([_&~])(?=[^\W\d_])(?!\w+[;(]|[A-Z]{2})")
 
 
 class _Syntax(NamedTuple):
@@ -128,3 +134,32 @@ class Message:
 
 def _ascends(numbers: list[int]) -> bool:
     return numbers == sorted(numbers)
+
+
+def without_access_key(label: str) -> tuple[str, str]:
+    """The label as it is shown, and its mark with the letter after it, if it has one."""
+    match = _MARK.search(label) if len(label) <= _LONGEST_LABEL else None
+    if not match or label.count(match[1]) > 1 or (match[0] != match[1] and label[match.end()].isupper()):
+        return label, ""
+    shown = label.replace(match[1], "")
+    # A message that starts in lower case, such as "_exit failed", is no label.
+    return (shown, match[1] + label[match.end()]) if shown[0].isupper() else (label, "")
+
+
+def with_access_key(label: str, key: str, spans: list[range]) -> str:
+    """Mark the same letter if there is one, and otherwise the first. Letters inside `spans` are spared."""
+    if not key:
+        return label
+    mark, wanted = key[0], key[1]
+    places = [
+        place
+        for place, letter in enumerate(label)
+        if letter.isalpha() and not any(place in span for span in spans)
+    ]
+    # A plain letter is on every keyboard.
+    ranked = sorted(
+        places, key=lambda place: (label[place].lower() != wanted.lower(), not label[place].isascii())
+    )
+    if not ranked or not label[ranked[0]].lower().islower():
+        return f"{label}({mark}{wanted.upper()})"  # the custom in scripts that have no key for a character
+    return label[: ranked[0]] + mark + label[ranked[0] :]

@@ -1,7 +1,6 @@
 import bz2
 import gzip
 import io
-import logging
 import lzma
 import os
 import zipfile
@@ -61,10 +60,14 @@ def test_any_lines_survive_any_encoding_line_end_and_pace_of_arrival(lines, line
     assert list(read_lines(Trickle(data, step))) == lines
 
 
-@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("encoding", [None, "utf-16"])
-def test_utf16_needs_no_byte_order_mark(codec, encoding):
-    assert lines_of("Где мой кот\nЗдесь\n".encode(codec), encoding=encoding) == ["Где мой кот", "Здесь"]
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le"])
+def test_wide_text_without_a_byte_order_mark_needs_its_encoding_named_in_full(codec):
+    data = "Где мой кот\nЗдесь\n".encode(codec)
+    with pytest.raises(UserError, match=r"in\.txt is full of NUL bytes, as UTF-16 is.*`encoding=utf-16-le`"):
+        lines_of(data)
+    with pytest.raises(UserError, match=rf"in\.txt has no byte-order mark.*`encoding={codec[:6]}-le`"):
+        lines_of(data, encoding=codec[:6])
+    assert lines_of(data, encoding=codec) == ["Где мой кот", "Здесь"]
 
 
 def test_stray_nuls_do_not_make_a_file_utf16():
@@ -76,12 +79,9 @@ def test_a_named_encoding_is_used(encoding, text):
     assert list(read_lines(Trickle(f"{text}\n".encode(encoding), 1), encoding=encoding)) == [text]
 
 
-@pytest.mark.parametrize(
-    ("data", "encoding", "hint"), [("été".encode(), "cp1252", "UTF-8"), (b"c\x9cur", "latin-1", "cp1252")]
-)
-def test_an_encoding_that_garbles_the_text_is_warned_of(data, encoding, hint, caplog):
-    lines_of(data, encoding=encoding)
-    assert [record.levelno for record in caplog.records if hint in record.message] == [logging.WARNING]
+def test_a_byte_order_mark_outranks_a_named_encoding_and_nothing_else_does():
+    assert lines_of("é".encode("utf-8-sig"), encoding="cp1252") == ["é"]
+    assert lines_of("é".encode(), encoding="cp1252") == ["Ã©"]
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64"])

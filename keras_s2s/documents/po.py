@@ -1,0 +1,205 @@
+"""Filling in the untranslated entries of a PO file.
+
+Only the lines of those entries change. Writing the file anew would rewrap and reorder the rest.
+"""
+
+import logging
+import re
+from dataclasses import dataclass
+from operator import add
+
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.catalogue import CHARSET, Catalogue, CatalogueEntry, is_po
+from keras_s2s.documents import Translate
+from keras_s2s.errors import UserError
+from keras_s2s.text.languages import same_language
+from keras_s2s.text.messages import PROTECTED, Message, with_access_key, without_access_key
+from keras_s2s.text.spans import find_spans
+
+logger = logging.getLogger(__name__)
+
+_LINES_NAMED = 10
+# A line break, or the gap between two columns, as of an option and its help.
+_BREAK = re.compile(r"\n|(?<=\S)(?:[ \t]{2,}+|\t)(?=\S)")
+_ESCAPES = str.maketrans(
+    {character: f"\\{letter}" for character, letter in zip('\b\f\n\r\t\v"\\', 'bfnrtv"\\', strict=True)}
+)
+# What a model writes, and older encodings lack.
+_PLAINER = str.maketrans(
+    {"’": "'", "‘": "'", "“": '"', "”": '"', "…": "...", "–": "-", "—": "-", "\u202f": "\xa0"}
+    | {"œ": "oe", "Œ": "Oe"}
+)
+
+
+@dataclass(frozen=True)
+class FilledCatalogue:
+    """What `translate_catalogue` returns.
+
+    Args:
+        content: The new PO file.
+        filled: How many entries were translated.
+        doubtful: How many of those have a warning.
+        left_empty: The line of each entry that had no valid translation, in the file that was read.
+    """
+
+    content: bytes
+    filled: int
+    doubtful: int
+    left_empty: list[int]
+
+
+class _Source:
+    """One message, between the catalogue and the translator, which is given `text`.
+
+    "_Open %s\\n" is given as "Open ⟦0⟧", and the hypothesis "Ouvrir ⟦0⟧" comes back as "_Ouvrir %s\\n".
+    """
+
+    def __init__(self, text: str, flags: list[str]) -> None:
+        core = text.strip()
+        self._before, _, self._after = text.partition(core) if core else (text, "", "")
+        self.message = Message(core, flags)
+        shown, self._access_key = without_access_key(self.message.tagged)
+        # The translator keeps line breaks, so each column goes to it as a line.
+        self.text, self._breaks = _BREAK.sub("\n", shown), _BREAK.findall(shown)
+        self.msgstr = ""
+        self.warnings: dict[str, str] = {}
+
+    def accept(self, hypotheses: list[str], warnings: dict[str, str]) -> None:
+        """Keep the best hypothesis that is a valid message."""
+        for hypothesis in hypotheses:
+            parts = hypothesis.strip(" ").split("\n")
+            if len(parts) != len(self._breaks) + 1:
+                continue
+            text = "".join(map(add, parts, [*self._breaks, ""])).strip()
+            spans = [range(*match.span()) for match in (*find_spans(text), *PROTECTED.finditer(text))]
+            restored = self.message.restored(with_access_key(text, self._access_key, spans))
+            if restored is not None and (text or not self.text):
+                self.msgstr, self.warnings = self._before + restored + self._after, warnings
+                return
+
+
+def fill_catalogue(
+    file: CorpusFile, language: str | None, translate: Translate, retry: Translate | None = None
+) -> FilledCatalogue:
+    """Translate the empty entries into `language`, and mark them fuzzy.
+
+    `translate` must leave the matches of `PROTECTED` as they are. `retry` gets the texts for which it gave no
+    valid message.
+    """
+    if not is_po(file):
+        raise UserError(f"{file.name} is not a PO file")
+    catalogue = Catalogue(file)
+    if catalogue.language and language and not same_language(catalogue.language, language):
+        logger.warning(
+            "%s is for %s, but the model translates into %s", file.name, catalogue.language, language
+        )
+    has_plurals = any(entry.text("msgid_plural") for entry in catalogue.entries)
+    plurals = catalogue.plural_forms(language) if has_plurals else []
+    wanted = [(entry, sources) for entry in catalogue.entries if (sources := _sources_of(entry, plurals))]
+    pending = list(dict.fromkeys(source for _, sources in wanted for source in sources.values()))
+    for attempt in filter(None, (translate, retry)):
+        for source, answer in zip(pending, attempt([source.text for source in pending]), strict=True):
+            source.accept(*answer)
+        if not (pending := [source for source in pending if not source.msgstr]):
+            break
+
+    lines, doubtful = list(catalogue.lines), 0
+    left_empty: list[int] = []
+    for entry, sources in reversed(wanted):  # From the end, so that the line numbers stay true.
+        start = min(map(min, entry.strings.values()))
+        if not all(source.msgstr for source in sources.values()):
+            left_empty.insert(0, start + 1)
+            continue
+        warnings = {code: meaning for source in sources.values() for code, meaning in source.warnings.items()}
+        if len(set(sources.values())) < len(sources):
+            warnings["plural"] = "with one text for several plural forms"
+        doubtful += bool(warnings)
+        _write_msgstrs(
+            lines, entry, {key: _encodable(one.msgstr, catalogue.charset) for key, one in sources.items()}
+        )
+        _mark_fuzzy(lines, start, entry, warnings)
+    line_end = "\r\n" if b"\r\n" in file.head.replace(b"\0", b"") else "\n"
+    content = _encoded(line_end.join([*lines, ""]), catalogue.charset, file.name)
+    result = FilledCatalogue(content, len(wanted) - len(left_empty), doubtful, left_empty)
+    _report(result, file.name)
+    return result
+
+
+def _sources_of(entry: CatalogueEntry, plurals: list[list[int]]) -> dict[str, _Source]:
+    """What to translate for each empty msgstr, by its keyword."""
+    singular = _Source(entry.text("msgid"), entry.flags)
+    if not entry.text("msgid_plural"):
+        return {} if entry.obsolete or entry.text("msgstr") else {"msgstr": singular}
+    plural, sources = _Source(entry.text("msgid_plural"), entry.flags), {}
+    for form, numbers in enumerate(plurals):
+        # Where 21 takes the form of 1, "One file" would not say how many.
+        fits = singular.message.has_arguments_of(plural.message, or_fewer=max(numbers, default=0) <= 1)
+        if not entry.text(keyword := f"msgstr[{form}]"):
+            sources[keyword] = singular if 1 in numbers and len(plurals) > 1 and fits else plural
+    return sources
+
+
+def _write_msgstrs(lines: list[str], entry: CatalogueEntry, texts: dict[str, str]) -> None:
+    """A template has two empty forms, however many the language needs, so all the empty ones give way."""
+    old = {keyword: parts for keyword, parts in entry.strings.items() if keyword.startswith("msgstr")}
+    forms = {keyword: [lines[index] for index in old[keyword]] for keyword in old if entry.text(keyword)}
+    for keyword, text in texts.items():
+        parts = [f'"{part.translate(_ESCAPES)}"' for part in re.findall(r"[^\n]*\n|[^\n]+", text)]
+        first, *rest = parts if len(parts) == 1 else ['""', *parts]
+        forms[keyword] = [f"{keyword} {first}", *rest]
+    place = slice(min(map(min, old.values())), max(map(max, old.values())) + 1)
+    comments = [line for line in lines[place] if line.lstrip().startswith("#")]
+    lines[place] = [line for keyword in sorted(forms) for line in forms[keyword]] + comments
+
+
+def _mark_fuzzy(lines: list[str], start: int, entry: CatalogueEntry, warnings: dict[str, str]) -> None:
+    """Gettext's order is the translator's comments, the program's, the flags, and the earlier msgid."""
+    first = start
+    while first and re.match(r"\s*(#(?!~)|$)", lines[first - 1]):
+        first -= 1
+    comments = lines[first:start]
+
+    def places(*marks: str) -> list[int]:
+        return [index for index, line in enumerate(comments) if line.lstrip().startswith(marks)]
+
+    if "fuzzy" not in entry.flags:
+        if flags := places("#,"):  # Newer versions of gettext read only the last line of flags.
+            comments[flags[-1]] = comments[flags[-1]].replace("#,", "#, fuzzy,", 1).rstrip(", ")
+        else:
+            comments.insert(min(places("#|"), default=len(comments)), "#, fuzzy")
+    place = min(places("#.", "#:", "#,", "#|"), default=len(comments))
+    comments[place:place] = [f"# keras-s2s: {code} ({meaning})" for code, meaning in warnings.items()]
+    lines[first:start] = comments
+
+
+def _encodable(text: str, charset: str) -> str:
+    return next((one for one in (text, text.translate(_PLAINER)) if _fits(one, charset)), text)
+
+
+def _fits(text: str, charset: str) -> bool:
+    return text.encode(charset, "replace").decode(charset) == text
+
+
+def _encoded(text: str, charset: str, name: str) -> bytes:
+    if _fits(text, charset) and not charset.startswith("utf"):
+        return text.encode(charset)
+    if charset != "utf-8":
+        logger.warning(
+            "%s: its charset, %s, cannot hold the translations, so it becomes UTF-8", name, charset
+        )
+        text = CHARSET.sub(r"\1UTF-8", text, count=1)
+    return text.encode()
+
+
+def _report(result: FilledCatalogue, name: str) -> None:
+    empty = len(result.left_empty)
+    logger.info(
+        "%s: filled %d of %d untranslated entries and marked them fuzzy; %d have a warning as a comment",
+        *(name, result.filled, result.filled + empty, result.doubtful),
+    )
+    if empty:
+        logger.warning(
+            "%s: %d stay empty, as no translation kept their format directives valid (line%s %s%s)",
+            *(name, empty, "s" * (empty > 1), ", ".join(map(str, result.left_empty[:_LINES_NAMED]))),
+            ", ..." * (empty > _LINES_NAMED),
+        )
