@@ -114,6 +114,10 @@ class TrainingConfig(Section):
         BeforeValidator(lambda value: {"true": "on", "false": "off"}.get(str(value).lower(), value)),
     ] = "auto"
 
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.max_minutes or self.max_steps)
+
 
 class Config(Section):
     data: DataConfig = DataConfig()
@@ -125,6 +129,16 @@ class Config(Section):
         """As {"section.key": value}."""
         return _flatten(self.model_dump(exclude_unset=only_given))
 
+    def chosen(self) -> dict[str, Any]:
+        """The settings that were given, other than as "auto"."""
+        return {name: value for name, value in self.settings(True).items() if value not in (None, "auto")}
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Config":
+        return self.updated({**defaults, **self.chosen()})
+
+    def with_training(self, **flags: float | None) -> "Config":
+        return self.updated({f"training.{key}": value for key, value in flags.items() if value is not None})
+
     def updated(self, settings: Mapping[str, Any]) -> "Config":
         return _validate({**self.settings(only_given=True), **settings})
 
@@ -135,7 +149,11 @@ def load_config(source: ConfigSource | None = None, overrides: Overrides = ()) -
         source = _read_toml(Path(source))
     if not isinstance(overrides, Mapping):
         overrides = dict(map(_split_override, [overrides] if isinstance(overrides, str) else overrides))
-    return _validate({**_flatten(source or {}), **_flatten(overrides)})
+    config = _validate({**_flatten(source or {}), **_flatten(overrides)})
+    # Not a rule of `ModelConfig`, since stored runs have the two together.
+    if config.model.lexical and config.model.copy is False:
+        raise UserError("model.lexical is part of the copy head, so it cannot go with model.copy=false")
+    return config
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -29,7 +29,7 @@ from keras_s2s.text.conventions import Conventions
 from keras_s2s.trainer.cluster import hide_unwanted_gpus
 from keras_s2s.trainer.data.training_data import read_training_data
 from keras_s2s.trainer.planning.hardware import prefer_onednn
-from keras_s2s.trainer.preparation import locked
+from keras_s2s.trainer.resuming import locked
 from keras_s2s.trainer.state import TrainingResult
 
 logger = logging.getLogger(__name__)
@@ -79,8 +79,7 @@ def distill(
         1
     """
     started_at, teacher, folder = time.monotonic(), RunFolder(run), Path(output)
-    flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
-    given = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
+    given = load_config(config, set).with_training(max_minutes=max_minutes, max_steps=max_steps, seed=seed)
     settings, minutes = _student_of(teacher, given), given.training.max_minutes
     teacher.load_weights()
     pairs = source_of(train, named("train")), None if valid is None else source_of(valid, named("valid"))
@@ -138,7 +137,9 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
         }
     # A narrow model would otherwise get layers that cost as much as its teacher's.
     if own.model.feed_forward:
-        defaults |= {"model.feed_forward": True, "model.lexical": True, "model.encoder_units": width // 2}
+        defaults |= {"model.feed_forward": True, "model.encoder_units": width // 2}
+        if own.model.copy and given.model.copy is not False and given.model.attention != "none":
+            defaults["model.lexical"] = True
     return given.updated(defaults | given.settings(only_given=True))
 
 

@@ -207,7 +207,7 @@ def evaluate(
     conventions, sources = translator.info.conventions, [source for source, _ in rows]
     side = conventions.target if conventions else side_of([*filter(None, references)])
     tokenize = tokenize or choose_tokenizer(references)
-    if not (conventions and conventions.word_level):
+    if not conventions or conventions.task.measure == "bleu":
         _check_bleu_applies(references, tokenize)
 
     if isinstance(glossary, Iterator):  # It is read for each search.

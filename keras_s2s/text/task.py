@@ -20,14 +20,21 @@ class Task:
     # For training. The augmenters are in `trainer.augment`, and the defaults in `trainer.planning.defaults`.
     tokenizer: Literal["bpe", "char", "symbols"] = "bpe"
     augmenter: Literal["prose", "stems"] | None = None
-    defaults: Literal["sentences", "respelling", "words", "inflection"] = "sentences"
+    defaults: Literal["sentences", "words"] = "sentences"
+    widest: int = 256
+    copy_head: bool = True
+    vocab_size: int | None = None  # where it does not follow the corpus and the budget
+    augment_share: float | None = None  # likewise
 
 
 # Rows of words that are not prose, such as numbers written out.
 PHRASES = Task()
 TRANSLATION = Task(repeats_are_faults=True, augmenter="prose")
-# Sentences are written out again, with a few letters changed.
-RESPELLING = replace(TRANSLATION, longest_stretch=80, tokenizer="char", defaults="respelling")
+# Sentences are written out again, with a few letters changed. Small pieces are seen often enough to be
+# copied, and every pair already teaches copying.
+RESPELLING = replace(
+    TRANSLATION, longest_stretch=80, tokenizer="char", widest=128, vocab_size=1024, augment_share=0.3
+)
 # A text is one item, right or wrong as a whole. However short, its outputs go by probability alone.
 TRANSLITERATION = Task(
     length_penalty=0.0,
@@ -35,6 +42,7 @@ TRANSLITERATION = Task(
     measure="word_error_rate",
     tokenizer="symbols",
     defaults="words",
+    copy_head=False,
 )
-INFLECTION = replace(TRANSLITERATION, augmenter="stems", defaults="inflection")
+INFLECTION = replace(TRANSLITERATION, augmenter="stems", copy_head=True, vocab_size=1024)
 TAGGING = replace(TRANSLITERATION, defaults="sentences")

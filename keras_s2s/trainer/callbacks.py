@@ -73,10 +73,8 @@ class Callbacks:
         self._all.on_train_batch_begin(self._batch)
 
     def after_update(self, learning_rate: float) -> None:
-        self._model.optimizer.iterations, self._model.optimizer.learning_rate = (
-            self._state.step,
-            learning_rate,
-        )
+        self._model.optimizer.iterations = self._state.step
+        self._model.optimizer.learning_rate = learning_rate
         self._all.on_train_batch_end(self._batch, {"loss": self._state.train_loss})
         self._batch += 1
 
@@ -96,18 +94,17 @@ class Callbacks:
         self._all.on_epoch_end(self._epoch, self._logs)
         self._epoch, self._batch = self._epoch + 1, 0
 
-    def end(self, kept: Arrays) -> tuple[Arrays, Validation | None] | None:
-        """Any weights that a callback put in place of the `kept` ones, with their validation, if any."""
-        self._assign(kept)
+    def end(self, best: Arrays) -> tuple[Arrays, Validation | None] | None:
+        """Any weights that a callback put in place of the `best` ones, with their validation, if any."""
+        self._assign(best)
         self._all.on_train_end(self._logs)
         weights = {name: variable.numpy() for name, variable in named_variables(self._model).items()}
-        if _checksum(weights) == _checksum(kept):
+        if _checksum(weights) == _checksum(best):
             return None
         return weights, self._validations.get(_checksum(weights))
 
     def _assign(self, weights: Arrays) -> None:
-        for name, variable in named_variables(self._model).items():
-            variable.assign(weights[name])
+        self._model.set_weights([weights[name] for name in named_variables(self._model)])
 
 
 def _checksum(weights: Arrays) -> int:

@@ -13,23 +13,16 @@ import keras
 import numpy as np
 
 from keras_s2s.artifacts.files import replacing
-from keras_s2s.artifacts.run_folder import HISTORY, LOGS, Manifest, RunFolder, build_model
+from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
 from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
-from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.augment.prose import SAMPLE_PAIRS, Augment, Augmenter
-from keras_s2s.trainer.augment.sentences import in_clauses, with_run_ons
-from keras_s2s.trainer.augment.stems import NewStems
 from keras_s2s.trainer.callbacks import Callbacks
 from keras_s2s.trainer.checkpoints import Checkpoint, save_checkpoint
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.data.batching import Batch, BatchStream
-from keras_s2s.trainer.data.training_data import TrainingData
 from keras_s2s.trainer.optimizer import Optimizer
 from keras_s2s.trainer.planning.fine_tuning import PREFIX
-from keras_s2s.trainer.planning.hardware import Hardware
-from keras_s2s.trainer.planning.lengths import Lengths
-from keras_s2s.trainer.preparation import Start
+from keras_s2s.trainer.planning.plan import Plan
 from keras_s2s.trainer.rehearsal import Rehearsal
 from keras_s2s.trainer.reporting import Reporter
 from keras_s2s.trainer.state import TrainingResult, Validation, budget_spent, learning_rate
@@ -50,31 +43,18 @@ def _log_priors(counts: np.ndarray) -> np.ndarray:
     return (logs - logs.mean()).astype(np.float32)
 
 
-def _augmenter(manifest: Manifest, tokenizer: Tokenizer, data: TrainingData) -> Augment | None:
-    conventions, training = manifest.conventions, manifest.config.training
-    if not (training.augment and conventions):
-        return None
-    if conventions.prose:
-        share = 1.0 if training.augment_share is None else training.augment_share
-        augment = Augmenter(data.sample(SAMPLE_PAIRS), tokenizer, conventions, share)
-        return with_run_ons(augment) if training.rehearsal else augment
-    if conventions.copies and manifest.config.tokenizer.kind == "symbols":
-        return NewStems(data.sample(SAMPLE_PAIRS), conventions)
-    return None
-
-
 class TrainingLoop:
     def __init__(
         self,
         run: RunFolder,
-        start: Start,
-        data: TrainingData,
+        plan: Plan,
+        checkpoint: Checkpoint,
         cluster: Cluster,
         started_at: float,
         callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
-        manifest, tokenizer, (state, arrays) = start
-        config, data = manifest.config, data.in_tokens(tokenizer)
+        manifest, tokenizer, data, (state, arrays) = plan.manifest, plan.tokenizer, plan.data, checkpoint
+        config = manifest.config
         self._run, self._cluster, self._state = run, cluster, state
         self._training = training = config.training
         self._clock_zero = started_at - state.seconds
@@ -82,49 +62,42 @@ class TrainingLoop:
         keras.utils.set_random_seed(training.seed)
         policy = "float32" if training.precision == "float32" else f"mixed_{training.precision}"
         model = build_model(config, tokenizer.size, policy)
-        augment = _augmenter(manifest, tokenizer, data)
-        valid = data.valid
-        if manifest.conventions and manifest.conventions.respells:
-            augment = in_clauses(config.model.max_tokens, augment)
-            valid = list(in_clauses(config.model.max_tokens)(valid, ""))
-        lengths = Lengths(data, tokenizer, config.model.max_tokens, augment)
         if not arrays:
-            model.embedding.bias.assign(_log_priors(lengths.target_counts))
+            model.embedding.bias.assign(_log_priors(plan.target_counts))
         elif state.step == 0:
             weights = {name: arrays[name] for name in named_variables(model) if name in arrays}
             assign_weights(model, weights, run.path)
         self._optimizer = Optimizer(named_variables(model), training)
         self._optimizer.restore({name: arrays[name] for name in arrays if not name.startswith(PREFIX)})
         self._rehearsal = Rehearsal(arrays, manifest, tokenizer) if training.rehearsal else None
-        lanes = Hardware.detect(cluster.replicas).lanes
         self._gradients = GradientStep(
-            model, training, cluster, lanes, lengths.target_counts, self._rehearsal
+            model, training, cluster, plan.lanes, plan.target_counts, self._rehearsal
         )
 
         self._stream = BatchStream(
             data.store,
             data.indices,
             tokenizer,
-            lengths.buckets(config),
+            plan.buckets,
             seed=training.seed,
             fixed_shapes=training.jit == "on",
             subword_sampling=training.subword_sampling or 0.0,
-            augment=augment,
+            augment=plan.augment,
             draw=data.epoch,
         )
-        self._validator = Validator(manifest, tokenizer, valid) if cluster.is_chief else None
-        self._also = {
-            name: self._validator.on(pairs) for name, pairs in data.also_valid.items() if self._validator
-        }
-        if manifest.fine_tuned and state.step == 0:
+        self._validator, self._also_valid = (
+            Validator(plan) if cluster.is_chief else None,
+            list(data.also_valid),
+        )
+        if self._validator and manifest.fine_tuned and state.step == 0:
             parent = self._optimizer.averaged_weights()
-            state.parent_bleu = {name: validator(parent)[1] for name, validator in self._also.items()}
+            state.parent_bleu = {name: self._validator(parent, name)["bleu"] for name in self._also_valid}
         self._callbacks, self._patience = None, training.patience
         if callbacks and self._validator:
             self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
             if self._callbacks.decide_when_to_stop:
                 self._patience = 0
-        self._reporter = Reporter(run.path / LOGS, state, lengths.corpus_tokens, shown=cluster.is_chief)
+        self._reporter = Reporter(run.path / LOGS, state, plan.epoch_tokens, shown=cluster.is_chief)
         logger.info(
             "%s weights, %s pieces, dropout %g; %d x %d tokens an update; %s%s",
             f"{model.count_params():,}",
@@ -151,15 +124,10 @@ class TrainingLoop:
                 validating = self._validations_due() > validations_before or self._is_asked_to_stop()
                 if validating:
                     self._validate()
-                stopped_by, stopped_early = map(
-                    int, self._cluster.greatest([stop.number, state.stopped_early])
-                )
-                state.stopped_early = bool(stopped_early)
-                if (
-                    validating
-                    or stopped_by
-                    or time.monotonic() - saved_at >= self._training.checkpoint_seconds
-                ):
+                number, stopped_early = self._cluster.greatest([stop.number, state.stopped_early])
+                stopped_by, state.stopped_early = int(number), bool(stopped_early)
+                is_due = time.monotonic() - saved_at >= self._training.checkpoint_seconds
+                if validating or stopped_by or is_due:
                     self._save()
                     saved_at = time.monotonic()
         self._end_callbacks()
@@ -236,24 +204,14 @@ class TrainingLoop:
 
     def _scored(self, weights: Arrays) -> Validation:
         assert self._validator
-        state, (loss, bleu, *error_rates) = self._state, self._validator(weights)
-        if not math.isfinite(loss):
+        state, scores = self._state, self._validator(weights)
+        if not math.isfinite(scores["loss"]):
             raise self._diverged()
-        return Validation(
-            step=state.step,
-            minutes=state.seconds / 60,
-            loss=loss,
-            perplexity=math.exp(min(loss, 100)),
-            bleu=bleu,
-            train_loss=state.train_loss,
-            also_valid={name: self._also_scored(name, weights) for name in self._also} or None,
-            **dict(zip(("word_error_rate", "symbol_error_rate"), error_rates, strict=False)),
-        )
-
-    def _also_scored(self, name: str, weights: Arrays) -> dict[str, float]:
-        (loss, bleu, *_), before = self._also[name](weights), self._state.parent_bleu
-        scores = {"loss": loss, "perplexity": math.exp(min(loss, 100)), "bleu": bleu}
-        return scores | ({"parent_bleu": before[name]} if name in before else {})
+        also = {name: self._validator(weights, name) for name in self._also_valid}
+        for name in also.keys() & state.parent_bleu.keys():
+            also[name]["parent_bleu"] = state.parent_bleu[name]
+        progress = {"step": state.step, "minutes": state.seconds / 60, "train_loss": state.train_loss}
+        return Validation(**progress, **scores, also_valid=also or None)
 
     def _end_callbacks(self) -> None:
         """The run keeps the weights that they leave in the model, as with `restore_best_weights`."""

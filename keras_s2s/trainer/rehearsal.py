@@ -38,9 +38,9 @@ class Rehearsal:
 
     def _translate(self, weights: Arrays, manifest: Manifest, tokenizer: Tokenizer) -> None:
         parent = build_model(manifest.config, tokenizer.size)
-        for name, variable in named_variables(parent).items():
-            self.arrays[PREFIX + name] = weights[name].astype(np.float32)
-            variable.assign(self.arrays[PREFIX + name])
+        own = {PREFIX + name: weights[name].astype(np.float32) for name in named_variables(parent)}
+        parent.set_weights(list(own.values()))
+        self.arrays |= own
         inference = Inference(parent, tokenizer.banned_ids, length_ratio=1)
         inputs = np.zeros((len(self.arrays[SOURCES]), 1 + _TARGET_LENGTH), np.int32)
         inputs[:, 0] = START

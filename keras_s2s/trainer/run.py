@@ -20,12 +20,12 @@ from keras_s2s.corpora.memory import Pairs, Source, source_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer import preparation
+from keras_s2s.trainer import resuming
 from keras_s2s.trainer.checkpoints import Checkpoint, saved_checkpoints
 from keras_s2s.trainer.cluster import Cluster
 from keras_s2s.trainer.data.training_data import TrainingData, read_training_data
 from keras_s2s.trainer.planning.hardware import Hardware, prefer_onednn
-from keras_s2s.trainer.preparation import Start
+from keras_s2s.trainer.planning.plan import Plan, begin
 from keras_s2s.trainer.state import TrainingResult
 
 if TYPE_CHECKING:
@@ -96,8 +96,7 @@ def train(
         2
     """
     started_at = time.monotonic() if started_at is None else started_at
-    flags = {"training.max_minutes": max_minutes, "training.max_steps": max_steps, "training.seed": seed}
-    settings = load_config(config, set).updated({k: v for k, v in flags.items() if v is not None})
+    settings = load_config(config, set).with_training(max_minutes=max_minutes, max_steps=max_steps, seed=seed)
     if _is_given(train) == bool(tfds):
         raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
@@ -123,12 +122,12 @@ def train(
     if parent:
         if parent.path.resolve() == run.path.resolve():
             raise UserError(f"{named('init_from')} must name another folder than {named('output')}")
-        settings = preparation.inherited(settings, parent)
+        settings = resuming.inherited(settings, parent)
 
     with contextlib.ExitStack() as stack:
         if cluster.is_chief:
-            stack.enter_context(preparation.locked(run.path))
-        resuming = cluster.is_chief and preparation.can_resume(run, settings, parent)
+            stack.enter_context(resuming.locked(run.path))
+        is_resumed = cluster.is_chief and resuming.can_resume(run, settings, parent)
         # Joining must come before any TensorFlow operation, and TFDS runs some. A missing GPU is better
         # found before a large corpus is read.
         if tfds or device == "gpu":
@@ -144,25 +143,28 @@ def train(
         data = read_training_data(*corpora, settings.data, cache_folder, mixed, watched)
         stack.callback(data.store.close)
 
-        start = preparation.resume(run, settings, data) if resuming else None
+        checkpoint = resuming.resume(run, settings, data) if is_resumed else None
         cluster.join()
         logger.info("training on %s", cluster.describe())
         logger.info("%s", data.describe())
-        if cluster.is_chief and not start:
-            start = preparation.begin(run, settings, data, Hardware.detect(cluster.replicas), parent)
-        start = _shared(cluster, start, data)
-        state = start.checkpoint.state
+        hardware = Hardware.detect(cluster.replicas)
+        if cluster.is_chief and not checkpoint:
+            begin(run, settings, data, hardware, parent)
+            checkpoint = resuming.first_checkpoint(run, parent)
+        manifest, tokenizer, checkpoint = _shared(cluster, run, checkpoint, data)
+        state = checkpoint.state
         if state.progress >= 1 or state.stopped_early:
             logger.info("%s has finished, at step %d; a larger budget carries it on", run.path, state.step)
             return TrainingResult.of(run.path, state)
-        if resuming:
+        if is_resumed:
             logger.info("resuming from step %d", state.step)
 
         from keras_s2s.trainer.loop import TrainingLoop
 
         # Graphs and models refer to themselves, and Python cannot tell how much memory they hold.
         stack.callback(gc.collect)
-        return TrainingLoop(run, start, data, cluster, started_at, callbacks or ()).run()
+        plan = Plan(manifest, tokenizer, data, hardware)
+        return TrainingLoop(run, plan, checkpoint, cluster, started_at, callbacks or ()).run()
 
 
 def _is_given(pairs: Pairs | None) -> bool:
@@ -204,19 +206,23 @@ def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | No
     return RunFolder(folder) if folder and (RunFolder(folder).path / MANIFEST).is_file() else None
 
 
-def _shared(cluster: Cluster, start: Start | None, data: TrainingData) -> Start:
-    """The chief's `start`, on every worker, so that the others need no access to the run folder."""
-    if cluster.workers == 1:
-        assert start
-        return start
+def _shared(
+    cluster: Cluster, run: RunFolder, checkpoint: Checkpoint | None, data: TrainingData
+) -> tuple[Manifest, Tokenizer, Checkpoint]:
+    """Only the chief has a `checkpoint`. The other workers need no access to the run folder."""
+    if checkpoint and cluster.workers == 1:
+        return run.manifest, run.load_tokenizer(), checkpoint
     message = io.BytesIO()
-    if start:
-        files = {MANIFEST: start.manifest.model_dump_json().encode(), TOKENIZER: start.tokenizer.model_bytes}
+    if checkpoint:
+        files = {
+            MANIFEST: run.manifest.model_dump_json().encode(),
+            TOKENIZER: run.load_tokenizer().model_bytes,
+        }
         as_arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
-        np.savez(message, allow_pickle=False, **as_arrays, **start.checkpoint.packed())
+        np.savez(message, allow_pickle=False, **as_arrays, **checkpoint.packed())
     arrays = dict(np.load(io.BytesIO(cluster.broadcast(message.getvalue()))))
     manifest = Manifest.model_validate_json(arrays.pop(MANIFEST).tobytes())
     tokenizer = Tokenizer(arrays.pop(TOKENIZER).tobytes())
     if cluster.greatest([manifest.data_fingerprint != data.fingerprint])[0]:
         raise UserError("the workers read different data; give each the same corpora and settings")
-    return Start(manifest, tokenizer, Checkpoint.unpacked(arrays))
+    return manifest, tokenizer, Checkpoint.unpacked(arrays)

@@ -51,7 +51,7 @@ def test_a_few_pairs_teach_their_words_and_leave_the_rest_alone(tmp_path):
     ],
 )
 def test_only_short_sentences_with_spaces_and_no_language_tag_run_on(pair, added):
-    assert with_run_ons(lambda pairs, _: pairs)([Pair(*pair)] * 2, "1") == [pair, pair, *added]
+    assert with_run_ons([Pair(*pair)] * 2, "1") == [pair, pair, *added]
 
 
 def test_a_resumed_run_rehearses_against_the_same_parent(run_folder, tmp_path):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.trainer.preparation import locked
+from keras_s2s.trainer.resuming import locked
 
 COMMAND = [sys.executable, "-m", "keras_s2s"]
 EXPORTS = {

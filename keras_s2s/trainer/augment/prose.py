@@ -5,7 +5,7 @@ here is made to both sides, so that the pair stays a true translation.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from keras_s2s.corpora import Pair
@@ -17,10 +17,7 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augment.made_up import MadeUp
 from keras_s2s.trainer.augment.word_links import Link, WordLinks, joined, numerals
 
-SAMPLE_PAIRS = 40_000
 FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
-# From pairs and a seed to as many changed pairs.
-Augment = Callable[[Iterable[Pair], str], Iterator[Pair]]
 
 # The share of pairs that get each change to their words. A pair gets at most one.
 _COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04

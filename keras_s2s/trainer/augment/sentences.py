@@ -1,7 +1,4 @@
-"""Cuts the long pairs of a respelling task where translating cuts a source.
-
-In characters, a long sentence would not fit the model, and much of such a corpus's text is in those.
-"""
+"""Changes to where pairs end: long ones are cut into clauses, and short ones run together."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -12,25 +9,21 @@ from rapidfuzz.distance import Levenshtein
 from keras_s2s.corpora import Pair
 from keras_s2s.text.conventions import LANGUAGE_TAG
 from keras_s2s.text.sentences import split_to_respell
-from keras_s2s.trainer.augment.prose import FINAL_STOP, Augment
+from keras_s2s.trainer.augment.prose import FINAL_STOP
 
 # A signature does not split, so the model must also know sentences that fit but would be cut.
 _SHARE_LEFT_WHOLE = 0.25
+_ONE_IN = 3
+# Two longer ones might not fit the model.
+_MOST_CHARACTERS = 100
 
 
-def in_clauses(max_characters: int, augment: Augment | None = None) -> Augment:
-    """Cuts pairs, and then gives them to `augment`."""
-
-    def cut(pairs: Iterable[Pair], random: Random) -> Iterator[Pair]:
-        for pair in pairs:
-            stays = max(map(len, pair)) < max_characters and random.random() < _SHARE_LEFT_WHOLE
-            yield from [pair] if stays else _clauses(pair, max_characters)
-
-    def changed(pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
-        clauses = cut(pairs, Random(f"clauses {seed}"))
-        return augment(clauses, seed) if augment else clauses
-
-    return changed
+def in_clauses(max_characters: int, pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
+    """In characters, a long sentence would not fit the model, and much of a corpus's text is in those."""
+    random = Random(f"clauses {seed}")
+    for pair in pairs:
+        stays = max(map(len, pair)) < max_characters and random.random() < _SHARE_LEFT_WHOLE
+        yield from [pair] if stays else _clauses(pair, max_characters)
 
 
 def _clauses(pair: Pair, max_characters: int) -> Iterator[Pair]:
@@ -48,23 +41,16 @@ def _clauses(pair: Pair, max_characters: int) -> Iterator[Pair]:
     yield Pair(source[in_source:], target[in_target:])
 
 
-_ONE_IN = 3
-# Two longer ones might not fit the model.
-_MOST_CHARACTERS = 100
+def with_run_ons(pairs: Iterable[Pair], _seed: str) -> list[Pair]:
+    """Join some shuffled pairs, for a small corpus whose new words may never stand anywhere but last.
 
-
-def with_run_ons(augment: Augment) -> Augment:
-    """Adds to shuffled pairs, and then gives them to `augment`."""
-
-    def more(pairs: Iterable[Pair]) -> list[Pair]:
-        given = list(pairs)
-        run_ons = [
-            Pair(*(f"{FINAL_STOP.sub('', start)} {end}" for start, end in zip(first, second, strict=True)))
-            for first, second in list(pairwise(filter(_can_run_on, given)))[::_ONE_IN]
-        ]
-        return given + run_ons
-
-    return lambda pairs, seed: augment(more(pairs), seed)
+    A model that has seen a word only before a full stop ends the sentence there, or else breaks the word off.
+    """
+    given = list(pairs)
+    return given + [
+        Pair(*(f"{FINAL_STOP.sub('', start)} {end}" for start, end in zip(first, second, strict=True)))
+        for first, second in list(pairwise(filter(_can_run_on, given)))[::_ONE_IN]
+    ]
 
 
 def _can_run_on(pair: Pair) -> bool:

@@ -70,35 +70,24 @@ class WordLinks:
     def __call__(self, source: str, target: str) -> list[Link]:
         """In the source's order. Two words are linked if each stands once and is the other's best match."""
         sources, targets = self._words(source), self._words(target)
-        candidates = [
-            (
-                2.0
-                if word == other and not source[sources[word] or slice(0)].islower()
-                else scores.get(other, 0.0),
-                word,
-                other,
-            )
-            for word in sources
-            for scores in [self._scores.get(word, {})]
-            for other in targets
-            if other in scores or other == word
-        ]
+        candidates = []
+        for word, place in sources.items():
+            scores = self._scores.get(word, {})
+            if word in targets:  # The same word on both sides is a sure link, unless it is in lower case.
+                scores = scores | {
+                    word: scores.get(word, 0.0) if source[place or slice(0)].islower() else 2.0
+                }
+            candidates += [(scores[other], word, other) for other in targets if other in scores]
         links, linked_sources, linked_targets = [], set(), set()
         for score, word, other in sorted(candidates, reverse=True):
             left, right = sources[word], targets[other]
             if score and left and right and word not in linked_sources and other not in linked_targets:
                 # Such as "ll" in "we'll", and "don" in "don't"; but not "cat" in "cat's".
-                is_clitic = source[: left.start].endswith(_APOSTROPHES) or _CONTRACTION.match(
+                is_clitic = source.endswith(_APOSTROPHES, 0, left.start) or _CONTRACTION.match(
                     source, left.stop
                 )
-                links.append(
-                    Link(
-                        left,
-                        right,
-                        source[left] == target[right],
-                        0.0 if is_clitic else self._rarities.get(word, 1.0),
-                    )
-                )
+                rarity = 0.0 if is_clitic else self._rarities.get(word, 1.0)
+                links.append(Link(left, right, source[left] == target[right], rarity))
             linked_sources.add(word)
             linked_targets.add(other)
         return sorted(links, key=lambda link: link.source.start)

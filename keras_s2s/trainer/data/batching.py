@@ -15,7 +15,7 @@ import tensorflow as tf
 from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START
-from keras_s2s.trainer.augment.prose import Augment
+from keras_s2s.trainer.augment import Augment
 from keras_s2s.trainer.data.buckets import Bucket, plan_batches
 from keras_s2s.trainer.data.pair_store import PairStore
 
@@ -109,11 +109,9 @@ class BatchStream:
 
     def _read(self, number: int) -> np.ndarray:
         epoch, within = divmod(int(number), self.windows_per_epoch)
-        indices = self._windows_of(epoch)[within]
-        if self._augment:
-            pairs = self._augment(self._store.pairs(indices), f"{self._seed} {number}")
-            return np.array([[source.encode(), target.encode()] for source, target in pairs], object)
-        return np.array([record.split(b"\t") for record in self._store.records(indices)], object)
+        pairs = self._store.pairs(self._windows_of(epoch)[within])
+        changed = self._augment(pairs, f"{self._seed} {number}") if self._augment else pairs
+        return np.array([[source.encode(), target.encode()] for source, target in changed], object)
 
     def _plan(self, number: int, sources: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
         """Each batch's bucket, all the batches' pairs end to end, and each batch's number of pairs."""

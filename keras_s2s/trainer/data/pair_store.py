@@ -4,9 +4,8 @@ import hashlib
 import itertools
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -57,38 +56,10 @@ class PairStore:
         nearest = np.searchsorted(wanted, self._source_hashes).clip(max=len(wanted) - 1)
         return wanted[nearest] == self._source_hashes
 
-    def records(self, indices: np.ndarray) -> list[bytes]:
-        """UTF-8 "source<tab>target" for each index."""
-        starts, ends = self._offsets[indices].tolist(), self._offsets[indices + 1].tolist()
-        descriptor = self._file.fileno()
-        return [os.pread(descriptor, end - start - 1, start) for start, end in zip(starts, ends, strict=True)]
-
     def pairs(self, indices: np.ndarray) -> list[Pair]:
-        return [Pair(*record.decode().split("\t")) for record in self.records(indices)]
+        places = zip(self._offsets[indices].tolist(), self._offsets[indices + 1].tolist(), strict=True)
+        records = (os.pread(self._file.fileno(), end - start - 1, start) for start, end in places)
+        return [Pair(*record.decode().split("\t")) for record in records]
 
     def close(self) -> None:
         self._file.close()
-
-
-class Part(NamedTuple):
-    """One corpus of a mix."""
-
-    name: str
-    share: float
-    indices: np.ndarray  # of its pairs in the store
-    mean_length: float  # of a target
-
-
-def drawn(parts: Sequence[Part], random: np.random.Generator) -> np.ndarray:
-    """About as many pairs as all the corpora have. None comes again before all of its corpus have come."""
-    chosen = []
-    for part, count in zip(parts, pair_counts(parts), strict=True):
-        passes, rest = divmod(count, len(part.indices))
-        chosen += [np.tile(part.indices, passes), random.choice(part.indices, rest, replace=False)]
-    return np.concatenate(chosen)
-
-
-def pair_counts(parts: Sequence[Part]) -> list[int]:
-    weights = [part.share / part.mean_length for part in parts]
-    total = sum(len(part.indices) for part in parts)
-    return [max(1, round(total * weight / sum(weights))) for weight in weights]

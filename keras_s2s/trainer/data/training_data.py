@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,31 @@ from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.no_break import Spacing
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.data.pair_store import PairStore, Part, drawn
+from keras_s2s.trainer.data.pair_store import PairStore
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 0.05
 _PAIRS_FOR_A_MEAN = 5000
+
+
+class Part(NamedTuple):
+    """One corpus of a mix."""
+
+    name: str
+    share: float
+    indices: np.ndarray  # of its pairs in the store
+    mean_length: float  # of a target
+
+
+def mixed_epoch(parts: Sequence[Part], random: np.random.Generator) -> np.ndarray:
+    """About as many pairs as all the corpora have. None comes again before all of its corpus have come."""
+    weights = [part.share / part.mean_length for part in parts]
+    total, chosen = sum(len(part.indices) for part in parts), []
+    for part, weight in zip(parts, weights, strict=True):
+        passes, rest = divmod(max(1, round(total * weight / sum(weights))), len(part.indices))
+        chosen += [np.tile(part.indices, passes), random.choice(part.indices, rest, replace=False)]
+    return np.concatenate(chosen)
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,7 @@ class TrainingData:
 
     def epoch(self, random: np.random.Generator) -> np.ndarray:
         """The pairs of one epoch, not yet shuffled."""
-        return drawn(self.mix, random) if self.mix else self.indices
+        return mixed_epoch(self.mix, random) if self.mix else self.indices
 
     def in_tokens(self, tokenizer: Tokenizer) -> "TrainingData":
         """Until there is a tokenizer, a mix is weighed in characters."""
@@ -65,6 +85,10 @@ class TrainingData:
 
     def sample(self, count: int) -> list[Pair]:
         return self.store.pairs(_sample(self.epoch(np.random.default_rng(0)), count))
+
+    def size(self, indices: np.ndarray) -> int:
+        """In bytes."""
+        return int(self.store.sizes()[indices].sum())
 
     def longest(self, count: int) -> list[Pair]:
         sizes = self.store.sizes()[self.indices]
@@ -154,12 +178,8 @@ def _warn_of_overlap(store: PairStore, valid: list[Pair], what: str = "validatio
     repeats = np.flatnonzero(store.has_source_in(source for source, _ in valid))
     seen = {source for source, _ in store.pairs(repeats)}
     if count := sum(source in seen for source, _ in valid):
-        logger.warning(
-            "%d of %d %s are also in training, which flatters the validation scores",
-            count,
-            len(valid),
-            what,
-        )
+        flattery = "are also in training, which flatters the validation scores"
+        logger.warning("%d of %d %s %s", count, len(valid), what, flattery)
 
 
 def _sample(indices: np.ndarray, count: int) -> np.ndarray:

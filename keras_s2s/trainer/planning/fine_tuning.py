@@ -1,4 +1,4 @@
-"""The settings with which a small corpus teaches a trained model its words, and leaves the rest alone."""
+"""How a small corpus teaches a trained model its words, and leaves the rest alone: it rehearses."""
 
 import logging
 import math
@@ -34,6 +34,13 @@ _SETTINGS = {
     "training.jit": "off",
     "training.precision": "float32",
 }
+# What rehearsal needs is part of each checkpoint, under names that start so.
+PREFIX = "rehearsal/"
+SOURCES = f"{PREFIX}source_ids"
+_ROWS = 4096
+_FEWEST_WORDS, _MOST_WORDS = 2, 8
+# A piece that the parent's sources hardly had shares a pair with fewer target pieces than this.
+_FEWEST_COMPANIONS = 40
 
 
 def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None) -> Config:
@@ -43,7 +50,7 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
         if weight:
             raise UserError(f"training.rehearsal needs {named('init_from')}, of a run that has its {LEXICON}")
         return config
-    size = int(data.store.sizes()[data.indices].sum())
+    size = data.size(data.indices)
     scale = math.sqrt(max(1, size / _TINY_BYTES))
     if weight is None and not data.mix and _has_the_languages_of(parent, data):
         # A parent that was fine-tuned itself knows more than its own corpus.
@@ -58,12 +65,11 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
         return config
     logger.info("rehearsing what the parent knows, with the weight %g (training.rehearsal)", weight)
     choices = {**_SETTINGS, "training.rehearsal": weight}
-    if not (config.training.max_minutes or config.training.max_steps):
+    if not config.training.has_budget:
         # By the clock, a busy machine would make too few updates to learn anything.
         choices["training.max_steps"] = round(_TINY_STEPS * scale)
         logger.info("no budget was given, so this corpus gets %d updates", choices["training.max_steps"])
-    given = {name for name, value in config.settings(only_given=True).items() if value not in (None, "auto")}
-    return config.updated({name: value for name, value in choices.items() if name not in given})
+    return config.with_defaults(choices)
 
 
 def _has_the_languages_of(parent: RunFolder, data: TrainingData) -> bool:
@@ -71,17 +77,8 @@ def _has_the_languages_of(parent: RunFolder, data: TrainingData) -> bool:
     return all(same_language(new, old) for new, old in sides if new and old)
 
 
-# What rehearsal needs is part of each checkpoint, under names that start so.
-PREFIX = "rehearsal/"
-SOURCES = f"{PREFIX}source_ids"
-_ROWS = 4096
-_FEWEST_WORDS, _MOST_WORDS = 2, 8
-# A piece that the parent's sources hardly had shares a pair with fewer target pieces than this.
-_FEWEST_COMPANIONS = 40
-
-
 def made_up_sources(parent: RunFolder) -> np.ndarray:
-    """Ids [rows, S], from the pieces that the parent's lexicon shows to have been in its sources."""
+    """Ids [rows, S], of random words from the parent's lexicon, as a run folder holds none of its corpus."""
     tokenizer, lexicon = parent.load_tokenizer(), parent.load_lexicon()
     companions = np.count_nonzero(lexicon, 1) * (np.arange(len(lexicon)) > END)
     known = np.flatnonzero(companions >= min(_FEWEST_COMPANIONS, np.median(companions[companions > 0])))

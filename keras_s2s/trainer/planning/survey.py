@@ -15,6 +15,7 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
 from keras_s2s.text.sides import SENTENCES, SYMBOLS, sides_of
 from keras_s2s.text.spans import find_spans
+from keras_s2s.text.task import TRANSLATION
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 from keras_s2s.trainer.augment.stems import shared_stem
 
@@ -36,32 +37,24 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     if tags:
         pairs = [Pair(LANGUAGE_TAG.sub("", source, count=1) or source, target) for source, target in pairs]
     sample = pairs[:_SAMPLE_PAIRS]
-    inherited = parent or _task(sample)
+    known = parent or _kind_of(sample)
     # Where sentences are only respelt, their capitals pass through.
-    has_case = (
-        bool(parent.spellings)
-        if parent
-        else inherited.prose and not inherited.copies and _follows_case(sample)
-    )
+    has_case = parent.spellings if parent else known.task == TRANSLATION and _follows_case(sample)
     spellings = usual_spellings(source for source, _ in pairs) if has_case else []
-    doubled = Counter(
+    phrases = Counter(
         phrase for _, target in pairs[: 3 * _SAMPLE_PAIRS] for phrase in doubled_phrases(target)
     )
+    doubled = [phrase for phrase, count in phrases.most_common(100) if count > 2]
+    old_spellings = known.spellings.split()
     return replace(
-        inherited,
+        known,
         language_tags=tuple(
-            sorted({*inherited.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})
+            sorted({*known.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})
         ),
-        doubled=tuple(
-            sorted({*inherited.doubled, *(phrase for phrase, count in doubled.most_common(100) if count > 2)})
-        ),
+        doubled=tuple(sorted({*known.doubled, *doubled})),
         # Of two spellings the later counts, so the parent's stay.
-        spellings=" ".join(
-            dict.fromkeys(
-                [*sorted(set(spellings) - set(inherited.spellings.split())), *inherited.spellings.split()]
-            )
-        ),
-        names=tuple(sorted({*inherited.names, *(_names(pairs, spellings) if spellings else ())})),
+        spellings=" ".join([*sorted(set(spellings) - set(old_spellings)), *old_spellings]),
+        names=tuple(sorted({*known.names, *(_names(pairs, spellings) if spellings else ())})),
     )
 
 
@@ -76,7 +69,7 @@ def _names(pairs: Sequence[Pair], spellings: Sequence[str]) -> list[str]:
     return [word for word, count in kept.most_common(_MOST_NAMES) if count >= 0.9 * seen[word]]
 
 
-def _task(pairs: Sequence[Pair]) -> Conventions:
+def _kind_of(pairs: Sequence[Pair]) -> Conventions:
     source, target = sides_of(*zip(*pairs, strict=True))
     if prose := SYMBOLS not in (source, target) and _is_prose(pairs):
         source = target = SENTENCES

@@ -5,9 +5,11 @@ from collections import Counter
 
 import numpy as np
 
+from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.config import Config
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, tags_in
+from keras_s2s.text.task import Task
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
@@ -19,48 +21,60 @@ _DESCRIBED = {SENTENCES: "sentences", LETTERS: "words spelled in letters", SYMBO
 _CHUNK_PAIRS = 50_000
 
 
-def choose_kind(task: Conventions) -> str:
-    kind = "symbols" if task.word_level else "char" if task.respells else "bpe"
-    source, target = _DESCRIBED[task.source], _DESCRIBED[task.target]
-    sides = (
-        f"both sides are {source}"
-        if source == target
-        else f"the sources are {source} and the targets {target}"
+def with_kind(config: Config, conventions: Conventions) -> Config:
+    """The task's kind of tokenizer, unless one is set."""
+    if config.tokenizer.kind:
+        return config
+    source, target, kind = (
+        _DESCRIBED[conventions.source],
+        _DESCRIBED[conventions.target],
+        conventions.task.tokenizer,
     )
-    copies = ", and a target repeats most of its source" if task.copies else ""
-    logger.info("%s%s, so tokenizer.kind is %s", sides, copies, kind)
-    return kind
+    sides = f"the sources are {source} and the targets {target}"
+    copies = ", and a target repeats most of its source" if conventions.copies else ""
+    logger.info(
+        "%s%s, so tokenizer.kind is %s",
+        f"both sides are {source}" if source == target else sides,
+        copies,
+        kind,
+    )
+    return config.updated({"tokenizer.kind": kind})
 
 
-def learn(config: Config, data: TrainingData, task: Conventions) -> Tokenizer:
-    settings = config.tokenizer
+def learn(config: Config, data: TrainingData, conventions: Conventions) -> Tokenizer:
+    settings, task = config.tokenizer, conventions.task
     assert settings.kind and settings.vocab_size
     pairs = data.sample(settings.sample_pairs)
     if settings.kind != "symbols":
-        texts, marks = (text for pair in pairs for text in pair), config.training.augment and task.prose
+        texts, marks = (
+            (text for pair in pairs for text in pair),
+            config.training.augment and task.augmenter == "prose",
+        )
         return learn_tokenizer(texts, settings.kind, settings.vocab_size, marks=marks, spacing=data.spacing)
     sources, targets = zip(*pairs, strict=True)
-    if task.source == SYMBOLS:
+    if conventions.source == SYMBOLS:
         whole = sorted({f" {symbol}" for source in sources for symbol in source.split(" ")})
     else:
         # A tag of one letter is left to be spelled, or it would also swallow the first letter of a word.
         whole = [tag for tag in tags_in(sources, targets) if len(tag.strip()) > 1]
-    return learn_symbol_tokenizer(
-        sources if task.target == SYMBOLS else sources + targets,
-        whole,
-        [f" {symbol}" for symbol in _target_symbols(data)] if task.target == SYMBOLS else [],
-        settings.vocab_size if task.source == SENTENCES else None,
-        None if task.target == SYMBOLS else data.spacing,
-    )
+    size = settings.vocab_size if conventions.source == SENTENCES else None
+    if task.writes_symbols:
+        return learn_symbol_tokenizer(
+            sources, whole, [f" {one}" for one in _target_symbols(data)], size, None
+        )
+    return learn_symbol_tokenizer(sources + targets, whole, [], size, data.spacing)
 
 
-def warn_of_new_symbols(tokenizer: Tokenizer, data: TrainingData, task: Conventions) -> None:
-    if task.target == SYMBOLS and (new := tokenizer.unwritable(_target_symbols(data))):
+def inherit(parent: RunFolder, data: TrainingData, task: Task) -> Tokenizer:
+    tokenizer = parent.load_tokenizer()
+    is_closed = task.writes_symbols and parent.config.tokenizer.kind == "symbols"
+    if is_closed and (new := tokenizer.unwritable(_target_symbols(data))):
         logger.warning(
             "the model can write only the symbols of its first corpus, and so not %s; for those, train a new "
             "model on both corpora",
             " ".join(new[:20]),
         )
+    return tokenizer
 
 
 def _target_symbols(data: TrainingData) -> list[str]:

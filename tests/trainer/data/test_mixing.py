@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from keras_s2s import RunFolder, UserError, open_corpus, train
 from keras_s2s.config import DataConfig
 from keras_s2s.tokenizer.learning import learn_tokenizer
-from keras_s2s.trainer.data.pair_store import Part, drawn
-from keras_s2s.trainer.data.training_data import read_training_data
+from keras_s2s.trainer.data.training_data import Part, mixed_epoch, read_training_data
 from tests.conftest import toy_pairs
 
 SHORT = [(f"short {number}", f"court {number}") for number in range(400)]
@@ -24,7 +23,7 @@ def test_no_pair_comes_again_before_the_rest_of_its_corpus(corpora):
         Part("", share, 1000 * number + np.arange(size), length)
         for number, (share, size, length) in enumerate(corpora)
     ]
-    times = Counter(drawn(parts, np.random.default_rng(1)).tolist())
+    times = Counter(mixed_epoch(parts, np.random.default_rng(1)).tolist())
     for part in parts:
         own = [times[index] for index in part.indices.tolist()]
         assert max(own) - min(own) <= 1 <= max(own)

@@ -6,7 +6,7 @@ from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokens import END
 from keras_s2s.trainer.data.training_data import read_training_data
-from keras_s2s.trainer.planning.lengths import Lengths
+from keras_s2s.trainer.planning.plan import Lengths
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@ import os
 import pytest
 
 from keras_s2s.config import TrainingConfig, load_config
-from keras_s2s.trainer.planning.defaults import choose_budget_and_vocabulary, choose_training
+from keras_s2s.errors import UserError
+from keras_s2s.text.task import TRANSLATION, TRANSLITERATION
+from keras_s2s.trainer.planning.defaults import defaults_for
 from keras_s2s.trainer.planning.hardware import Hardware, keep_operations_whole
 from keras_s2s.trainer.reporting import TimeLeft
 from keras_s2s.trainer.state import RunState, Validation, budget_spent, learning_rate
@@ -11,9 +13,11 @@ from keras_s2s.trainer.state import RunState, Validation, budget_spent, learning
 CPU = Hardware(cores=2, bfloat16=True, avx512=True)
 
 
-def chosen(pairs, *settings, hardware=CPU, fine_tuning=False):
-    config = choose_budget_and_vocabulary(load_config(None, settings), 130 * pairs, hardware)
-    return choose_training(config, 15 * pairs, config.tokenizer.vocab_size, hardware, fine_tuning)
+def chosen(pairs, *settings, hardware=CPU, fine_tuning=False, task=TRANSLATION):
+    defaults = defaults_for(task, load_config(None, settings), hardware)
+    defaults.choose_size(130 * pairs)
+    defaults.choose_training(15 * pairs, defaults.config.tokenizer.vocab_size, fine_tuning)
+    return defaults.config
 
 
 def test_the_learning_rate_rises_holds_and_falls_to_zero():
@@ -164,3 +168,13 @@ def test_operations_stay_whole_only_where_no_core_would_idle(monkeypatch, flags,
 def test_a_model_with_the_lexical_shortcut_gets_more_pieces(width, pieces):
     config = chosen(30_000, f"model.width={width}", "training.max_minutes=10")
     assert config.tokenizer.vocab_size == pieces
+
+
+def test_the_lexical_shortcut_is_never_on_without_the_copy_head():
+    with pytest.raises(UserError, match=r"model\.lexical .* model\.copy=false"):
+        load_config(None, ["model.lexical=true", "model.copy=false"])
+    assert not chosen(30_000, "model.width=256", "model.copy=false").model.lexical
+    words = "tokenizer.kind=symbols", "model.width=256"
+    unasked = chosen(30_000, *words, task=TRANSLITERATION).model
+    asked = chosen(30_000, *words, "model.lexical=true", task=TRANSLITERATION).model
+    assert (unasked.copy, unasked.lexical, asked.copy, asked.lexical) == (False, False, True, True)

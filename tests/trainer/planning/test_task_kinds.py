@@ -22,8 +22,8 @@ from keras_s2s.trainer.augment.sentences import in_clauses
 from keras_s2s.trainer.augment.stems import NewStems
 from keras_s2s.trainer.data.training_data import read_training_data
 from keras_s2s.trainer.planning.hardware import Hardware
+from keras_s2s.trainer.planning.plan import begin
 from keras_s2s.trainer.planning.survey import survey
-from keras_s2s.trainer.preparation import begin
 from keras_s2s.trainer.state import RunState, Validation
 from tests.conftest import toy_pairs
 from tests.word_tasks import ENDINGS, SOUNDS, inflections, pronunciations
@@ -45,8 +45,8 @@ def begun(path, pairs, *settings, parent=None):
     config, run = load_config(None, ["training.max_minutes=5", *settings]), RunFolder(path)
     path.mkdir(exist_ok=True)
     data = read_training_data(open_corpus(pairs), None, config.data, None)
-    start = begin(run, config, data, Hardware(2, False), parent)
-    return start.manifest.config, start.tokenizer
+    begin(run, config, data, Hardware(2, False), parent)
+    return run.config, run.load_tokenizer()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_respelt_pair_is_cut_at_the_same_words_on_both_sides(words):
         return text.replace("vn", "un").replace("eſtoit", "était").replace("auoir", "avoir")
 
     source = " ".join(words)
-    clauses = list(in_clauses(60)([Pair(source, respelt(source))], ""))
+    clauses = list(in_clauses(60, [Pair(source, respelt(source))], ""))
     assert " ".join(clause.source for clause in clauses) == source
     assert all(respelt(old) == new and len(old) < 60 for old, new in clauses)
 

@@ -1,44 +1,24 @@
-"""Make a run folder ready to train in: a new one, or one to resume. Only the chief worker does this."""
+"""Take a run folder, and find the checkpoint to go on from. Only the chief worker does this."""
 
 import contextlib
 import fcntl
 import logging
 import os
-import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from keras_s2s.artifacts.files import PARTIAL_SUFFIX
-from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
-from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
+from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, RunFolder
 from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.sides import SENTENCES
-from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.augment.sentences import in_clauses
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.data.training_data import TrainingData
-from keras_s2s.trainer.planning import defaults, vocabulary
-from keras_s2s.trainer.planning.fine_tuning import SOURCES, made_up_sources, with_rehearsal
-from keras_s2s.trainer.planning.hardware import Hardware
-from keras_s2s.trainer.planning.lengths import Lengths
-from keras_s2s.trainer.planning.survey import survey
+from keras_s2s.trainer.planning.fine_tuning import SOURCES, made_up_sources
 from keras_s2s.trainer.state import RunState, budget_spent
 
 logger = logging.getLogger(__name__)
 
-_LEXICON_PAIRS = 100_000
 _BUDGET = ("training.max_minutes", "training.max_steps")
-
-
-class Start(NamedTuple):
-    """All that a worker needs, besides the data, to take the next step."""
-
-    manifest: Manifest
-    tokenizer: Tokenizer
-    checkpoint: Checkpoint  # of a new run, it has no arrays, or only the weights to fine-tune
 
 
 @contextlib.contextmanager
@@ -74,14 +54,13 @@ def inherited(config: Config, parent: RunFolder) -> Config:
     _refuse_ensemble(parent)
     parent.load_weights()
     fixed = {name: value for name, value in parent.config.settings().items() if _shapes_the_model(name)}
-    for name, value in config.settings(only_given=True).items():
-        if name in fixed and value not in (None, fixed[name]):
+    for name, value in config.chosen().items():
+        if name in fixed and value != fixed[name]:
             raise UserError(
                 f"{name} is {fixed[name]} in {parent.path}, and {named('init_from')} cannot make it {value}"
             )
-    given = config.settings(only_given=True)
     kept = {"model.max_tokens": parent.max_tokens, "model.beam_size": parent.beam_size}
-    return config.updated({**kept, **given, **fixed})
+    return config.with_defaults(kept).updated(fixed)
 
 
 def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool:
@@ -134,15 +113,14 @@ def _shapes_the_model(name: str) -> bool:
     return name.startswith(("tokenizer.", "model.")) and name.removeprefix("model.") not in NOT_IN_THE_WEIGHTS
 
 
-def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
+def resume(run: RunFolder, config: Config, data: TrainingData) -> Checkpoint:
     if run.manifest.data_fingerprint != data.fingerprint:
         raise UserError(
             f"{run.path} was made with other data; give the same corpora to resume it, or choose another "
             f"{named('output')} (with {named('init_from', run.path)} to carry its model over)"
         )
     state, arrays = load_checkpoint(run.path)
-    stored = run.config.settings()
-    given = {name: value for name, value in config.settings(True).items() if value not in (None, "auto")}
+    stored, given = run.config.settings(), config.chosen()
     if any(name in given for name in _BUDGET):
         given = dict.fromkeys(_BUDGET) | given
     changes = {name: value for name, value in given.items() if value != stored[name]}
@@ -157,74 +135,12 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Start:
         for name, value in changes.items():
             logger.info("%s changes from %s to %s in %s", name, stored[name], value, run.path / MANIFEST)
         run.save_manifest(run.manifest.model_copy(update={"config": changed}))
-    return Start(run.manifest, run.load_tokenizer(), Checkpoint(state, arrays))
+    return Checkpoint(state, arrays)
 
 
-def begin(
-    run: RunFolder, config: Config, data: TrainingData, hardware: Hardware, parent: RunFolder | None
-) -> Start:
-    config = with_rehearsal(config, data, parent)
-    had_budget = config.training.max_minutes or config.training.max_steps
-    corpus_bytes = int(data.store.sizes()[data.indices].sum())
-    if parent and data.mix:  # It is the new corpus that has to be learned, however large the old ones are.
-        corpus_bytes = int(data.store.sizes()[data.mix[0].indices].sum() / data.mix[0].share)
-    conventions = survey(data.sample(_LEXICON_PAIRS), parent.manifest.conventions if parent else None)
-    if parent and not parent.manifest.conventions:  # A list of words does not make a translator word-level.
-        conventions = replace(conventions, source=SENTENCES, target=SENTENCES, copies=False)
-    if config.tokenizer.kind is None:
-        config = config.updated({"tokenizer.kind": vocabulary.choose_kind(conventions)})
-    if (
-        config.tokenizer.kind == "symbols"
-        and config.tokenizer.vocab_size
-        and not parent
-        and conventions.source != SENTENCES
-    ):
-        logger.warning(
-            "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
-        )
-    if not config.training.max_steps:
-        from keras_s2s.trainer.planning.speed import measured
-
-        hardware = measured(hardware, config.training.precision)
-        logger.info(
-            "measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9
-        )
-    config = defaults.choose_budget_and_vocabulary(config, corpus_bytes, hardware, conventions)
-    if not had_budget:
-        minutes = config.training.max_minutes
-        logger.info(
-            f"no budget was given, so this corpus gets %g minutes; {named('max_minutes')} changes that",
-            minutes,
-        )
-    tokenizer = parent.load_tokenizer() if parent else vocabulary.learn(config, data, conventions)
-    if parent and config.tokenizer.kind == "symbols":
-        vocabulary.warn_of_new_symbols(tokenizer, data, conventions)
-    data = data.in_tokens(tokenizer)
-    max_tokens = config.model.max_tokens
-    lengths = Lengths(data, tokenizer, max_tokens, in_clauses(max_tokens) if conventions.respells else None)
-    lengths.report_pairs_left_out()
-    config = defaults.choose_training(
-        config, lengths.corpus_tokens, tokenizer.size, hardware, bool(parent), conventions, bool(data.mix)
-    )
-    manifest = Manifest(
-        source_lang=data.source_lang or (parent.source_lang if parent else None),
-        target_lang=data.target_lang or (parent.target_lang if parent else None),
-        length_ratio=max(lengths.length_ratio(), parent.length_ratio if parent else 0),
-        train_pairs=len(data.indices),
-        data_fingerprint=data.fingerprint,
-        tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
-        fine_tuned=parent is not None,
-        config=config,
-        conventions=conventions,
-    )
-    sources, targets = map(tokenizer.encode, zip(*data.sample(_LEXICON_PAIRS), strict=True))
-    lexicon = learn_lexicon(sources, targets, tokenizer.size)
-    if parent and (parent.path / LEXICON).exists():
-        lexicon = merge_lexicons(parent.load_lexicon(), lexicon)
-    run.save_manifest(manifest)
-    run.save_tokenizer(tokenizer)
-    run.save_lexicon(lexicon)
-    weights = parent.load_weights() if parent else {}
-    if parent and config.training.rehearsal:
-        weights[SOURCES] = made_up_sources(parent)
-    return Start(manifest, tokenizer, Checkpoint(RunState(), weights))
+def first_checkpoint(run: RunFolder, parent: RunFolder | None) -> Checkpoint:
+    """It has no arrays, or only the weights to fine-tune and what rehearsing them needs."""
+    arrays = parent.load_weights() if parent else {}
+    if parent and run.config.training.rehearsal:
+        arrays[SOURCES] = made_up_sources(parent)
+    return Checkpoint(RunState(), arrays)
