@@ -56,19 +56,20 @@ def training_corpora(
     train: Source, valid: Source | None, options: ReadOptions, run: Directed | None
 ) -> tuple[Corpus, Corpus | None]:
     """`run` is the one to go on from. `options.columns` may be meant for just one of the two corpora."""
+    outcome = f"{named('columns')} is used only for the other corpus"
+    try:
+        corpus = from_pairs(train, options, run)
+    except OptionError as error:
+        if valid is not None and options.columns:
+            with contextlib.suppress(UserError):
+                corpus = from_pairs(train, replace(options, columns=None), run)
+                validation = _unless_reversed(from_pairs(valid, options, corpus), corpus)
+                logger.warning("%s, so %s", error.cause, outcome)
+                return corpus, validation
+        raise
     if valid is None:
-        return from_pairs(train, options, run), None
-    corpus, error = _with_columns_if_present(train, options, run)
-    if error:
-        try:
-            validation = from_pairs(valid, options, corpus)
-        except UserError:
-            raise error from None
-    else:
-        validation, error = _with_columns_if_present(valid, options, corpus)
-    if error:
-        logger.warning("%s, so %s is used only for the other corpus", error.cause, named("columns"))
-    return corpus, _unless_reversed(validation, corpus, "would validate")
+        return corpus, None
+    return corpus, _unless_reversed(_with_columns_if_present(valid, options, corpus, outcome), corpus)
 
 
 def training_tfds(
@@ -81,33 +82,29 @@ def training_tfds(
         data = open_tfds(name, source_lang=options.source_lang, target_lang=options.target_lang, **folders)
     corpus = _compared(data.split("train"), run)
     if valid is not None:
-        return corpus, _unless_reversed(from_pairs(valid, options, corpus), corpus, "would validate")
+        return corpus, _unless_reversed(from_pairs(valid, options, corpus), corpus)
     return corpus, data.split("validation") if data.has_split("validation") else None
 
 
 def further_corpus(source: Source, options: ReadOptions, train: Corpus, run: Directed | None) -> Corpus:
     """One to mix in or to watch. `options.columns` applies to it only if it has those columns."""
     model = run if run and not any(_languages(train)) else train
-    corpus, error = _with_columns_if_present(source, options, model)
-    if error:
-        logger.warning("%s, so it is read without %s", error.cause, named("columns"))
+    corpus = _with_columns_if_present(source, options, model, f"it is read without {named('columns')}")
     return _unless_reversed(corpus, model, "is")
 
 
-def _with_columns_if_present(
-    source: Source, options: ReadOptions, model: Directed | None
-) -> tuple[Corpus, OptionError | None]:
-    """The corpus and, if it had to be read without `options.columns`, the reason."""
+def _with_columns_if_present(source: Source, options: ReadOptions, model: Directed, outcome: str) -> Corpus:
     try:
-        return from_pairs(source, options, model), None
+        return from_pairs(source, options, model)
     except OptionError as error:
-        if options.columns:
-            with contextlib.suppress(UserError):
-                return from_pairs(source, replace(options, columns=None), model), error
-        raise
+        if not options.columns:
+            raise
+        corpus = from_pairs(source, replace(options, columns=None), model)
+        logger.warning("%s, so %s", error.cause, outcome)
+        return corpus
 
 
-def _unless_reversed(corpus: Corpus, train: Directed, verb: str) -> Corpus:
+def _unless_reversed(corpus: Corpus, train: Directed, verb: str = "would validate") -> Corpus:
     if are_reversed(_languages(corpus), _languages(train)):
         raise UserError(
             f"{corpus.name} {verb} {_show(corpus)}, but the training pairs are {_show(train)}; "

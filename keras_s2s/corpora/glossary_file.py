@@ -11,7 +11,7 @@ from keras_s2s.corpora.files.lines import unless_unicode
 from keras_s2s.corpora.opening import reader_for
 from keras_s2s.corpora.tables.columns import is_header, read_label
 from keras_s2s.corpora.tables.dialect import MAX_TITLE_ROWS, Row, is_comment
-from keras_s2s.corpora.tables.table import TableCorpus, filled
+from keras_s2s.corpora.tables.table import TableCorpus, filled_cells
 from keras_s2s.corpora.tables.workbook import open_workbook
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
@@ -86,7 +86,7 @@ class _GlossaryTable(TableCorpus):
         header = super()._header_row(sample)
         if header is not None:
             line, titles = sample[header]
-            entries_above = sum(filled(cells) >= filled(titles) for _, cells in sample[:header])
+            entries_above = sum(filled_cells(cells) >= filled_cells(titles) for _, cells in sample[:header])
             # One such row, set off by an empty one, is a title.
             if entries_above <= (line > sample[header - 1][0] + 1):
                 return header

@@ -111,7 +111,7 @@ class MemoryCorpus(RecordCorpus):
                 return row
         raise UserError(f"{self.name}: pair {number} is not two texts, but {reprlib.repr(row)}; {_EXPECTED}")
 
-    def _plain(self, value: Any) -> Any:
+    def _cell(self, value: Any) -> Any:
         value = _unwrapped(value)
         # The ways in which pandas marks an empty cell.
         if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in ("NAType", "NaTType"):
@@ -119,7 +119,7 @@ class MemoryCorpus(RecordCorpus):
         # A fraction is no text, as its spelling is lost.
         return str(value) if type(value) is int else value
 
-    def _described(self, value: Any) -> str:
+    def _show_value(self, value: Any) -> str:
         return reprlib.repr(value)
 
 

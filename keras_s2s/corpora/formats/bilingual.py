@@ -75,7 +75,7 @@ class BilingualCorpus(Corpus):
         for languages in (entry.languages for entry in self._entries() if entry.languages not in offered):
             offered[languages] = None
             backwards = are_reversed(languages, wanted)
-            if _fit(languages[::-1] if backwards else languages, wanted):
+            if _languages_match(languages[::-1] if backwards else languages, wanted):
                 return languages, backwards
         if not offered:
             raise UserError(f"{self.name} has no entries")
@@ -90,7 +90,7 @@ class BilingualCorpus(Corpus):
 
     def _has_the_languages(self, entry: Entry) -> bool:
         wanted = self._directed((self._options.source_lang, self._options.target_lang))
-        if not _fit(entry.languages, wanted):
+        if not _languages_match(entry.languages, wanted):
             return False
         if disagree(entry.languages, self._languages):
             both = f"{show_direction(self._languages)} and {show_direction(entry.languages)}"
@@ -99,7 +99,7 @@ class BilingualCorpus(Corpus):
         return True
 
 
-def _fit(offered: Languages, wanted: Languages) -> bool:
+def _languages_match(offered: Languages, wanted: Languages) -> bool:
     return all(
         not (own and asked) or matching(asked, [own]) for own, asked in zip(offered, wanted, strict=True)
     )

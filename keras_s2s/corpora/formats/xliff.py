@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.bilingual import FUZZY, UNTRANSLATED, BilingualCorpus, Entry
-from keras_s2s.corpora.formats.xml_units import XML_LANG, InlineCodes, Unit, read_units, tag_of
+from keras_s2s.corpora.formats.xml_units import XML_LANG, Unit, read_units, segment_texts
 
 # A target in one of these states is a copy of the source, or a draft.
 _STATES = {
@@ -26,22 +26,19 @@ class XliffCorpus(BilingualCorpus):
                 continue
             is_locked = unit.attributes.get("translate") == "no"
             originals = [*_child(unit.element, "originalData")]
-            for holder in _children(unit.element, "segment") or [unit.element]:
+            for holder in unit.element.findall("{*}segment") or [unit.element]:
                 target = _child(holder, "target")
-                state = _STATES.get(target.get("state") or holder.get("state", ""))
+                state = target.get("state") or holder.get("state", "")
+                reason = "not to be translated" if is_locked else _STATES.get(state)
                 for sides in _sentences(holder, target):
-                    texts = [*map(InlineCodes(self._file.options.keep_tags, originals).text, sides)]
-                    self._file.check_length(f"{self.name}, line {unit.line}: a segment is", *texts)
-                    reason = "not to be translated" if is_locked else state
-                    yield Entry(texts[0], texts[1], _languages(unit, target), reason)
+                    original, translation = segment_texts(self._file, unit.line, sides, originals)
+                    yield Entry(original, translation, _languages(unit, target), reason)
 
 
 def _languages(unit: Unit, target: Element) -> tuple[str | None, str | None]:
     declared = unit.attributes.get
-    return (
-        declared("srcLang") or declared("source-language"),
-        declared("trgLang") or declared("target-language") or target.get(XML_LANG),
-    )
+    target_lang = declared("trgLang") or declared("target-language") or target.get(XML_LANG)
+    return declared("srcLang") or declared("source-language"), target_lang
 
 
 def _sentences(holder: Element, target: Element) -> list[tuple[Element, Element]]:
@@ -55,9 +52,6 @@ def _sentences(holder: Element, target: Element) -> list[tuple[Element, Element]
     return [(_child(holder, "source"), target)]
 
 
-def _children(element: Element, tag: str) -> list[Element]:
-    return [child for child in element if tag_of(child) == tag]
-
-
 def _child(element: Element, tag: str) -> Element:
-    return next(iter(_children(element, tag)), Element(tag))
+    """An empty one, if it is missing."""
+    return next(element.iterfind("{*}" + tag), Element(tag))

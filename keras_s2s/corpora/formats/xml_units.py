@@ -17,8 +17,8 @@ XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 _INHERITED = frozenset({"srcLang", "trgLang", "source-language", "target-language", "translate"})
 # XML forbids control characters, also as references such as &#xB;, but translation tools write both.
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_LOW_REFERENCE = re.compile(r"&#(?:x0*(1?[0-9a-fA-F])|0*([12]?[0-9]|3[01]));")
+_BREAKS = re.compile(r"[\v\f]|&#(?:x0*[bcBC]|0*1[12]);")
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]|&#(?:x0*(?i:[0-8ef]|1[\da-f])|0*(?:[0-8]|1[4-9]|2\d|3[01]));")
 _BEFORE_UNIT = re.compile(r"(?=<(?:tu|trans-unit|unit)[\s>])")
 _UNFINISHED_REFERENCE = re.compile(r"(&#?\w{0,16})\Z")
 
@@ -71,17 +71,8 @@ def _without_controls(file: CorpusFile) -> Iterator[str]:
     for piece in file.text(xml=True):
         # A piece may end in the middle of a reference.
         piece, held, *_ = *_UNFINISHED_REFERENCE.split(held + piece), ""
-        yield _CONTROLS.sub(_as_space_or_nothing, _LOW_REFERENCE.sub(_as_control, piece))
+        yield _CONTROLS.sub("", _BREAKS.sub(" ", piece))
     yield held
-
-
-def _as_control(reference: re.Match[str]) -> str:
-    character = chr(int(reference[1], 16) if reference[1] else int(reference[2]))
-    return character if _CONTROLS.match(character) else reference[0]
-
-
-def _as_space_or_nothing(control: re.Match[str]) -> str:
-    return " " if control[0] in "\v\f" else ""
 
 
 def read_units(file: CorpusFile, root: str, tags: tuple[str, ...]) -> Iterator[Unit]:
@@ -113,10 +104,19 @@ def tag_of(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-class InlineCodes:
+def segment_texts(
+    file: CorpusFile, line: int, segments: Iterable[Element], originals: Iterable[Element] = ()
+) -> list[str]:
+    """The texts of one unit's segments, in which elements stand for markup and placeholders."""
+    texts = [*map(_InlineCodes(file.options.keep_tags, originals).text, segments)]
+    file.check_length(f"{file.name}, line {line}: a segment is", *texts)
+    return texts
+
+
+class _InlineCodes:
     """For the segments of one unit. Codes are dropped, or become tags with the same number on each side."""
 
-    def __init__(self, keep: bool, originals: Iterable[Element] = ()) -> None:
+    def __init__(self, keep: bool, originals: Iterable[Element]) -> None:
         """XLIFF 2 keeps what its codes stand for apart, in `originals`."""
         self._keep = keep
         self._originals = {data.get("id", ""): data.text or "" for data in originals}

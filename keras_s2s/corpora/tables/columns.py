@@ -24,14 +24,14 @@ _ROLES = {
     "ubersetzung destino traduccion",
 }
 _ROLE_OF_WORD = {word: role for role, words in _ROLES.items() for word in words.split()}
-_FILLER = re.compile(r"(text[eo]?|sentence|sent|segment|phrase|term|word|string|content|satz)s?")
+_GENERAL_WORD = re.compile(r"(text[eo]?|sentence|sent|segment|phrase|term|word|string|content|satz)s?")
 _ROW_NUMBER = re.compile(r"(.*[ _.-])?(id|no|nr|num|number|idx|index|key)\.?|#|n°|row|line|unnamed: 0")
 # A row of two short words, such as "no, non" or "my, mon", is often also two language codes. So a header of
 # bare codes needs one of these, which are common as languages and not words of English.
 _COMMON_CODES = "en de fr es pt nl ru zh ja ko ar cs pl sv fi tr uk ro hu vi th el bg fa"
 
 # One token with a digit in it (17, 0.93, doc4-s12, a hash), a time stamp, a link, a flag, or NESTED.
-_NOT_TEXT = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE|\[…\]")
+_METADATA = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE|\[…\]")
 NESTED = "[…]"
 """Stands in a sample for a JSON array or object."""
 SENTENCE_END = tuple('.!?。！？"”»')
@@ -52,7 +52,7 @@ def read_label(title: str, options: ReadOptions) -> Label:
     for wanted in (options.source_lang, options.target_lang):
         if wanted and language_tag(wanted) == language_tag(title):
             return Label(role, language_tag(wanted))
-    rest = [word for word in words if word not in _ROLE_OF_WORD and not _FILLER.fullmatch(word)]
+    rest = [word for word in words if word not in _ROLE_OF_WORD and not _GENERAL_WORD.fullmatch(word)]
     if not rest:
         return Label(role)
     if len(words) > 1 and names_row_numbers(title):
@@ -90,7 +90,7 @@ def is_header(titles: Sequence[str], options: ReadOptions) -> bool:
 
 
 def is_general_word(title: str) -> bool:
-    return bool(_FILLER.fullmatch(title.lower()))
+    return bool(_GENERAL_WORD.fullmatch(title.lower()))
 
 
 class Columns(NamedTuple):
@@ -132,7 +132,7 @@ def choose_columns(
 
 
 def holds_no_text(values: Sequence[str]) -> bool:
-    return bool(values) and sum(bool(_NOT_TEXT.fullmatch(value)) for value in values) >= 0.8 * len(values)
+    return bool(values) and sum(bool(_METADATA.fullmatch(value)) for value in values) >= 0.8 * len(values)
 
 
 def _labels(titles: Sequence[str], values: list[list[str]], options: ReadOptions) -> list[Label]:
@@ -154,7 +154,9 @@ def _find_requested(name: str, column: str, titles: Sequence[str] | None, labels
         found = [index for index, title in enumerate(titles or ()) if fold(title) == fold(column)]
         found = found or matching(column, [label.language for label in labels])
     if len(found) != 1:
-        choices = f"1 to {len(labels)}" + (f", or {_list(titles)}" if titles else " (it has no header)")
+        choices = f"1 to {len(labels)}" + (
+            f", or {_show_titles(titles)}" if titles else " (it has no header)"
+        )
         count = "more than one" if found else "no"
         raise OptionError(f"{name} has {count} column {column}", f"{named('columns')} takes {choices}")
     return found[0]
@@ -179,7 +181,7 @@ def _choose_by_label(
         if len(found) == 1:
             chosen[role] = found[0]
         elif len(found) > 1 or (wanted and not may_be_any_language):
-            cause = f"{name} has {len(found) or 'no'} columns in {wanted} among {_list(titles)}"
+            cause = f"{name} has {len(found) or 'no'} columns in {wanted} among {_show_titles(titles)}"
             raise OptionError(cause, f"correct {named(f'{role}_lang')}, or choose with {named('columns')}")
     for role in ("source", "target"):
         found = [index for index in known if labels[index].role == role and index not in chosen.values()]
@@ -195,7 +197,7 @@ def _choose_by_label(
         ways = f"choose two with {named('columns')}"
         if sum(languages.count(language) == 1 for language in languages if language) > 1:
             ways += f", or with {named('source_lang')} and {named('target_lang')}"
-        raise OptionError(f"{name} has the columns {_list(titles)}", ways)
+        raise OptionError(f"{name} has the columns {_show_titles(titles)}", ways)
     return chosen["source"], chosen["target"]
 
 
@@ -214,7 +216,7 @@ def _choose_by_position(name: str, titles: Sequence[str] | None, values: list[li
         first, second = (index + 1 for index in sorted([*dict.fromkeys([*texts, *filled, 0, 1])][:2]))
         purpose = "choose the source and target, as with" if len(texts) > 1 else "to use it as it is, give"
         advice = f"{purpose} {named('columns', f'{first},{second}')}"
-        among = f" of {_list(titles)}" if titles else ""
+        among = f" of {_show_titles(titles)}" if titles else ""
         raise OptionError(f"{name}: column {index + 1}{among} {fault}", advice)
     return source, target
 
@@ -243,5 +245,5 @@ def _is_metadata(column: list[str], other: list[str], *, has_spare_columns: bool
     return numbers_sentences or (len(column) >= 20 and all(map(str.isdecimal, column + other)))
 
 
-def _list(titles: Sequence[str]) -> str:
+def _show_titles(titles: Sequence[str]) -> str:
     return ", ".join(repr(title[:40]) for title in titles[:30])

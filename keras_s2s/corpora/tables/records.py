@@ -54,28 +54,28 @@ class RecordCorpus(Corpus):
         self.source_lang, self.target_lang = columns.source_lang, columns.target_lang
         logger.info("%s: source is %s, target is %s", self.name, _show(self._source), _show(self._target))
 
-    def _plain(self, value: Any) -> Any:
+    def _cell(self, value: Any) -> Any:
         """A field's text, None for a blank, or else whatever it holds."""
         return value
 
     def _text(self, record: Any, path: KeyPath, number: int) -> str:
         try:
-            value = self._plain(reduce(getitem, path, record))
+            value = self._cell(reduce(getitem, path, record))
         except (LookupError, TypeError):
             raise self._error(number, f"{_show(path)} is missing; use null for a blank") from None
         if not isinstance(value, str | None):
-            raise self._error(number, f"{_show(path)} is not text, but {self._described(value)}")
+            raise self._error(number, f"{_show(path)} is not text, but {self._show_value(value)}")
         return value or ""
 
-    def _described(self, value: Any) -> str:
-        return _sampled(value)
+    def _show_value(self, value: Any) -> str:
+        return _sample_text(value)
 
     def _leaves(self, record: Any, prefix: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
         for key, value in record.items() if isinstance(record, Mapping) else enumerate(record):
             if isinstance(value, Mapping) and len(prefix) < 3:
                 yield from self._leaves(value, (*prefix, key))
             else:
-                yield (*prefix, key), _sampled(self._plain(value))
+                yield (*prefix, key), _sample_text(self._cell(value))
 
 
 def _candidates(paths: list[KeyPath], options: ReadOptions) -> list[KeyPath]:
@@ -91,7 +91,7 @@ def _titles(paths: list[KeyPath], options: ReadOptions) -> list[str]:
     return [title if title in requested else re.sub(r"^translations?\.", "", title) for title in titles]
 
 
-def _sampled(value: Any) -> str:
+def _sample_text(value: Any) -> str:
     if isinstance(value, str | None):
         return value or ""
     return str(value).lower() if isinstance(value, bool) else NESTED

@@ -8,15 +8,7 @@ from typing import NamedTuple
 
 from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.tables.columns import (
-    SENTENCE_END,
-    choose_columns,
-    holds_no_text,
-    is_header,
-    names_row_numbers,
-    read_label,
-    requested_columns,
-)
+from keras_s2s.corpora.tables import columns
 from keras_s2s.corpora.tables.dialect import (
     MAX_TITLE_ROWS,
     SAMPLE_ROWS,
@@ -70,7 +62,7 @@ class TableCorpus(Corpus):
         self._width = len(self._titles) if self._titles else usual_width(data)
         self._filled_width = usual_width(list(dropwhile(not_, reversed(cells))) for cells in data)
         self._warned_of_uneven_rows = False
-        self._columns = choose_columns(self.name, self._titles, data, self._width, file.options)
+        self._columns = columns.choose_columns(self.name, self._titles, data, self._width, file.options)
         self.source_lang, self.target_lang = self._columns.source_lang, self._columns.target_lang
         self._report(sample[: start if header is None else header])
 
@@ -82,10 +74,10 @@ class TableCorpus(Corpus):
             return False
         titles, data = sample[header][1], [cells for _, cells in sample[header + 1 :]]
         try:
-            choose_columns(file.name, titles, data, len(titles), file.options)
+            columns.choose_columns(file.name, titles, data, len(titles), file.options)
         except OptionError:
             return not (file.options.source_lang and file.options.target_lang)
-        return bool(file.options.columns) or is_header(titles, file.options)
+        return bool(file.options.columns) or columns.is_header(titles, file.options)
 
     def __iter__(self) -> Iterator[Pair]:
         source, target, width = self._columns.source, self._columns.target, self._width
@@ -131,7 +123,7 @@ class TableCorpus(Corpus):
 
     def _report(self, title_rows: list[Row]) -> None:
         for line, cells in title_rows:
-            level = logging.WARNING if filled(cells) == self._width else logging.INFO
+            level = logging.WARNING if filled_cells(cells) == self._width else logging.INFO
             logger.log(level, "%s: skipping line %d as a title: %r", self.name, line, " ".join(cells)[:60])
         source, target = (
             f"column {index + 1}" + (f" ({self._titles[index]})" if self._titles else "")
@@ -148,35 +140,35 @@ def _sample(rows: Iterator[Row], start: int = 0) -> list[Row]:
 
 
 def _find_header(sample: list[Row], options: ReadOptions) -> int | None:
-    requested = {fold(column) for column in requested_columns(options) if not column.isdecimal()}
+    requested = {fold(column) for column in columns.requested_columns(options) if not column.isdecimal()}
     rows = [cells for _, cells in sample]
     pairs_above = 0
     for index, cells in enumerate(rows[:MAX_TITLE_ROWS]):
         if requested and requested <= set(map(fold, cells)):
             return index
         if (
-            is_header(cells, options)
+            columns.is_header(cells, options)
             and not _labels_every_row(cells, rows[max(index - 1, 0) : index + 2], options)
             and (not pairs_above or _ends_titles(sample, index, options))
         ):
             return index
         if not pairs_above and _heads_row_numbers(cells, rows[index + 1 :]):
             return index
-        pairs_above += filled(cells) > 1 and not cells[0].startswith("#")
+        pairs_above += filled_cells(cells) > 1 and not cells[0].startswith("#")
     return None
 
 
-def filled(cells: list[str]) -> int:
+def filled_cells(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
 def _labels_every_row(cells: list[str], neighbours: list[list[str]], options: ReadOptions) -> bool:
     """Some corpora give the languages in each row ("en, fr, Hello, Bonjour"), which is no header."""
-    places = [index for index, cell in enumerate(cells) if read_label(cell, options).language]
+    places = [index for index, cell in enumerate(cells) if columns.read_label(cell, options).language]
     return len(places) >= 2 and any(
         row != cells
         and len(row) == len(cells) > 3
-        and all(read_label(row[i], options).language for i in places)
+        and all(columns.read_label(row[i], options).language for i in places)
         for row in neighbours
     )
 
@@ -185,17 +177,17 @@ def _ends_titles(sample: list[Row], index: int, options: ReadOptions) -> bool:
     """Whether a header can stand here, below rows that could be pairs as well as titles."""
     line, cells = sample[index]
     follows_empty_row = line > sample[index - 1][0] + 1
-    is_wider = all(filled(above) < filled(cells) for _, above in sample[:index])
-    is_unmistakable = not any(read_label(cell, options).could_be_a_word for cell in cells)
+    is_wider = all(filled_cells(above) < filled_cells(cells) for _, above in sample[:index])
+    is_unmistakable = not any(columns.read_label(cell, options).could_be_a_word for cell in cells)
     return follows_empty_row or is_wider or (is_unmistakable and index <= _MAX_TITLES_LIKE_PAIRS)
 
 
 def _heads_row_numbers(cells: list[str], below: list[list[str]]) -> bool:
     """Titles that mean nothing here, such as "id, question, answer", still show by the "id" over numbers."""
     return len(cells) > 2 and any(
-        (names_row_numbers(title) or (index == 0 and not title))
-        and not holds_no_text([title])
-        and holds_no_text([row[index] for row in below if index < len(row)])
+        (columns.names_row_numbers(title) or (index == 0 and not title))
+        and not columns.holds_no_text([title])
+        and columns.holds_no_text([row[index] for row in below if index < len(row)])
         for index, title in enumerate(cells)
     )
 
@@ -204,10 +196,12 @@ def _count_titles(sample: list[Row]) -> int:
     """With no header, a title is a leading line with no separator, or a lone cell above an empty row."""
     count = 0
     for index, (line, cells) in enumerate(sample[: min(MAX_TITLE_ROWS, len(sample) - 1)]):
-        if filled(cells) > 1:
+        if filled_cells(cells) > 1:
             break
         # A sentence on its own is more likely half of a pair.
-        is_bare_title = len(cells) == 1 and (cells[0].startswith("#") or not cells[0].endswith(SENTENCE_END))
+        is_bare_title = len(cells) == 1 and (
+            cells[0].startswith("#") or not cells[0].endswith(columns.SENTENCE_END)
+        )
         if (is_bare_title and count == index) or sample[index + 1][0] > line + 1:
             count = index + 1
     return count

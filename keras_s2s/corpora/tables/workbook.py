@@ -8,7 +8,7 @@ from pathlib import Path
 
 from keras_s2s.corpora.base import OptionError
 from keras_s2s.corpora.files.file import CorpusFile
-from keras_s2s.corpora.tables.table import Sheet, TableCorpus, filled
+from keras_s2s.corpora.tables.table import Sheet, TableCorpus, filled_cells
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import fold
 
@@ -29,7 +29,7 @@ def open_workbook(file: CorpusFile, table: type[TableCorpus] = TableCorpus) -> T
             raise OptionError(f"{file.name} has no cells in a sheet {wanted!r}", _choices(sheets))
         return table(file, chosen[0])
     sheets = [sheet for sheet in sheets if sheet.is_visible] or sheets
-    wide = [sheet for sheet in sheets if any(filled(row) > 1 for row in sheet.cells)]
+    wide = [sheet for sheet in sheets if any(filled_cells(row) > 1 for row in sheet.cells)]
     if not wide:
         raise UserError(f"{file.name} has only one column; put each text beside its translation")
     # Notes and lists of settings have two columns too, but no header that names languages.

@@ -15,8 +15,7 @@ from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import training_tfds
 from keras_s2s.corpora.tfds import open_tfds
 from keras_s2s.corpora.tfds.builders import Multi30k
-from keras_s2s.corpora.tfds.builders.number_words import split_numbers
-from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
+from keras_s2s.corpora.tfds.builders.number_words import in_english, in_french, split_numbers
 from keras_s2s.errors import RunError, UserError
 
 

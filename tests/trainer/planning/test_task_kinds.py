@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from keras_s2s import RunFolder, open_corpus
 from keras_s2s.config import load_config
 from keras_s2s.corpora import Pair
-from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
+from keras_s2s.corpora.tfds.builders.number_words import in_english, in_french
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.tokens import END
 from keras_s2s.trainer.augment.sentences import in_clauses

@@ -2,17 +2,21 @@
 
 import random
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import tensorflow_datasets as tfds
-
-from keras_s2s.corpora.tfds.builders.spelling import in_english, in_french
+from unicode_rbnf import RbnfEngine
 
 # How many numbers have one to three digits, four, five and six. An even draw would be 90% six-digit.
 _COUNTS = {(0, 1000): 1000, (1000, 10_000): 4000, (10_000, 100_000): 7000, (100_000, 1_000_000): 9000}
 _HELD_OUT = 500
 # Every word must be met in training, and some ("zero") occur in one number only.
 _ALWAYS_TRAINED = range(21)
+
+# The spellings are those of Unicode's CLDR.
+_PLAIN = ["spellout-numbering"]
+_rules = cache(RbnfEngine.for_language)
 
 
 def split_numbers() -> dict[str, list[int]]:
@@ -51,3 +55,13 @@ class NumberWords(tfds.core.GeneratorBasedBuilder):
     def _generate_examples(self, numbers: list[int]) -> Iterator[tuple[int, dict[str, str]]]:
         for number in numbers:
             yield number, {"en": in_english(number), "fr": in_french(number)}
+
+
+def in_english(number: int) -> str:
+    """American style, with no "and"."""
+    return _rules("en").format_number(number, ruleset_names=_PLAIN).text
+
+
+def in_french(number: int) -> str:
+    """The traditional spelling of France, which has no hyphens around "et"."""
+    return _rules("fr").format_number(number, ruleset_names=_PLAIN).text.replace("-et-", " et ")
