@@ -121,6 +121,7 @@ FAULTS = {
     "stray tab": ("a.tsv", TSV + "One\ttwo\tUn deux\n", {}, "line 4: 3 columns.*`columns=1,2`"),
     "broken row": ("a.tsv", TSV + "One\ntwo\tUn deux\n", {}, "line 4: no tab"),
     "half a pair first": ("a.tsv", "Hello there.\n" + TSV, {}, "line 1: no tab"),
+    "half a pair in hindi": ("a.tsv", "नमस्ते।\n" + TSV, {}, "line 1: no tab"),
     "cr rows then lf": ("a.tsv", TSV.replace("\n", "\r") + "\n", {}, "mixes line ends"),
     "languages first": ("a.tsv", rows("en\tfr\t{en}\t{fr}"), {}, "column 1 does not look like text"),
     "bare comma": ("a.csv", rows("{en},{fr}") + "Yes, sir,Oui\n", {}, "line 4: 3 columns"),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from keras_s2s.corpora.base import OptionError, ReadOptions
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.characters import STOPS
 from keras_s2s.text.languages import (
     are_reversed,
     fold,
@@ -34,7 +35,7 @@ _COMMON_CODES = "en de fr es pt nl ru zh ja ko ar cs pl sv fi tr uk ro hu vi th 
 _METADATA = re.compile(r"[!-~]*\d[!-~]*|[\d\s:./,TZ+-]+|\w+://\S+|[Tt]rue|[Ff]alse|TRUE|FALSE|\[…\]")
 NESTED = "[…]"
 """Stands in a sample for a JSON array or object."""
-SENTENCE_END = tuple('.!?。！？"”»')
+SENTENCE_END = (*STOPS, *'"”»')
 
 
 class Label(NamedTuple):
@@ -45,7 +46,7 @@ class Label(NamedTuple):
 
 def read_label(title: str, options: ReadOptions) -> Label:
     """Understand titles such as "en", "French", "src_text", "sentence_eng_Latn" and "Target (fr-CA)"."""
-    if not 0 < len(title) <= 60 or title.endswith((".", "!", "?", "。")):
+    if not 0 < len(title) <= 60 or title.endswith(tuple(STOPS)):
         return Label()
     words = re.findall(r"[^\s_:.()\[\]/-]+", fold(re.sub(r"(?<=[a-z]{3})(?=[A-Z][a-z])", " ", title)))
     role = next((_ROLE_OF_WORD[word] for word in words if word in _ROLE_OF_WORD), None)
