@@ -20,7 +20,6 @@ FAULTS = {
     "stray tab": ("a.tsv", (rows("{en}\t{fr}") + "a\tb\tc\n").encode()),
     "json with lists": ("a.jsonl", rows('{{"tags": ["x"], "n": {n}, "q": "{en}", "a": "{fr}"}}').encode()),
     "legacy encoding": ("a.tsv", rows("{en}\t{fr}").encode("cp1252")),
-    "unmarked utf-16": ("a.tsv", rows("{en}\t{fr}").encode("utf-16-le")),
 }
 COMMANDS = {
     "corpus": "corpus {file}",
@@ -48,6 +47,12 @@ def test_a_suggested_flag_works(command, folder, onnx_model, line, name, content
     assert status == 2
     [advice] = re.findall(r"--[\w-]+ \S+$", messages)
     assert command(*words, *advice.split())[0] == 0
+
+
+def test_the_encoding_suggested_for_unmarked_utf16_works(command, folder):
+    (folder / "a.tsv").write_bytes(rows("{en}\t{fr}").encode("utf-16-le"))
+    assert command("corpus", "a.tsv")[1].endswith("--encoding utf-16-le\n")
+    assert command("corpus", "a.tsv", "--encoding", "utf-16-le")[0] == 0
 
 
 def test_the_suggested_columns_are_those_with_text(command, folder):
