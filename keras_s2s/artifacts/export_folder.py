@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from keras_s2s.artifacts.files import HeldFile, read_versioned
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import UserError
+from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.tokenizer import terms
 from keras_s2s.tokens import END, PAD, START, UNK
@@ -157,7 +158,7 @@ def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[st
         },
         "terms": {
             "steps": "If a term starts with `unspaced`, encode `glue` + term, then remove the ids of `glue`.",
-            "unspaced": f"[{terms.UNSPACED}]",
+            "unspaced": f"[{UNSPACED}]",
             "glue": terms.GLUE,
         },
         "graphs": {
