@@ -1,8 +1,9 @@
 """What every source of pairs has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from os import PathLike
 from types import MappingProxyType
 from typing import NamedTuple
@@ -84,8 +85,6 @@ class Corpus(ABC):
     source_lang: str | None = None
     target_lang: str | None = None
     skipped: Mapping[str, int] = MappingProxyType({})
-    # Set it to see each target before its no-break spaces are folded.
-    watch_targets: Callable[[str], None] | None = None
 
     @abstractmethod
     def __iter__(self) -> Iterator[Pair]: ...
@@ -94,10 +93,19 @@ class Corpus(ABC):
         """The pairs before they are normalised, where the corpus has them so."""
         return iter(self)
 
-    def _pair(self, source: str, target: str) -> Pair:
-        if self.watch_targets:
-            self.watch_targets(target)
-        return Pair(normalise(source), normalise(target))
+
+class Reader(Corpus):
+    """A corpus that has its pairs as they were written."""
+
+    def __iter__(self) -> Iterator[Pair]:
+        return starmap(normalised, self.as_written())
+
+    @abstractmethod
+    def as_written(self) -> Iterator[tuple[str, str]]: ...
+
+
+def normalised(source: str, target: str) -> Pair:
+    return Pair(normalise(source), normalise(target))
 
 
 def choose_direction(

@@ -3,7 +3,6 @@
 None of those libraries is imported. Their objects are known by what they can do.
 """
 
-import copy
 import math
 import os
 import reprlib
@@ -11,11 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain, islice
 from typing import Any
 
-from keras_s2s.corpora.base import Corpus, Location, OptionError, Pair, ReadOptions
+from keras_s2s.corpora.base import Corpus, Location, OptionError, Reader, ReadOptions
 from keras_s2s.corpora.tables.records import SAMPLE_RECORDS, RecordCorpus
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import are_reversed
-from keras_s2s.tokenizer.normalisation import normalise
 
 Pairs = Location | Iterable[Any]
 """Whatever `open_corpus` takes."""
@@ -123,7 +121,7 @@ class MemoryCorpus(RecordCorpus):
         return reprlib.repr(value)
 
 
-class OpenedCorpus(Corpus):
+class OpenedCorpus(Reader):
     """A corpus that the caller opened, or wrote. It gains the languages that it does not name."""
 
     def __init__(self, corpus: Corpus, options: ReadOptions) -> None:
@@ -135,10 +133,8 @@ class OpenedCorpus(Corpus):
         self.source_lang = corpus.source_lang or options.source_lang
         self.target_lang = corpus.target_lang or options.target_lang
 
-    def __iter__(self) -> Iterator[Pair]:
-        watched = copy.copy(self._corpus)
-        watched.watch_targets = self.watch_targets
-        return (Pair(normalise(source), normalise(target)) for source, target in watched)
+    def as_written(self) -> Iterator[tuple[str, str]]:
+        return self._corpus.as_written()
 
 
 def _unwrapped(value: Any) -> Any:

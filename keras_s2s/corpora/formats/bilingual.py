@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
+from keras_s2s.corpora.base import OptionError, Reader, ReadOptions
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.languages import (
     Languages,
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     skipped_as: str | None = None
 
 
-class BilingualCorpus(Corpus):
+class BilingualCorpus(Reader):
     """Asking for its languages in the other order reads it backwards."""
 
     def __init__(self, name: str, kind: str, options: ReadOptions) -> None:
@@ -45,9 +45,6 @@ class BilingualCorpus(Corpus):
 
     @abstractmethod
     def _entries(self) -> Iterator[Entry]: ...
-
-    def __iter__(self) -> Iterator[Pair]:
-        return (self._pair(*texts) for texts in self.as_written())
 
     def as_written(self) -> Iterator[tuple[str, str]]:
         skipped: Counter[str] = Counter()

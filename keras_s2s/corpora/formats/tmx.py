@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from functools import lru_cache
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair, choose_direction
+from keras_s2s.corpora.base import OptionError, Reader, choose_direction
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.xml_units import XML_LANG, read_units, segment_texts, tag_of
 from keras_s2s.corpora.tables.columns import requested_columns
@@ -17,7 +17,7 @@ _SAMPLE_UNITS = 1000
 _matching = lru_cache(maxsize=1024)(matching)
 
 
-class TmxCorpus(Corpus):
+class TmxCorpus(Reader):
     source_lang: str
     target_lang: str
     _declared: str | None = None  # the header's `srclang`, once `_units` has passed it
@@ -37,11 +37,11 @@ class TmxCorpus(Corpus):
         self.source_lang, self.target_lang = choose_direction(self.name, offered, source, target)
         logger.info("%s: TMX; source is %s, target is %s", self.name, self.source_lang, self.target_lang)
 
-    def __iter__(self) -> Iterator[Pair]:
+    def as_written(self) -> Iterator[tuple[str, str]]:
         for unit in self._units():
             source, target = self._text(*unit, self.source_lang), self._text(*unit, self.target_lang)
             if source is not None or target is not None:
-                yield self._pair(source or "", target or "")
+                yield source or "", target or ""
 
     def _units(self) -> Iterator[tuple[int, tuple[str, ...], list[str]]]:
         """Each unit's line, its languages, and its text in each."""

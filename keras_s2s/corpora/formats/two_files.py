@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
+from keras_s2s.corpora.base import OptionError, Reader, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile, holds_pairs, markup_of
 from keras_s2s.corpora.formats.bilingual import OBSOLETE, BilingualCorpus, Entry
 from keras_s2s.errors import UserError, named
@@ -37,7 +37,7 @@ def _languages_in_order(name: str, first: str | None, second: str | None, option
     return first, second
 
 
-class AlignedCorpus(Corpus):
+class AlignedCorpus(Reader):
     def __init__(self, source: CorpusFile, target: CorpusFile) -> None:
         self._source, self._target = source, target
         self.name = f"{source.name} and {target.name}"
@@ -61,8 +61,8 @@ class AlignedCorpus(Corpus):
         # Counted now, so that no caller acts on pairs that later prove to be shifted.
         self._length = self._common_length()
 
-    def __iter__(self) -> Iterator[Pair]:
-        return islice(map(self._pair, self._source.lines(), self._target.lines()), self._length)
+    def as_written(self) -> Iterator[tuple[str, str]]:
+        return islice(zip(self._source.lines(), self._target.lines(), strict=False), self._length)
 
     def _common_length(self) -> int:
         source_count, target_count = (sum(1 for _ in file.lines()) for file in (self._source, self._target))

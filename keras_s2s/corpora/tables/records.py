@@ -8,7 +8,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from keras_s2s.corpora.base import Corpus, Pair, ReadOptions
+from keras_s2s.corpora.base import Reader, ReadOptions
 from keras_s2s.corpora.tables.columns import NESTED, choose_columns, requested_columns
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.normalisation import normalise
@@ -20,15 +20,12 @@ SAMPLE_RECORDS = 100
 KeyPath = tuple[str | int, ...]
 
 
-class RecordCorpus(Corpus):
+class RecordCorpus(Reader):
     """A record is a flat mapping, one with a nested `translation`, or a list."""
 
     _unit = "pair"  # what the numbers in a message count
     _source: KeyPath = (0,)
     _target: KeyPath = (1,)
-
-    def __iter__(self) -> Iterator[Pair]:
-        return (self._pair(*texts) for texts in self.as_written())
 
     def as_written(self) -> Iterator[tuple[str, str]]:
         for number, record in self._records():

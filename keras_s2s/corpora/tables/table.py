@@ -6,7 +6,7 @@ from itertools import dropwhile, islice, repeat
 from operator import not_
 from typing import NamedTuple
 
-from keras_s2s.corpora.base import Corpus, OptionError, Pair, ReadOptions
+from keras_s2s.corpora.base import OptionError, Pair, Reader, ReadOptions, normalised
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.tables import columns
 from keras_s2s.corpora.tables.dialect import (
@@ -44,7 +44,7 @@ class Sheet(NamedTuple):
         return f"sheet {self.name!r}"
 
 
-class TableCorpus(Corpus):
+class TableCorpus(Reader):
     def __init__(self, file: CorpusFile, sheet: Sheet | None = None) -> None:
         self._file = file
         self.name = file.name
@@ -79,21 +79,21 @@ class TableCorpus(Corpus):
             return not (file.options.source_lang and file.options.target_lang)
         return bool(file.options.columns) or columns.is_header(titles, file.options)
 
-    def __iter__(self) -> Iterator[Pair]:
+    def as_written(self) -> Iterator[tuple[str, str]]:
         source, target, width = self._columns.source, self._columns.target, self._width
         header = self._titles and Pair(self._titles[source], self._titles[target])
         blanks_held = 0
         for line, cells in dropwhile(lambda row: row[0] < self._first_line, self._rows()):
             if len(cells) != width and not self._accept_uneven(line, cells):
                 continue
-            pair = self._pair(cells[source], cells[target])
+            pair = normalised(cells[source], cells[target])
             if not any(pair):
                 # Spreadsheets pad a sheet with empty rows, so those count only if a pair follows.
                 blanks_held += 1
             elif pair != header:  # Files joined end to end repeat their header.
                 yield from repeat(_BLANK, blanks_held)
                 blanks_held = 0
-                yield pair
+                yield cells[source], cells[target]
 
     def _rows(self) -> Iterator[Row]:
         return self._layout.rows(self._file)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
-from keras_s2s.corpora.base import Corpus, Pair, choose_direction
+from keras_s2s.corpora.base import Corpus, Reader, choose_direction
 from keras_s2s.errors import UserError
 from keras_s2s.text.languages import language_of_code, matching
 
@@ -76,17 +76,17 @@ class TfdsSource:
         return next((alias for alias in aliases if alias in self._builder.info.splits), None)
 
 
-class _Split(Corpus):
+class _Split(Reader):
     def __init__(self, name: str, shards: list[Path], features: PairFeatures) -> None:
         self.name, self._shards, self._features = name, shards, features
         self.source_lang, self.target_lang = features.source_lang, features.target_lang
 
-    def __iter__(self) -> Iterator[Pair]:
+    def as_written(self) -> Iterator[tuple[str, str]]:
         try:
             for shard in self._shards:
                 for source, target in self._features.read(tf.data.TFRecordDataset(str(shard))):
                     # Web crawls hold the odd broken byte, and a user cannot mend a prepared data set.
-                    yield self._pair(source.decode(errors="ignore"), target.decode(errors="ignore"))
+                    yield source.decode(errors="ignore"), target.decode(errors="ignore")
         except (tf.errors.DataLossError, tf.errors.NotFoundError):
             raise UserError(f"{self.name} is damaged; delete {shard.parent} to prepare it again") from None
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_s2s.config import DataConfig
 from keras_s2s.corpora import Corpus, Pair
+from keras_s2s.corpora.base import normalised
 from keras_s2s.corpora.cleaning import Cleaner
 from keras_s2s.errors import UserError
 from keras_s2s.tokenizer.no_break import Spacing
@@ -112,11 +113,15 @@ def read_training_data(
     shares = [(1 - sum(share for share, _ in mix), train), *mix]
     spacing, sizes = Spacing(), []
 
+    def read(corpus: Corpus) -> Iterator[Pair]:
+        for source, target in corpus.as_written():
+            spacing.add(target)  # before its no-break spaces are folded
+            yield normalised(source, target)
+
     def cleaned() -> Iterator[Pair]:
         for _, corpus in shares:
             cleaner = Cleaner(config.max_characters, config.max_length_ratio)
-            corpus.watch_targets = spacing.add
-            yield from cleaner.clean(corpus, corpus.name)
+            yield from cleaner.clean(read(corpus), corpus.name)
             sizes.append(cleaner.kept)
 
     store = PairStore(cleaned(), cache_folder)
