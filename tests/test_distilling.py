@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from keras_s2s import RunFolder, Translator, UserError, distill, export
 from keras_s2s.cli.main import run
 from keras_s2s.config import load_config
-from keras_s2s.distilling import _student_of
-from keras_s2s.distilling.sources import crossed
+from keras_s2s.distilling import _student_of, crossed
 from tests.conftest import toy_pairs
 
 # With wrong targets, so that whatever the student gets right has come from the teacher.

@@ -1,6 +1,7 @@
 """Writing a file whole or not at all, and reading one with its version or its checksum."""
 
 import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -87,3 +88,17 @@ class HeldFile:
         if zlib.crc32(content) != self.crc32:
             raise UserError(f"{self.path} was overwritten after the model was loaded; load the model again")
         return content
+
+
+@contextlib.contextmanager
+def folder_lock(folder: Path) -> Iterator[OSError | None]:
+    """Gives None, or why there is no lock: `BlockingIOError` if it is taken. It ends with the process."""
+    descriptor, refusal = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        refusal = error
+    try:
+        yield refusal
+    finally:
+        os.close(descriptor)

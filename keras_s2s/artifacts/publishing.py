@@ -2,8 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +16,7 @@ from keras_s2s.artifacts.export_folder import (
     read_manifest,
     version_folders,
 )
-from keras_s2s.artifacts.files import RUN_MANIFEST
+from keras_s2s.artifacts.files import RUN_MANIFEST, folder_lock
 from keras_s2s.errors import UserError, named
 
 _SCRATCH_PREFIX = ".export-"
@@ -65,7 +63,7 @@ def staging(parent: Path) -> Iterator[Path]:
     except OSError as error:
         raise UserError(f"cannot write in {parent}: {error.strerror}") from error
     try:
-        with _locked(scratch):
+        with folder_lock(scratch):
             # The temporary folder is private; its child has the usual permissions, which a server needs.
             (scratch / _STAGED).mkdir()
             yield scratch / _STAGED
@@ -79,22 +77,9 @@ def staging(parent: Path) -> Iterator[Path]:
 def _clear_abandoned(parent: Path) -> None:
     """Remove what killed exports left. One that is still at work holds the lock on its folder."""
     for scratch in parent.glob(f"{_SCRATCH_PREFIX}*"):
-        with contextlib.suppress(OSError), _locked(scratch) as is_free:
-            if is_free and {child.name for child in scratch.iterdir()} <= {_STAGED, _PREVIOUS}:
+        with contextlib.suppress(OSError), folder_lock(scratch) as refusal:
+            if not refusal and {child.name for child in scratch.iterdir()} <= {_STAGED, _PREVIOUS}:
                 shutil.rmtree(scratch)
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[bool]:
-    """Says whether it got the lock, which the system drops however the process ends."""
-    descriptor, got_it = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), False
-    try:
-        with contextlib.suppress(OSError):  # taken, or a file system without locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            got_it = True
-        yield got_it
-    finally:
-        os.close(descriptor)
 
 
 def publish_version(staged: Path, output: Path) -> Path:

@@ -35,12 +35,12 @@ def forgetting_custom_gradients() -> Iterator[None]:
                 del registered[name]
 
 
-def turned(matrices: tf.Tensor) -> tf.Tensor:
-    """The transpose, really made. XLA would fold it into a product, and pick a far slower kernel for that."""
-    return _made(tf.linalg.matrix_transpose(matrices))
+def real_transpose(matrices: tf.Tensor) -> tf.Tensor:
+    """XLA would fold a plain transpose into a product, and pick a far slower kernel for that."""
+    return _materialised(tf.linalg.matrix_transpose(matrices))
 
 
-def _made(tensor: tf.Tensor) -> tf.Tensor:
+def _materialised(tensor: tf.Tensor) -> tf.Tensor:
     """The same values, which XLA must lay out row by row and cannot look behind."""
     if not is_compiling():
         return tensor
@@ -52,7 +52,7 @@ def transposed_product(left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
     """`left.T @ right`."""
     if not is_compiling():
         return tf.matmul(left, right, transpose_a=True)
-    return _made(tf.matmul(turned(left), right))
+    return _materialised(tf.matmul(real_transpose(left), right))
 
 
 def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_s2s.model.training_ops import is_compiling, transposed_product, turned
+from keras_s2s.model.training_ops import is_compiling, real_transpose, transposed_product
 
 
 def gru_for_training(
@@ -36,7 +36,7 @@ def gru_for_training(
         _, (states, previous, *gates) = _scan(forward, _wide(first), length, [1] * 6, narrow)
 
         def gradient(d_states: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            transposed = turned(recurrent_kernel)
+            transposed = real_transpose(recurrent_kernel)
 
             def backward(time: tf.Tensor, d_state: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
                 update, reset, candidate, recalled = (_wide(gate[time]) for gate in gates)

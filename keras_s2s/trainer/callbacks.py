@@ -43,7 +43,7 @@ class Callbacks:
     def __init__(
         self, callbacks: Sequence[keras.callbacks.Callback], model: Seq2Seq, state: RunState, epochs: int
     ) -> None:
-        self._model, self._state = model, state
+        self.given, self._model, self._state = callbacks, model, state
         self.decide_when_to_stop = any(isinstance(one, keras.callbacks.EarlyStopping) for one in callbacks)
         model.stop_training = False
         # As much of an optimiser as callbacks read.

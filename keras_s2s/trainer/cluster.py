@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,10 @@ class Cluster:
             return
         hide_unwanted_gpus(self._device)
         if self.workers > 1:
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            self.strategy = strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            self._gather = tf.function(
+                lambda row: strategy.gather(strategy.run(lambda: tf.identity(row)), axis=0), autograph=False
+            )
             return
         devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
         if len(devices) > 1:
@@ -111,15 +113,6 @@ class Cluster:
             raise RunError(
                 "lost contact with another worker; start them all again to resume from the last checkpoint"
             ) from error
-
-    @cached_property
-    def _gather(self) -> Callable[..., Any]:
-        import tensorflow as tf
-
-        def gather(row: tf.Tensor) -> tf.Tensor:
-            return self.strategy.gather(self.strategy.run(lambda: tf.identity(row)), axis=0)
-
-        return tf.function(gather, autograph=False)
 
 
 def _read_tf_config() -> tuple[int, bool]:

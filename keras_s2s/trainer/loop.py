@@ -75,39 +75,28 @@ class TrainingLoop:
         )
 
         self._stream = BatchStream(
-            data.store,
-            data.indices,
+            data,
             tokenizer,
             plan.buckets,
             seed=training.seed,
             fixed_shapes=training.jit == "on",
             subword_sampling=training.subword_sampling or 0.0,
             augment=plan.augment,
-            draw=data.epoch,
         )
-        self._validator, self._also_valid = (
-            Validator(plan) if cluster.is_chief else None,
-            list(data.also_valid),
-        )
-        if self._validator and manifest.fine_tuned and state.step == 0:
+        # Only the chief validates, and calls back.
+        self._validator, self._also_valid = Validator(plan), list(data.also_valid)
+        if cluster.is_chief and manifest.fine_tuned and state.step == 0:
             parent = self._optimizer.averaged_weights()
             state.parent_bleu = {name: self._validator(parent, name)["bleu"] for name in self._also_valid}
-        self._callbacks, self._patience = None, training.patience
-        if callbacks and self._validator:
-            self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
-            if self._callbacks.decide_when_to_stop:
-                self._patience = 0
+        callbacks = callbacks if cluster.is_chief else ()
+        self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
+        self._patience = 0 if self._callbacks.decide_when_to_stop else training.patience
         self._reporter = Reporter(run.path / LOGS, state, plan.epoch_tokens, shown=cluster.is_chief)
-        logger.info(
-            "%s weights, %s pieces, dropout %g; %d x %d tokens an update; %s%s",
-            f"{model.count_params():,}",
-            f"{tokenizer.size:,}",
-            config.model.dropout,
-            self._gradients.batches_per_update,
-            training.batch_tokens,
-            training.precision,
-            ", compiled with XLA" if training.jit == "on" else "",
-        )
+        dropout = config.model.dropout or 0
+        size = f"{model.count_params():,} weights, {tokenizer.size:,} pieces, dropout {dropout:g}"
+        update = f"{self._gradients.batches_per_update} x {training.batch_tokens} tokens an update"
+        compiled = ", compiled with XLA" if training.jit == "on" else ""
+        logger.info("%s; %s; %s%s", size, update, training.precision, compiled)
 
     def run(self) -> TrainingResult:
         state = self._state
@@ -115,13 +104,12 @@ class TrainingLoop:
         with StopRequest() as stop, self._reporter:
             if state.step == 0:
                 self._save()
-            if self._callbacks:
-                self._callbacks.begin(self._optimizer.averaged_weights())
+            self._callbacks.begin(self._optimizer.averaged_weights())
             saved_at, stopped_by = time.monotonic(), 0
             while state.progress < 1 and not state.stopped_early and not stopped_by:
                 validations_before = self._validations_due()
                 self._update(batches)
-                validating = self._validations_due() > validations_before or self._is_asked_to_stop()
+                validating = self._validations_due() > validations_before or self._callbacks.want_to_stop
                 if validating:
                     self._validate()
                 number, stopped_early = self._cluster.greatest([stop.number, state.stopped_early])
@@ -131,7 +119,7 @@ class TrainingLoop:
                     self._save()
                     saved_at = time.monotonic()
         self._end_callbacks()
-        if state.stopped_early and self._is_asked_to_stop():
+        if state.stopped_early and self._callbacks.want_to_stop:
             logger.info("stopping early, as a callback asked")
         elif state.stopped_early:
             logger.info("stopping early: no gain in the last %d validations", self._patience)
@@ -142,8 +130,7 @@ class TrainingLoop:
         return TrainingResult.of(self._run.path, state)
 
     def _update(self, batches: Iterator[tuple[Any, Any, Batch]]) -> None:
-        if self._callbacks:
-            self._callbacks.before_update()
+        self._callbacks.before_update()
         state, began = self._state, time.monotonic()
         windows, numbers, group = zip(
             *(next(batches) for _ in range(self._gradients.batches_per_update)), strict=True
@@ -172,20 +159,15 @@ class TrainingLoop:
             state.setup_seconds = state.seconds
         (state.progress,) = self._cluster.greatest([max(state.progress, budget_spent(self._training, state))])
         self._reporter.update(float(sums.loss), tokens, now - began, rate, norm / divisor)
-        if self._callbacks:
-            self._callbacks.after_update(rate)
-
-    def _is_asked_to_stop(self) -> bool:
-        return bool(self._callbacks and self._callbacks.want_to_stop)
+        self._callbacks.after_update(rate)
 
     def _validations_due(self) -> int:
         return math.floor(self._state.progress * (self._training.validations or 1))
 
     def _validate(self) -> None:
-        if not self._validator:
+        if not self._cluster.is_chief:
             return
-        if self._callbacks:
-            self._callbacks.before_validation()
+        self._callbacks.before_validation()
         state, began = self._state, time.monotonic()
         weights = self._optimizer.averaged_weights()
         result = self._scored(weights)
@@ -196,14 +178,12 @@ class TrainingLoop:
         with replacing(self._run.path / HISTORY) as file:
             file.write(json.dumps(state.history(), indent=2).encode())
         self._reporter.validated(result, kept)
-        if self._callbacks:
-            with self._reporter.paused():
-                self._callbacks.after_validation(result, weights)
+        with self._reporter.paused():
+            self._callbacks.after_validation(result, weights)
         out_of_patience = 0 < self._patience <= state.validations_without_gain()
-        state.stopped_early = state.progress < 1 and (out_of_patience or self._is_asked_to_stop())
+        state.stopped_early = state.progress < 1 and (out_of_patience or self._callbacks.want_to_stop)
 
     def _scored(self, weights: Arrays) -> Validation:
-        assert self._validator
         state, scores = self._state, self._validator(weights)
         if not math.isfinite(scores["loss"]):
             raise self._diverged()
@@ -215,7 +195,7 @@ class TrainingLoop:
 
     def _end_callbacks(self) -> None:
         """The run keeps the weights that they leave in the model, as with `restore_best_weights`."""
-        if self._callbacks and (chosen := self._callbacks.end(self._run.load_weights())):
+        if self._callbacks.given and (chosen := self._callbacks.end(self._run.load_weights())):
             weights, validation = chosen
             self._state.kept = validation or self._scored(weights)
             self._run.save_weights(weights)

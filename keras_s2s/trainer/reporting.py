@@ -60,10 +60,8 @@ class NotebookBar:
 
 class Reporter:
     def __init__(self, log_folder: Path, state: RunState, corpus_tokens: float, shown: bool = True) -> None:
-        self._shown = shown
-        self._log_folder = log_folder
-        self._state = state
-        self._corpus_tokens = corpus_tokens
+        self._log_folder, self._shown = log_folder, shown
+        self._state, self._corpus_tokens = state, corpus_tokens
         self._writer: tf.summary.SummaryWriter | None = None
         self._curves_failed = False
         console = Console(file=sys.stderr)
@@ -86,17 +84,13 @@ class Reporter:
         self._loss = self._tokens = self._seconds = 0.0  # sums since the last point
 
     def __enter__(self) -> "Reporter":
-        if self._terminal:
-            self._bar.start()
+        self._bar.start()
         if self._notebook:
             self._notebook.show(self._state.progress, "starting")
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._terminal:
-            self._bar.stop()
-        if self._notebook:
-            self._notebook.end_line()
+        self._clear()
         if self._writer:
             with contextlib.suppress(tf.errors.OpError):
                 self._writer.close()
@@ -149,13 +143,15 @@ class Reporter:
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         """Take the bar off the screen, so that a message does not land in the middle of it."""
+        self._clear()
+        yield
+        self._bar.start()
+
+    def _clear(self) -> None:
         if self._terminal:
             self._bar.stop()
         if self._notebook:
             self._notebook.end_line()
-        yield
-        if self._terminal:
-            self._bar.start()
 
     def _plot(self, group: str, **values: float) -> None:
         if self._curves_failed:

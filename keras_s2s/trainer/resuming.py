@@ -1,13 +1,11 @@
 """Take a run folder, and find the checkpoint to go on from. Only the chief worker does this."""
 
 import contextlib
-import fcntl
 import logging
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_s2s.artifacts.files import PARTIAL_SUFFIX
+from keras_s2s.artifacts.files import PARTIAL_SUFFIX, folder_lock
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, RunFolder
 from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
@@ -23,30 +21,25 @@ _BUDGET = ("training.max_minutes", "training.max_steps")
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Make the folder and keep other trainers out. The system drops the lock however the process ends."""
+    """Make the folder and keep other trainers out. One that was made here and stays empty is removed."""
     was_there = path.exists()
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise UserError(f"cannot use {path} as the run folder: {error.strerror}") from error
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise UserError(
-            f"another trainer is using {path}; stop it, or choose another {named('output')}"
-        ) from None
-    except OSError:
-        logger.warning("this file system cannot lock %s; make sure that no other trainer uses it", path)
-    try:
-        for unfinished in path.glob(f".*{PARTIAL_SUFFIX}"):  # of a trainer that was killed
-            unfinished.unlink()
-        yield
-    finally:
-        if not was_there and not any(path.iterdir()):
-            path.rmdir()
-        os.close(descriptor)
+    with contextlib.ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            refusal = stack.enter_context(folder_lock(path))
+        except OSError as error:
+            raise UserError(f"cannot use {path} as the run folder: {error.strerror}") from error
+        if isinstance(refusal, BlockingIOError):
+            raise UserError(f"another trainer is using {path}; stop it, or choose another {named('output')}")
+        if refusal:
+            logger.warning("this file system cannot lock %s; make sure that no other trainer uses it", path)
+        try:
+            for unfinished in path.glob(f".*{PARTIAL_SUFFIX}"):  # of a trainer that was killed
+                unfinished.unlink()
+            yield
+        finally:
+            if not was_there and not any(path.iterdir()):
+                path.rmdir()
 
 
 def inherited(config: Config, parent: RunFolder) -> Config:

@@ -97,7 +97,8 @@ def train(
     """
     started_at = time.monotonic() if started_at is None else started_at
     settings = load_config(config, set).with_training(max_minutes=max_minutes, max_steps=max_steps, seed=seed)
-    if _is_given(train) == bool(tfds):
+    training, validation = _source(train, "train"), _source(valid, "valid")
+    if (training is not None) == bool(tfds):
         raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
         raise UserError(f"{named('data_dir')} and {named('manual_dir')} are only for {named('tfds')}")
@@ -105,7 +106,6 @@ def train(
         source_lang, target_lang, encoding, columns, settings.data.max_line_bytes, sheet, keep_tags
     )
     earlier = _earlier_run(output, init_from)
-    training, validation = _source(train, "train"), _source(valid, "valid")
     corpora = None if training is None else training_corpora(training, validation, options, earlier)
 
     shares, others = _further_sources(mix, also_valid)
@@ -167,13 +167,11 @@ def train(
         return TrainingLoop(run, plan, checkpoint, cluster, started_at, callbacks or ()).run()
 
 
-def _is_given(pairs: Pairs | None) -> bool:
-    # A DataFrame or an array has no truth value.
-    return bool(pairs) if isinstance(pairs, str | list | tuple) else pairs is not None
-
-
 def _source(pairs: Pairs | None, parameter: str) -> Source | None:
-    return source_of(pairs, named(parameter)) if pairs is not None and _is_given(pairs) else None
+    # A DataFrame or an array has no truth value.
+    if pairs is None or (isinstance(pairs, str | list | tuple) and not pairs):
+        return None
+    return source_of(pairs, named(parameter))
 
 
 def _further_sources(
@@ -183,9 +181,8 @@ def _further_sources(
     try:
         mixed = [(float(share), pairs) for share, pairs in mix or ()]
     except (TypeError, ValueError):
-        raise UserError(
-            f'{named("mix")} takes a list of shares and corpora, as in [(0.5, "old.tsv")]'
-        ) from None
+        example = '[(0.5, "old.tsv")]'
+        raise UserError(f"{named('mix')} takes a list of shares and corpora, as in {example}") from None
     shares = [share for share, _ in mixed]
     if not (all(share > 0 for share in shares) and math.fsum(shares) < 1):
         raise UserError(
@@ -195,9 +192,8 @@ def _further_sources(
     if not isinstance(also_valid, list | tuple):
         also_valid = [] if also_valid is None else [also_valid]
     sources = [source_of(pairs, f"{named('mix')} {number}") for number, (_, pairs) in enumerate(mixed, 1)]
-    return shares, sources + [
-        source_of(pairs, f"corpus {number}") for number, pairs in enumerate(also_valid, 1)
-    ]
+    sources += [source_of(pairs, f"corpus {number}") for number, pairs in enumerate(also_valid, 1)]
+    return shares, sources
 
 
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:

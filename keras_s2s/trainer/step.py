@@ -53,13 +53,9 @@ class GradientStep:
     ) -> None:
         self._rehearsal = rehearsal
         self._target_counts = np.zeros(model.vocab_size) if target_counts is None else target_counts
-        self._model = model
-        self._training = training
-        self._cluster = cluster
-        self._lanes = lanes
+        self._model, self._training, self._cluster, self._lanes = model, training, cluster, lanes
         self._weights = named_variables(model)
-        self._accumulate = training.accumulate or 1
-        self.batches_per_update = self._accumulate * cluster.replicas
+        self.batches_per_update = (training.accumulate or 1) * cluster.replicas
         weights = {name: tf.TensorSpec(weight.shape) for name, weight in self._weights.items()}
         draw = tf.function(
             self._draw, input_signature=[BATCH_SPEC, tf.TensorSpec([2], tf.int64)], autograph=False
@@ -73,16 +69,9 @@ class GradientStep:
                 jit_compile=training.jit == "on",
                 autograph=False,
             ).get_concrete_function()
-        self._of_update = tf.function(
-            self._sums_of_update,
-            input_signature=[
-                [BATCH_SPEC] * self.batches_per_update,
-                tf.TensorSpec([], tf.int64),
-                _SCALAR,
-                _SCALAR,
-            ],
-            autograph=False,
-        ).get_concrete_function()
+        signature = [[BATCH_SPEC] * self.batches_per_update, tf.TensorSpec([], tf.int64), _SCALAR, _SCALAR]
+        of_update = tf.function(self._sums_of_update, input_signature=signature, autograph=False)
+        self._of_update = of_update.get_concrete_function()
 
     def __call__(
         self, batches: Sequence[Batch], step: int, progress: float, loss_scale: float = 1.0
@@ -125,13 +114,10 @@ class GradientStep:
             tf.random.split(seed, len(self._model.non_trainable_variables) + 3)
         )
         chances = tf.random.stateless_uniform([2, *tf.unstack(tf.shape(batch.target_inputs))], first)
-        negatives = self._training.negatives
+        if not (negatives := self._training.negatives):
+            return _Noise(tf.stack(seeds), chances, ())
         copyable = None if self._model.copier is None else batch.source_ids
-        candidates = (
-            draw_candidates(batch.labels, self._target_counts, negatives, second, copyable)
-            if negatives
-            else ()
-        )
+        candidates = draw_candidates(batch.labels, self._target_counts, negatives, second, copyable)
         return _Noise(tf.stack(seeds), chances, candidates)
 
     def _sums_of_batch(

@@ -5,7 +5,6 @@ seed and the window's number, so training can start again at any batch without r
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START
 from keras_s2s.trainer.augment import Augment
 from keras_s2s.trainer.data.buckets import Bucket, plan_batches
-from keras_s2s.trainer.data.pair_store import PairStore
+from keras_s2s.trainer.data.training_data import TrainingData
 
 WINDOW_PAIRS = 32_768
 
@@ -36,16 +35,14 @@ BATCH_SPEC = Batch(*(tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 2, 2
 
 
 class BatchStream:
-    """Endless batches of the pairs `indices` of `store`.
+    """Endless batches of the training pairs.
 
     With `fixed_shapes` a batch is padded to its bucket's shape, as XLA needs; otherwise to its longest row.
-    `draw` chooses each epoch's pairs, where they are not each of `indices` once.
     """
 
     def __init__(
         self,
-        store: PairStore,
-        indices: np.ndarray,
+        data: TrainingData,
         tokenizer: Tokenizer,
         buckets: list[Bucket],
         *,
@@ -53,11 +50,10 @@ class BatchStream:
         fixed_shapes: bool = False,
         subword_sampling: float = 0.0,
         augment: Augment | None = None,
-        draw: Callable[[np.random.Generator], np.ndarray] | None = None,
         window_pairs: int = WINDOW_PAIRS,
     ) -> None:
-        self.windows_per_epoch = math.ceil(len(indices) / window_pairs)
-        self._store = store
+        self.windows_per_epoch = math.ceil(len(data.indices) / window_pairs)
+        self._store = data.store
         self._tokenizer = TfTokenizer(tokenizer.model_bytes)
         self._halves = halves_of_pieces(tokenizer)
         self._buckets = buckets
@@ -69,7 +65,7 @@ class BatchStream:
         @lru_cache(maxsize=1)
         def windows_of(epoch: int) -> list[np.ndarray]:
             random = np.random.default_rng([seed, epoch])
-            order = random.permutation(draw(random) if draw else indices)
+            order = random.permutation(data.epoch(random))
             return np.array_split(order, self.windows_per_epoch)
 
         self._windows_of = windows_of

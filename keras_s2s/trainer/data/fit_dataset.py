@@ -10,7 +10,7 @@ from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.data.buckets import choose_buckets
-from keras_s2s.trainer.data.pair_store import PairStore
+from keras_s2s.trainer.data.training_data import PairStore, TrainingData
 
 if TYPE_CHECKING:
     import tensorflow as tf
@@ -49,14 +49,14 @@ def make_dataset(
 
     from keras_s2s.trainer.data.batching import WINDOW_PAIRS, BatchStream
 
-    indices = np.arange(len(store))
-    sample = store.pairs(np.random.default_rng(seed).permutation(indices)[:WINDOW_PAIRS])
+    data = TrainingData(store, np.arange(len(store)), valid=[])
+    sample = store.pairs(np.random.default_rng(seed).permutation(data.indices)[:WINDOW_PAIRS])
     lengths = np.array([[*map(len, tokenizer.encode(pair))] for pair in sample], int).reshape(-1, 2)
     sources, targets = lengths[lengths.max(1) <= max_tokens].T
     if not len(sources):
         raise UserError(f"there are no pairs with 1 to {max_tokens} tokens on each side")
     buckets = choose_buckets(sources, targets + 1, _FIT_BUCKETS, batch_tokens, max_tokens)
-    stream = BatchStream(store, indices, tokenizer, buckets, seed=seed)
+    stream = BatchStream(data, tokenizer, buckets, seed=seed)
     epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
 
     # AutoGraph would look for `tf` in the annotations among the globals.

@@ -1,8 +1,11 @@
 """Read the corpora once: clean and cache the training pairs, and set the validation pairs aside."""
 
 import hashlib
+import itertools
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +16,68 @@ from keras_s2s.config import DataConfig
 from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.base import normalised
 from keras_s2s.corpora.cleaning import Cleaner
-from keras_s2s.errors import UserError
+from keras_s2s.errors import RunError, UserError
 from keras_s2s.tokenizer.no_break import Spacing
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.trainer.data.pair_store import PairStore
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 0.05
 _PAIRS_FOR_A_MEAN = 5000
+_CHUNK_PAIRS = 10_000
+
+
+class PairStore:
+    """Normalised pairs on disk with random access, so that a corpus of any size can be shuffled exactly.
+
+    The file in `folder` is nameless, and vanishes however the process ends. Memory holds only where each
+    pair starts, and a hash of its source.
+    """
+
+    def __init__(self, pairs: Iterable[Pair], folder: Path | None = None) -> None:
+        digest = hashlib.sha256()
+        sizes, hashes = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
+        remaining = iter(pairs)
+        try:
+            self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (open until `close`)
+            while chunk := list(itertools.islice(remaining, _CHUNK_PAIRS)):
+                # Normalised text has neither tabs nor line ends.
+                records = [f"{source}\t{target}\n".encode() for source, target in chunk]
+                block = b"".join(records)
+                digest.update(block)
+                self._file.write(block)
+                sizes.append(np.fromiter(map(len, records), np.int64))
+                hashes.append(np.fromiter((hash(source) for source, _ in chunk), np.int64))
+            self._file.flush()
+        except OSError as error:
+            where = folder or tempfile.gettempdir()
+            raise RunError(f"cannot cache the corpus in {where}: {error.strerror or error}") from error
+        self.fingerprint = digest.hexdigest()
+        self._offsets = np.cumsum(np.concatenate(sizes))
+        self._source_hashes = np.concatenate(hashes)
+
+    def __len__(self) -> int:
+        return len(self._source_hashes)
+
+    def sizes(self) -> np.ndarray:
+        """Bytes in each pair."""
+        return np.diff(self._offsets)
+
+    def has_source_in(self, sources: Iterable[str]) -> np.ndarray:
+        """For each stored pair, whether its source is one of `sources`."""
+        wanted = np.unique(np.fromiter(map(hash, sources), np.int64))
+        nearest = np.searchsorted(wanted, self._source_hashes).clip(max=len(wanted) - 1)
+        return wanted[nearest] == self._source_hashes
+
+    def stream(self, indices: np.ndarray) -> Iterator[Pair]:
+        for start, end in zip(self._offsets[indices], self._offsets[indices + 1], strict=True):
+            yield Pair(*os.pread(self._file.fileno(), end - start - 1, start).decode().split("\t"))
+
+    def pairs(self, indices: np.ndarray) -> list[Pair]:
+        return list(self.stream(indices))
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class Part(NamedTuple):
@@ -48,8 +104,8 @@ class TrainingData:
     store: PairStore
     indices: np.ndarray  # of the pairs in `store` to train on
     valid: list[Pair]
-    source_lang: str | None
-    target_lang: str | None
+    source_lang: str | None = None
+    target_lang: str | None = None
     spacing: Mapping[str, str] = field(default_factory=dict)  # where the targets have no-break spaces
     held_out: bool = False  # whether `valid` was taken from the training corpus
     mix: tuple[Part, ...] = ()  # if there is one, the training corpus is its first part
@@ -133,25 +189,16 @@ def read_training_data(
     for name, pairs in watched.items():
         _warn_of_overlap(store, pairs, f"sentences of {name}")
     parts = []
-    for (share, corpus), own in zip(
-        shares, np.split(indices, indices.searchsorted(np.cumsum(sizes[:-1]))), strict=True
-    ):
+    by_corpus = np.split(indices, indices.searchsorted(np.cumsum(sizes[:-1])))
+    for (share, corpus), own in zip(shares, by_corpus, strict=True):
         if not len(own):
             raise UserError(
                 f"all the pairs of {corpus.name} are held out for validation; give other pairs for that"
             )
         parts.append(Part(corpus.name, share, own, 1.0))
-    return TrainingData(
-        store,
-        indices,
-        valid_pairs,
-        train.source_lang,
-        train.target_lang,
-        spacing.rules(),
-        held_out=not given,
-        mix=tuple(parts) if mix else (),
-        also_valid=watched,
-    )._weighed(lambda targets: [*map(len, targets)])
+    data = TrainingData(store, indices, valid_pairs, train.source_lang, train.target_lang, spacing.rules())
+    data = replace(data, held_out=not given, mix=tuple(parts) if mix else (), also_valid=watched)
+    return data._weighed(lambda targets: [*map(len, targets)])
 
 
 def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> list[Pair]:

@@ -22,11 +22,10 @@ from keras_s2s.tokens import END
 from keras_s2s.trainer.augment import SAMPLE_PAIRS, Augment, augmenter, cutter
 from keras_s2s.trainer.data.buckets import Bucket, choose_buckets
 from keras_s2s.trainer.data.training_data import TrainingData
-from keras_s2s.trainer.planning import vocabulary
 from keras_s2s.trainer.planning.defaults import defaults_for
 from keras_s2s.trainer.planning.fine_tuning import with_rehearsal
-from keras_s2s.trainer.planning.hardware import Hardware
-from keras_s2s.trainer.planning.survey import survey
+from keras_s2s.trainer.planning.hardware import Hardware, measured
+from keras_s2s.trainer.planning.survey import inherited_tokenizer, new_tokenizer, survey, with_tokenizer_kind
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ def begin(
     conventions = survey(data.sample(_SURVEYED_PAIRS), parent.conventions if parent else None)
     if parent and not parent.conventions:  # A list of words does not make a translator word-level.
         conventions = replace(conventions, source=SENTENCES, target=SENTENCES, copies=False)
-    config, task = vocabulary.with_kind(config, conventions), conventions.task
+    config, task = with_tokenizer_kind(config, conventions), conventions.task
     if (
         config.tokenizer.kind == "symbols"
         and config.tokenizer.vocab_size
@@ -52,8 +51,6 @@ def begin(
             "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
         )
     if not config.training.max_steps:
-        from keras_s2s.trainer.planning.speed import measured
-
         hardware = measured(hardware, config.training.precision)
         logger.info(
             "measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9
@@ -67,9 +64,9 @@ def begin(
         budget = defaults.config.training.max_minutes, named("max_minutes")
         logger.info("no budget was given, so this corpus gets %g minutes; %s changes that", *budget)
     tokenizer = (
-        vocabulary.inherit(parent, data, task)
+        inherited_tokenizer(parent, data, task)
         if parent
-        else vocabulary.learn(defaults.config, data, conventions)
+        else new_tokenizer(defaults.config, data, conventions)
     )
     data = data.in_tokens(tokenizer)
     lengths = Lengths(data, tokenizer, config.model.max_tokens, cutter(config, conventions))

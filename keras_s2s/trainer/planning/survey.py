@@ -1,5 +1,6 @@
-"""Measures a corpus's conventions, which decide how it is augmented and what a translation must keep."""
+"""Measure a corpus's conventions, which decide its task, and learn the tokenizer that the task asks for."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,17 +9,26 @@ from statistics import fmean
 
 from rapidfuzz.distance import Indel
 
+from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.config import Config
 from keras_s2s.corpora import Pair
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import digits, doubled_phrases
-from keras_s2s.text.sides import SENTENCES, SYMBOLS, sides_of
+from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, sides_of, tags_in
 from keras_s2s.text.spans import find_spans
-from keras_s2s.text.task import TRANSLATION
+from keras_s2s.text.task import TRANSLATION, Task
+from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 from keras_s2s.trainer.augment.stems import shared_stem
+from keras_s2s.trainer.data.training_data import TrainingData
 
+logger = logging.getLogger(__name__)
+
+_DESCRIBED = {SENTENCES: "sentences", LETTERS: "words spelled in letters", SYMBOLS: "symbols between spaces"}
 _ROUGH_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 _WORD = re.compile(WORD)
@@ -132,3 +142,65 @@ def _names_pass(pairs: Sequence[Pair]) -> bool:
     overlap = sum(min(count, scale * targets[letter]) for letter, count in sources.items())
     sharing = fmean(any(word in target for word in _LONG_WORD.findall(source)) for source, target in pairs)
     return overlap > 0.5 * sources.total() and sharing > 0.01
+
+
+def with_tokenizer_kind(config: Config, conventions: Conventions) -> Config:
+    """The task's kind of tokenizer, unless one is set."""
+    if config.tokenizer.kind:
+        return config
+    source, target, kind = (
+        _DESCRIBED[conventions.source],
+        _DESCRIBED[conventions.target],
+        conventions.task.tokenizer,
+    )
+    sides = f"the sources are {source} and the targets {target}"
+    copies = ", and a target repeats most of its source" if conventions.copies else ""
+    logger.info(
+        "%s%s, so tokenizer.kind is %s",
+        f"both sides are {source}" if source == target else sides,
+        copies,
+        kind,
+    )
+    return config.updated({"tokenizer.kind": kind})
+
+
+def new_tokenizer(config: Config, data: TrainingData, conventions: Conventions) -> Tokenizer:
+    settings, task = config.tokenizer, conventions.task
+    assert settings.kind and settings.vocab_size
+    pairs = data.sample(settings.sample_pairs)
+    if settings.kind != "symbols":
+        texts, marks = (
+            (text for pair in pairs for text in pair),
+            config.training.augment and task.augmenter == "prose",
+        )
+        return learn_tokenizer(texts, settings.kind, settings.vocab_size, marks=marks, spacing=data.spacing)
+    sources, targets = zip(*pairs, strict=True)
+    if conventions.source == SYMBOLS:
+        whole = sorted({f" {symbol}" for source in sources for symbol in source.split(" ")})
+    else:
+        # A tag of one letter is left to be spelled, or it would also swallow the first letter of a word.
+        whole = [tag for tag in tags_in(sources, targets) if len(tag.strip()) > 1]
+    size = settings.vocab_size if conventions.source == SENTENCES else None
+    if task.writes_symbols:
+        return learn_symbol_tokenizer(
+            sources, whole, [f" {one}" for one in _target_symbols(data)], size, None
+        )
+    return learn_symbol_tokenizer(sources + targets, whole, [], size, data.spacing)
+
+
+def inherited_tokenizer(parent: RunFolder, data: TrainingData, task: Task) -> Tokenizer:
+    tokenizer = parent.load_tokenizer()
+    is_closed = task.writes_symbols and parent.config.tokenizer.kind == "symbols"
+    if is_closed and (new := tokenizer.unwritable(_target_symbols(data))):
+        logger.warning(
+            "the model can write only the symbols of its first corpus, and so not %s; for those, train a new "
+            "model on both corpora",
+            " ".join(new[:20]),
+        )
+    return tokenizer
+
+
+def _target_symbols(data: TrainingData) -> list[str]:
+    """Of every pair, commonest first. A sample could miss one, which the model could then never write."""
+    targets = (target for _, target in data.store.stream(data.indices))
+    return [symbol for symbol, _ in Counter(one for text in targets for one in text.split(" ")).most_common()]

@@ -13,7 +13,7 @@ from keras_s2s.tokens import END, START
 from keras_s2s.trainer.data.batching import BatchStream, halves_of_pieces, split_pieces
 from keras_s2s.trainer.data.buckets import choose_buckets, plan_batches
 from keras_s2s.trainer.data.fit_dataset import make_dataset
-from keras_s2s.trainer.data.pair_store import PairStore
+from keras_s2s.trainer.data.training_data import PairStore, TrainingData
 
 WORDS = ["apple", "river", "stone", "cloud", "étoile", "garden"]
 # Sorted by length, as many corpora are.
@@ -33,7 +33,8 @@ def stream_of(tokenizer, **options):
     sources, targets = (np.array([*map(len, tokenizer.encode(side))]) for side in zip(*PAIRS, strict=True))
     buckets = choose_buckets(sources, targets + 1, 3, batch_tokens=60, max_tokens=50)
     options = {"seed": 1, "window_pairs": 100, **options}
-    return BatchStream(PairStore(PAIRS), np.arange(len(PAIRS)), tokenizer, buckets, **options), buckets
+    data = TrainingData(PairStore(PAIRS), np.arange(len(PAIRS)), valid=[])
+    return BatchStream(data, tokenizer, buckets, **options), buckets
 
 
 def pairs_in(tokenizer, batch):

@@ -7,10 +7,14 @@ import os
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from random import Random
+
+import numpy as np
 
 from keras_s2s import trainer
 from keras_s2s.artifacts.files import replacing
@@ -19,15 +23,15 @@ from keras_s2s.config import Config, ConfigSource, Overrides, load_config
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import training_corpora
 from keras_s2s.corpora.memory import Pairs, source_of
-from keras_s2s.distilling.sources import sources_to_teach
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.exporters import export
 from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.runtime import Translator
 from keras_s2s.runtime.backends.tensorflow_device import has_gpu
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.sides import LETTERS, units
 from keras_s2s.trainer.cluster import hide_unwanted_gpus
-from keras_s2s.trainer.data.training_data import read_training_data
+from keras_s2s.trainer.data.training_data import TrainingData, read_training_data
 from keras_s2s.trainer.planning.hardware import prefer_onednn
 from keras_s2s.trainer.resuming import locked
 from keras_s2s.trainer.state import TrainingResult
@@ -39,6 +43,9 @@ _STUDENT_WIDTH = 0.75
 _SOURCES_AT_A_TIME = 1024
 # With fewer pairs or minutes, exporting the teacher takes longer than its speed gives back.
 _PAIRS_TO_EXPORT, _MINUTES_TO_EXPORT = 5000, 20
+_POOL_PAIRS = 100_000
+# A corpus is made up to this many times its size, but not past this many sources.
+_TIMES, _ENOUGH = 12, 400_000
 
 
 def distill(
@@ -167,3 +174,33 @@ def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float,
         if not kept:
             raise RunError("the teacher gave no translation without a warning; train it for longer")
     logger.info("it translated %s sources, and %s had no warning", f"{asked:,}", f"{kept:,}")
+
+
+def sources_to_teach(data: TrainingData, side: str) -> Iterator[str]:
+    """The corpus's own, shuffled, as time may end before they do; then new ones. None is validated on.
+
+    A teacher knows its training pairs by heart. Only on other text does it show what it has learned.
+    """
+    seen, size = {hash(source) for source, _ in data.valid}, len(data.indices)
+    own = (source for source, _ in data.store.stream(np.random.default_rng(0).permutation(data.indices)))
+    pool = [source for source, _ in data.sample(_POOL_PAIRS)]
+    for source in chain(own, crossed(pool, side, min(_TIMES * size, _ENOUGH) - size)):
+        if hash(source) not in seen:
+            seen.add(hash(source))
+            yield source
+
+
+def crossed(texts: Sequence[str], side: str, count: int) -> Iterator[str]:
+    """The start of one text and the end of another, joined at a word or letter that both have."""
+    rows, random = [row for text in texts if (row := units(text, side))], Random(0)
+    places = defaultdict(list)
+    for row in rows:
+        for place, unit in enumerate(row):
+            places[unit].append((row, place))
+    longest = max(map(len, rows), default=0)
+    for _ in range(count if rows else 0):
+        first = random.choice(rows)
+        cut = random.randrange(len(first))
+        second, place = random.choice(places[first[cut]])
+        if cut + len(second) - place <= longest:
+            yield ("" if side == LETTERS else " ").join(first[:cut] + second[place:])
