@@ -1,7 +1,7 @@
 """Giving the model text in its usual case, whatever case it was typed in.
 
 A word in capitals falls apart into letters, which no amount of augmentation makes up for.
-`tf_casing.py` does the same in TensorFlow ops, from the same patterns.
+`exporters/text_graph/casing.py` does the same in both exports, from the same tables.
 """
 
 import re

@@ -2,8 +2,8 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
-
 from keras_s2s.exporters.tf_casing import TfCasing
+
 from keras_s2s.text.casing import Casing, usual_spellings
 from keras_s2s.tokenizer.normalisation import normalise
 

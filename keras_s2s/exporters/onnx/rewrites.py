@@ -46,9 +46,10 @@ def apply(model: ir.Model, rewrite: Callable[[ir.Node, Builder], ir.Value | None
 def tidy(model: ir.Model) -> None:
     common.DeduplicateInitializersPass(size_limit=16)(model)
     for loop in reversed(_loops(model)):
-        _hoist_invariants(loop)
+        _hoist(loop, lambda value: True)
+    # Left in the branches, a table that is made from the weights would be made and kept once for each.
     for choice in [node for node in model.graph if node.op_type == "If"]:
-        _hoist_constants(choice)
+        _hoist(choice, is_fixed)
     for graph in model.graphs():
         _merge_twins(graph)
     common.RemoveUnusedNodesPass()(model)
@@ -88,21 +89,13 @@ def _stop_carrying_constants(loop: ir.Node) -> None:
     loop.graph.remove(loop, safe=True)
 
 
-def _hoist_invariants(loop: ir.Node) -> None:
-    body = loop.attributes["body"].as_graph()
-    for node in list(body):
-        if _is_movable(node) and all(value.graph is not body for value in operands(node)):
-            body.remove(node)
-            loop.prepend(node)
-
-
-def _hoist_constants(choice: ir.Node) -> None:
-    """Left in the branches, a table that is made from the weights would be made and kept once for each."""
-    for branch in (attribute.as_graph() for attribute in choice.attributes.values()):
-        for node in list(branch):
-            if _is_movable(node) and all(is_fixed(one) and one.graph is not branch for one in operands(node)):
-                branch.remove(node)
-                choice.prepend(node)
+def _hoist(owner: ir.Node, may_read: Callable[[ir.Value], bool]) -> None:
+    """Move in front of a Loop or an If the nodes that read nothing of its bodies, and only what they may."""
+    for body in (attribute.as_graph() for attribute in owner.attributes.values()):
+        for node in list(body):
+            if _is_movable(node) and all(one.graph is not body and may_read(one) for one in operands(node)):
+                body.remove(node)
+                owner.prepend(node)
 
 
 def _is_movable(node: ir.Node) -> bool:

@@ -13,11 +13,12 @@ from onnx import TensorProto, helper, numpy_helper
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, SEARCH_GRAPH, TEXT_GRAPH, ExportOptions
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph import utf8
-from keras_s2s.exporters.text_graph.casing import OnnxCasing, upper_case_rules
-from keras_s2s.exporters.text_graph.graph import Graph, Tensor
+from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
+from keras_s2s.exporters.text_graph.graph import Tensor
+from keras_s2s.exporters.text_graph.in_onnx import OnnxGraph
 from keras_s2s.exporters.text_graph.rows import Rows, only
 from keras_s2s.exporters.text_graph.tables import Rewriter
-from keras_s2s.exporters.text_graph.tokenizer import OnnxTokenizer, is_supported
+from keras_s2s.exporters.text_graph.tokenizer import GraphTokenizer, is_supported
 from keras_s2s.search.parts import IMPOSSIBLE
 from keras_s2s.text.casing import Casing
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -48,15 +49,15 @@ def wrap(
     model: onnx.ModelProto, tokenizer: Tokenizer, spellings: str, max_tokens: int, options: ExportOptions
 ) -> None:
     """Turn a search over ids into one over text, whose settings are fixed."""
-    graph = Graph()
-    pieces = OnnxTokenizer(graph, tokenizer)
+    graph = OnnxGraph()
+    pieces = GraphTokenizer(graph, tokenizer)
     given = utf8.decode(utf8.unpadded(Tensor(graph, "text")))
     text, capitals = pieces.normalise(only(given, ~given.equals(utf8.BROKEN))), None
     if spellings:
-        text, capitals = _in_ordinary_case(text, pieces, OnnxCasing(graph, Casing(spellings)))
+        text, capitals = _in_ordinary_case(text, pieces, GraphCasing(graph, Casing(spellings)))
     sources = Rows(pieces.encode(text, max_tokens))
     lengths = sources.lengths.part(0, -1)
-    graph.named("source_ids", sources.padded(max_tokens).cast(TensorProto.INT32))
+    graph.output("source_ids", sources.padded(max_tokens).cast(np.int32))
 
     # Some of the beam may turn out to be the same text, so all of it is needed to fill the slots.
     slots = options.beam_size if options.n_best > 1 else 1
@@ -66,20 +67,22 @@ def wrap(
         text = _in_capitals(text, capitals, slots)
     padded = Rows(utf8.encode(text)[0]).padded()
     texts = padded.reshape(lengths.size(), slots, padded.size(1))
-    texts, scores, truncated = _best_distinct(texts, scores, truncated, slots, options.n_best)
+    scores, best = _best_distinct(graph, texts, scores, slots, options.n_best)
+    texts = graph("GatherND", texts, best.with_axis(2), batch_dims=1)
+    truncated = graph("GatherElements", truncated, best, axis=1)
 
     real = scores > EMPTY_SLOT_BELOW
-    texts = (texts * real.cast().with_axis(2)).cast(TensorProto.UINT8)
-    graph.named("translation", texts.take(0, axis=1))
-    graph.named("translations", texts)
+    texts = (texts * real.cast().with_axis(2)).cast(np.uint8)
+    graph.output("translation", texts.take(0, axis=1))
+    graph.output("translations", texts)
     # Nothing translates to nothing, with certainty.
-    graph.named("scores", (real & (lengths < 1).with_axis(1)).where(0.0, scores))
-    graph.named("truncated", real & truncated)
-    graph.named("source_truncated", lengths > max_tokens)
+    graph.output("scores", (real & (lengths < 1).with_axis(1)).where(0.0, scores))
+    graph.output("truncated", real & truncated)
+    graph.output("source_truncated", lengths > max_tokens)
     _declare(model, graph)
 
 
-def _in_ordinary_case(text: Tensor, pieces: OnnxTokenizer, casing: OnnxCasing) -> tuple[Tensor, Tensor]:
+def _in_ordinary_case(text: Tensor, pieces: GraphTokenizer, casing: GraphCasing) -> tuple[Tensor, Tensor]:
     ordinary, capitals = casing.ordinary(text)
     rows = Rows(text)
     is_changed = rows.count(~ordinary.equals(text)) > 0
@@ -98,7 +101,7 @@ def _in_capitals(text: Tensor, capitals: Tensor, slots: int) -> Tensor:
     )
 
 
-def _search(graph: Graph, search: onnx.GraphProto, slots: int) -> list[Tensor]:
+def _search(graph: OnnxGraph, search: onnx.GraphProto, slots: int) -> list[Tensor]:
     """Append the search's nodes. Gives its ids [B,slots,T], and its scores and `truncated` [B,slots]."""
     for tensor in search.initializer:
         if tensor.name == "n_best":
@@ -111,22 +114,19 @@ def _search(graph: Graph, search: onnx.GraphProto, slots: int) -> list[Tensor]:
     return [Tensor(graph, renamed[name]) for name in ("target_ids", "scores", "truncated")]
 
 
-def _best_distinct(texts: Tensor, scores: Tensor, truncated: Tensor, slots: int, count: int) -> list[Tensor]:
-    """`texts` is [B,slots,bytes]. Two spellings in pieces can give one text; the later one goes."""
-    graph, narrow = texts.graph, texts.cast(TensorProto.INT32)
-    same = narrow.with_axis(2).equals(narrow.with_axis(1)).cast(TensorProto.INT32)
+def _best_distinct(graph: OnnxGraph, texts: Tensor, scores: Tensor, slots: int, count: int) -> list[Tensor]:
+    """`texts` is [B,slots,bytes]. Gives the scores and the slots of the best `count` that differ.
+
+    Two spellings in pieces can give one text; the later one goes.
+    """
+    narrow = texts.cast(np.int32)
+    same = narrow.with_axis(2).equals(narrow.with_axis(1)).cast(np.int32)
     earlier = graph("ReduceMin", same, [3], keepdims=0) * np.tri(slots, k=-1, dtype=np.int32)
     is_repeated = graph("ReduceMax", earlier, [2], keepdims=0) > np.int32(0)
-    scores, best = graph.top_k(is_repeated.where(IMPOSSIBLE, scores), count)
-    places = best.with_axis(2)
-    return [
-        graph("GatherND", texts, places, batch_dims=1),
-        scores,
-        graph("GatherElements", truncated, best, axis=1),
-    ]
+    return graph.node("TopK", [is_repeated.where(IMPOSSIBLE, scores), [count]], 2, {})
 
 
-def _declare(model: onnx.ModelProto, graph: Graph) -> None:
+def _declare(model: onnx.ModelProto, graph: OnnxGraph) -> None:
     outputs = [helper.make_tensor_value_info(name, *kind) for name, kind in _OUTPUTS.items()]
     inputs = [helper.make_tensor_value_info("text", TensorProto.UINT8, ["batch", "bytes"])]
     # The padding that aligns the weights of model.onnx serves nothing here.

@@ -20,13 +20,14 @@ SERVING_OPS = frozenset(
     ShardedFilename Sigmoid Size Softmax Split Sqrt Square Squeeze StatefulPartitionedCall StatelessWhile
     StaticRegexFullMatch StaticRegexReplace StridedSlice StringJoin StringSplitV2 StringStrip Sub Sum Tanh
     TensorListReserve TensorListSetItem TensorListStack Tile TopKV2 Transpose UnicodeTranscode Unpack
-    LowerBound Softplus SplitV StringLength StringLower StringToHashBucketFast StringUpper UnsortedSegmentJoin
-    UnsortedSegmentSum VarHandleOp Where While ZerosLike
+    Softplus SplitV StatelessIf StringUpper TensorScatterAdd TensorScatterMax TensorScatterMin
+    TensorScatterUpdate UnicodeDecode UnicodeEncode UnsortedSegmentSum VarHandleOp Where While ZerosLike
 
     Abs Add AddN All ArgMin Assert BatchMatMul BatchMatMulV3 Ceil Conv2D Cos DepthwiseConv2dNative DivNoNan
     Einsum Elu Erf Erfc Exp Expm1 Floor GatherNd IdentityN If IsFinite LeakyRelu Log Log1p MatrixBandPart
     OneHot Rank Reciprocal Relu Relu6 ReverseV2 Round Rsqrt Selu Sign Sin Slice Softsign SquaredDifference
-    StatelessIf StopGradient TensorListFromTensor TensorListGetItem
+    LowerBound StopGradient StringLength StringLower StringToHashBucketFast TensorListFromTensor
+    TensorListGetItem UnsortedSegmentJoin
     """.split()  # noqa: SIM905
 )
 _XLA_ATTRIBUTE = "_XlaMustCompile"

@@ -6,7 +6,8 @@ from typing import Any
 import tensorflow as tf
 
 from keras_s2s.artifacts.export_folder import ExportOptions
-from keras_s2s.exporters.tf_casing import TfCasing, upper
+from keras_s2s.exporters.text_graph.casing import GraphCasing
+from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.runtime.options import Limits
 from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
@@ -34,7 +35,6 @@ def serving_module(
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
     settings = options.beam_size, options.length_penalty
     limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
-    casing = TfCasing(Casing(spellings)) if spellings else None
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -53,17 +53,20 @@ def serving_module(
     def encode(text: tf.Tensor) -> tf.Tensor:
         return pieces.encode(text)[:, :limit].to_tensor()
 
+    @_texts("text")
     def in_ordinary_case(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The texts [B] that the model should read, and which of them were all capitals."""
-        if casing is None:
+        if not spellings:
             return text, tf.zeros(tf.shape(text), tf.bool)
         normal = tf.strings.regex_replace(pieces.spelt(pieces.encode(text)), SPACE_PATTERN, " ")
-        ordinary, capitals = casing.ordinary(normal)
-        return tf.where(tf.equal(ordinary, normal), text, ordinary), capitals
+        graph = TfGraph()
+        characters, capitals = GraphCasing(graph, Casing(spellings)).ordinary(graph.characters(normal))
+        ordinary = graph.strings(characters)
+        return tf.where(tf.equal(ordinary, normal), text, ordinary), capitals.part(0, -1).value
 
     def decode(ids: tf.Tensor, capitals: tf.Tensor) -> tf.Tensor:
         texts = pieces.decode(ids)
-        return texts if casing is None else tf.where(capitals, upper(texts), texts)
+        return tf.where(capitals, tf.strings.upper(texts, "utf-8"), texts)
 
     def encode_terms(terms: tf.Tensor) -> tf.Tensor:
         """[B] tab-separated phrases to [B,C,L]. Those past the limits are left out, as no row may fail."""

@@ -1,4 +1,4 @@
-"""`text/casing.py` in ONNX operators. The tables come from there, and tests hold the two equal."""
+"""`text/casing.py` in array operations. The tables come from there, and tests hold the two equal."""
 
 import re
 from collections import defaultdict
@@ -42,7 +42,7 @@ def _lowered(after: str) -> dict[int, int]:
     return {ord(letter): ord(knows_nothing.ordinary(f"AA{letter}{after}")[2]) for letter in UPPER}
 
 
-class OnnxCasing:
+class GraphCasing:
     def __init__(self, graph: Graph, casing: Casing) -> None:
         forms = [(ord(folded), *form) for folded, letters in _forms().items() for form in enumerate(letters)]
         self._most_forms = max(map(len, _forms().values()))
@@ -67,10 +67,8 @@ class OnnxCasing:
         initial = (before.equals(0) | before.equals(SPACE)) & ~rows.is_end
         title = (rows.count(initial & lower) < 1) & (rows.count(initial) >= _fewest(TITLE, " "))
 
-        starts, ends = (
-            (letter & ~letter.previous(False)).places(),
-            (~letter & letter.previous(False)).places(),
-        )
+        in_word = letter.previous(False)
+        starts, ends = (letter & ~in_word).places(), (~letter & in_word).places()
         row, lowers = rows.numbers(), lower.cast().sums_before()
         shouted = lowers[ends].equals(lowers[starts]) & (ends - starts >= _fewest(SHOUTED, ""))
         changing = (shouted | ((capitals | title)[row[starts]] & upper[starts])).places()

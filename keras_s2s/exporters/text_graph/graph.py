@@ -1,18 +1,26 @@
-"""Writing ONNX nodes as Python expressions.
+"""The array interface. A step that uses only `Tensor` and `Graph` runs in both formats.
 
 Whole numbers are int64, but stay below 2**24 in any ordinary batch, as some runtimes have narrower ones.
+Only numbers that are not negative may be divided, as the formats round the others differently.
+
+A step is ordinary Python, run once to build the graph. This one drops the spaces of a text:
+
+    text                                    [97, 32, 98, 0]
+    kept = (~text.equals(32)).places()      [0, 2, 3]
+    text[kept]                              [97, 98, 0]
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 # A type of element, and a rank.
-Kind = tuple[int, int]
+Kind = tuple[type, int]
+Step = Callable[..., Sequence["Tensor"]]
+ENDLESS = 2**31 - 1
 
 
 def _operator(op_type: str) -> Callable[["Tensor", Any], "Tensor"]:
@@ -24,7 +32,7 @@ class Tensor:
     """A value in a graph. Unless a comment gives its shape, it is a vector."""
 
     graph: "Graph"
-    name: str
+    value: Any  # what stands for it in the back end
 
     __add__, __sub__, __mul__ = _operator("Add"), _operator("Sub"), _operator("Mul")
     __floordiv__, __mod__ = _operator("Div"), _operator("Mod")
@@ -39,9 +47,10 @@ class Tensor:
         return self.graph("Not", self)
 
     def take(self, indices: Any, axis: int = 0) -> "Tensor":
+        """Along one axis of any tensor. Unlike with `[]`, an index may count from the end."""
         return self.graph("Gather", self, indices, axis=axis)
 
-    def cast(self, dtype: int = TensorProto.INT64) -> "Tensor":
+    def cast(self, dtype: type = np.int64) -> "Tensor":
         return self.graph("Cast", self, to=dtype)
 
     def size(self, axis: int = 0) -> "Tensor":
@@ -54,7 +63,15 @@ class Tensor:
     def with_axis(self, axis: int) -> "Tensor":
         return self.graph("Unsqueeze", self, [axis])
 
-    def part(self, start: Any, end: Any = 2**31 - 1, axis: int = 0) -> "Tensor":
+    def scalar(self) -> "Tensor":
+        """Of a vector of one number."""
+        return self.graph("Squeeze", self, [0])
+
+    def grown(self, rows: int, columns: int, *fill: int) -> "Tensor":
+        """A matrix with more rows and columns at its ends, which hold `fill` or 0."""
+        return self.graph("Pad", self, [0, 0, rows, columns], *fill)
+
+    def part(self, start: Any, end: Any = ENDLESS, axis: int = 0) -> "Tensor":
         return self.graph("Slice", self, self.graph.join(start), self.graph.join(end), [axis])
 
     def previous(self, first: Any = 0) -> "Tensor":
@@ -92,38 +109,40 @@ class Tensor:
         return self.graph("ScatterElements", self, indices, values, reduction=reduction)
 
 
-class Graph:
-    """Collects nodes and constants. Calling it adds a node, whose plain operands become constants."""
+class Graph(ABC):
+    """A back end. Wherever it takes a tensor, a number, a list or an array will do."""
 
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[tuple[object, ...], onnx.TensorProto] = {}
-        self._names = 0
+    @abstractmethod
+    def __call__(self, operator: str, *inputs: Any, **attributes: int | str | type) -> Tensor:
+        """Add an operator, named and defined as in ONNX. A step that needs a new one gets a method for it."""
 
-    def __call__(self, op_type: str, *inputs: Any, **attributes: Any) -> Tensor:
-        return self._add(op_type, inputs, 1, **attributes)[0]
+    @abstractmethod
+    def constant(self, array: np.ndarray) -> Tensor:
+        """What is computed from constants alone costs nothing when the graph runs."""
 
-    def _add(self, op_type: str, inputs: Sequence[Any], outputs: int, **attributes: Any) -> list[Tensor]:
-        results = [self._fresh() for _ in range(outputs)]
-        names = [[self.tensor(value).name for value in side] for side in (inputs, results)]
-        self.nodes.append(helper.make_node(op_type, names[0], names[1], **attributes))
-        return results
+    @abstractmethod
+    def branch(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
+        """`then()`, which runs only if the scalar `condition` holds, or else `otherwise`."""
 
-    def _fresh(self) -> Tensor:
-        self._names += 1
-        return Tensor(self, f"t{self._names}")
+    @abstractmethod
+    def _loop(
+        self, step: Step, state: Sequence[Tensor], times: Any, kinds: Sequence[Kind]
+    ) -> list[Tensor]: ...
+
+    def loop(
+        self, step: Step, *state: Tensor, times: Any = ENDLESS, kinds: Sequence[Kind] = ()
+    ) -> list[Tensor]:
+        """`step(count, *state)` gives whether to go on, the next state, and any values to stack.
+
+        The result is the last state and the stacks. Sizes in the state may change from step to step.
+        `kinds` describes the state and then the values to stack; by default, a state of int64 vectors.
+        """
+        return self._loop(step, state, times, kinds or [(np.int64, 1)] * len(state))
 
     def tensor(self, value: Any) -> Tensor:
         if isinstance(value, Tensor):
             return value
-        array = np.asarray(value, np.float32 if type(value) is float else None)
-        key = array.dtype, array.shape, array.tobytes()
-        if key not in self.constants:
-            self.constants[key] = numpy_helper.from_array(array, self._fresh().name)
-        return Tensor(self, self.constants[key].name)
-
-    def named(self, name: str, value: Tensor) -> None:
-        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
+        return self.constant(np.asarray(value, np.float32 if type(value) is float else None))
 
     def join(self, *parts: Any, axis: int = 0) -> Tensor:
         """A plain number counts as a vector of one."""
@@ -134,40 +153,4 @@ class Graph:
         return self("Expand", value, self.join(shape))
 
     def range(self, size: Tensor) -> Tensor:
-        return self("Range", 0, self("Squeeze", size, [0]), 1)
-
-    def top_k(self, values: Tensor, count: int) -> list[Tensor]:
-        return self._add("TopK", [values, [count]], 2)
-
-    def loop(
-        self,
-        step: Callable[..., Sequence[Tensor]],
-        *state: Tensor,
-        times: Any = 2**31 - 1,
-        kinds: Sequence[Kind] = (),
-    ) -> list[Tensor]:
-        """`step(count, *state)` gives whether to go on, the next state, and any values to stack.
-
-        The state is vectors of whole numbers, unless `kinds` says otherwise.
-        """
-        count, _, *inner = inputs = [self._fresh() for _ in range(2 + len(state))]
-        body = self._body(lambda: step(count, *inner), inputs)
-        kinds = [
-            (TensorProto.INT64, 0),
-            (TensorProto.BOOL, 0),
-            *(kinds or [(TensorProto.INT64, 1)] * len(state)),
-        ]
-        for value, (dtype, rank) in zip(body.input, kinds, strict=True):
-            value.type.CopyFrom(helper.make_tensor_type_proto(dtype, [None] * rank))
-        return self._add("Loop", [times, True, *state], len(body.output) - 1, body=body)
-
-    def branch(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
-        first, second = self._body(lambda: [then()]), self._body(lambda: [otherwise])
-        return self("If", condition, then_branch=first, else_branch=second)
-
-    def _body(self, build: Callable[[], Sequence[Any]], inputs: Sequence[Tensor] = ()) -> onnx.GraphProto:
-        outer, self.nodes = self.nodes, []
-        outputs = [self("Identity", value) for value in build()]
-        inner, self.nodes = self.nodes, outer
-        sides = [[onnx.ValueInfoProto(name=value.name) for value in side] for side in (inputs, outputs)]
-        return helper.make_graph(inner, "body", sides[0], sides[1])
+        return self("Range", 0, size.scalar(), 1)

@@ -1,8 +1,7 @@
-"""Lookup tables. The file holds their entries, and the runtime lays them out once, as it loads the graph."""
+"""Tables that look up numbers and strings, and rewriting by them. Each is laid out once, from its entries."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import sentencepiece
@@ -97,11 +96,8 @@ class Trie:
 
     def longest(self, text: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """For each start, the value of the longest key that begins there and its length; or 0 and 0."""
-        graph = text.graph
 
-        def step(
-            depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor, lengths: Tensor
-        ) -> list[Tensor]:
+        def step(depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor, sizes: Tensor) -> list[Tensor]:
             # No key holds a 0, so every walker stops at the end of its row.
             nodes = self.step(nodes, text[starts[walkers] + depth])
             alive = (nodes > NOWHERE).places()
@@ -109,39 +105,30 @@ class Trie:
             values = self.values[nodes]
             keys = (values > 0).places()
             winners = walkers[keys]
-            found, lengths = found.put(winners, values[keys]), lengths.put(winners, (keys * 0) + depth + 1)
-            return [alive.is_not_empty(), walkers, nodes, found, lengths]
+            found, sizes = found.put(winners, values[keys]), sizes.put(winners, (keys * 0) + depth + 1)
+            return [alive.is_not_empty(), walkers, nodes, found, sizes]
 
         zeros = starts * 0
-        *_, found, lengths = graph.loop(step, starts.indices(), zeros + ROOT, zeros, zeros)
+        *_, found, lengths = text.graph.loop(step, starts.indices(), zeros + ROOT, zeros, zeros)
         return found, lengths
 
 
-class _Nodes(NamedTuple):
-    prefixes: list[str]  # from the root's, which is empty, level by level
-    parents: np.ndarray  # of each but the root
-    last: np.ndarray  # the character that leads to each but the root
-
-
 @lru_cache(8)
-def _nodes(keys: tuple[str, ...]) -> _Nodes:
+def _nodes(keys: tuple[str, ...]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The prefixes, level by level from the root's; and for each but that, its parent and last character."""
     prefixes = sorted(sorted({key[:end] for key in keys for end in range(len(key) + 1)}), key=len)
     numbers = {prefix: number for number, prefix in enumerate(prefixes, ROOT)}
     parents = np.array([numbers[prefix[:-1]] for prefix in prefixes[1:]])
-    return _Nodes(prefixes, parents, code_points("".join(prefix[-1:] for prefix in prefixes)))
+    return prefixes, parents, code_points("".join(prefix[-1:] for prefix in prefixes))
 
 
 class Dictionary:
     """Maps strings to strings. `trie` gives the number of a key's entry in `strings`."""
 
     def __init__(self, graph: Graph, entries: Mapping[str, str]) -> None:
-        numbers = _numbered(entries.values())
+        numbers = {value: number for number, value in enumerate(dict.fromkeys(entries.values()), 1)}
         self.trie = Trie(graph, {key: numbers[value] for key, value in entries.items()})
         self.strings = Strings(graph, ["", *numbers])
-
-
-def _numbered(values: Iterable[str]) -> dict[str, int]:
-    return {value: number for number, value in enumerate(dict.fromkeys(values), 1)}
 
 
 @lru_cache(4)

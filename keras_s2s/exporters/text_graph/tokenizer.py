@@ -1,10 +1,9 @@
-"""`tokenizer/pieces.py` in ONNX operators, from the tables of its SentencePiece model."""
+"""`tokenizer/pieces.py` in array operations, from the tables of its SentencePiece model."""
 
 import re
 from collections.abc import Mapping
 
 import numpy as np
-from onnx import TensorProto
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
 from keras_s2s.exporters.text_graph import utf8
@@ -47,7 +46,7 @@ def is_supported(tokenizer: Tokenizer) -> bool:
     )
 
 
-class OnnxTokenizer:
+class GraphTokenizer:
     def __init__(self, graph: Graph, tokenizer: Tokenizer) -> None:
         self._graph, self._tokenizer = graph, tokenizer
         self._model = model = ModelProto.FromString(tokenizer.model_bytes)
@@ -69,8 +68,8 @@ class OnnxTokenizer:
         if longest == 1 or self._model.trainer_spec.model_type == TrainerSpec.CHAR:
             return ids
         if self._model.trainer_spec.model_type == TrainerSpec.BPE:
-            return merged(ids, self._pieces, self._tokenizer.size)
-        return likeliest(ids, self._pieces, self._scores())
+            return _merged(ids, self._pieces, self._tokenizer.size)
+        return _likeliest(ids, self._pieces, self._scores())
 
     def _single_characters(self, text: Tensor) -> Tensor:
         """Each row that is not empty gains a first space. A character with no piece is spelt in bytes."""
@@ -114,7 +113,7 @@ class OnnxTokenizer:
         for byte, number in enumerate(self._byte_ids):
             spellings[number] = chr(byte or utf8.NUL)
         table = Strings(graph, spellings)
-        ids = graph("Pad", graph("Pad", ids, [0, 0, 1, 0]), [0, 0, 0, 1], row_end)
+        ids = ids.grown(1, 0).grown(0, 1, row_end)
         flat = ids.reshape(-1)
         lengths, spaces = table.lengths[flat], stored(graph, spaced)[flat]
         # Until something has been written in its row, a piece loses the space that it starts with.
@@ -123,7 +122,7 @@ class OnnxTokenizer:
         return spans(table.values, table.starts[flat] + skipped, lengths - skipped)
 
 
-def merged(ids: Tensor, pieces: Mapping[str, int], size: int) -> Tensor:
+def _merged(ids: Tensor, pieces: Mapping[str, int], size: int) -> Tensor:
     """BPE: each round joins, in every word at once, the neighbours that make the piece with the lowest id."""
     graph = ids.graph
     merges = sorted(
@@ -150,7 +149,7 @@ def merged(ids: Tensor, pieces: Mapping[str, int], size: int) -> Tensor:
     return graph.loop(step, ids, ids.equals(pieces[" "]).cast().sums())[0]
 
 
-def likeliest(ids: Tensor, pieces: Mapping[str, int], scores: np.ndarray) -> Tensor:
+def _likeliest(ids: Tensor, pieces: Mapping[str, int], scores: np.ndarray) -> Tensor:
     """Unigram: the pieces whose `scores` have the highest sum."""
     graph, rows, places, longest = ids.graph, Rows(ids), ids.indices(), max(map(len, pieces))
     candidates = _candidates(graph, ids, pieces, longest)
@@ -164,17 +163,14 @@ def likeliest(ids: Tensor, pieces: Mapping[str, int], scores: np.ndarray) -> Ten
         offers = here + gains.take(place)
         is_better = offers > best
         best, last = is_better.where(offers, best), is_better.where(candidates.take(place), last)
-        ahead = (
-            graph.join(best.part(1, axis=1), never, axis=1),
-            graph.join(last.part(1, axis=1), none, axis=1),
-        )
+        ahead = (graph.join(one.part(1, axis=1), end, axis=1) for one, end in ((best, never), (last, none)))
         return [graph.tensor(True), best.part(0, 1, axis=1), *ahead, last.take(0, axis=1)]
 
     column, window = graph.join(rows.ends.size(), 1), graph.join(rows.ends.size(), longest)
     never, none = graph.filled(column, -np.inf), graph.filled(column, 0)
     start = graph.filled(column, 0.0), graph.filled(window, -np.inf), graph.filled(window, 0)
-    kinds = [(TensorProto.FLOAT, 2), (TensorProto.FLOAT, 2), (TensorProto.INT64, 2)]
-    steps = graph("Squeeze", rows.lengths.largest(), [0]) + 1
+    kinds = [(np.float32, 2), (np.float32, 2), (np.int64, 2), (np.int64, 1)]
+    steps = rows.lengths.largest().scalar() + 1
     *_, stacked = graph.loop(step, *start, times=steps, kinds=kinds)  # [steps, rows]
     row = rows.numbers()
     ending_here = stacked.reshape(-1)[(places - rows.starts[row]) * rows.ends.size() + row] * (ids > 0).cast()

@@ -1,7 +1,6 @@
 """Between bytes and characters."""
 
 import numpy as np
-from onnx import TensorProto
 
 from keras_s2s.exporters.text_graph.graph import Tensor
 from keras_s2s.exporters.text_graph.rows import only, repeat
@@ -20,8 +19,8 @@ _LEAST = [0, 0, 0x80, 0x800, 0x10000]
 def unpadded(text: Tensor) -> Tensor:
     """uint8 [batch, bytes], padded with 0, as rows of bytes."""
     graph, width = text.graph, text.size(1) + 1
-    wider = graph("Pad", text, [0, 0, 1, 1])
-    filled = wider.cast(TensorProto.BOOL)
+    wider = text.grown(1, 1)
+    filled = wider.cast(bool)
     # A NUL inside a text keeps what is before it apart from what follows, so the last of each run stays.
     is_followed = graph.join(filled.part(1, axis=1), filled.part(-1, axis=1), axis=1)
     places = (filled | is_followed | graph.range(width).equals(width - 1)).reshape(-1).places()

@@ -1,4 +1,4 @@
-"""Each stage of text.onnx against what it stands for: Python's UTF-8, SentencePiece and `Casing`."""
+"""Each step, in both back ends, against what it stands for: Python's UTF-8, SentencePiece and `Casing`."""
 
 import io
 import random
@@ -7,26 +7,28 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sentencepiece
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from onnx import TensorProto
 
 from keras_s2s.exporters.text_graph import utf8
-from keras_s2s.exporters.text_graph.casing import OnnxCasing, upper_case_rules
+from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
 from keras_s2s.exporters.text_graph.rows import Rows
 from keras_s2s.exporters.text_graph.tables import Rewriter
-from keras_s2s.exporters.text_graph.tokenizer import OnnxTokenizer, is_supported
+from keras_s2s.exporters.text_graph.tokenizer import GraphTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.normalisation import DROPPED, PASTED, SPACES, normalise
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
-from tests.exporters.text_graph.harness import as_strings, stage, text_stage
+from tests.exporters.text_graph.harness import as_strings, in_onnx, in_tensorflow, stage, text_stage
 
 KINDS = ["bpe", "unigram", "char", "symbols", "parts", "released"]
+# These two kinds use every operation of the tokenizer, so the others need only one back end.
+TOKENIZERS = [*((in_onnx, kind) for kind in KINDS), (in_tensorflow, "bpe"), (in_tensorflow, "unigram")]
 MAX_TOKENS = 300
 SPACING = {" ?": "\u202f?", "« ": "«\xa0", "1 1": "1\xa01"}
 SYLLABLES = ["a", "aa", "b", "ab", "é", "the", "ca", "t", "한", "국", "猫", "...", ".", "1", "?", "«", "ж"]
@@ -66,22 +68,27 @@ def tokenizer_of(kind):
 
 
 @cache
-def encoder_of(kind):
+def encoder_of(back_end, kind):
     def build(text):
-        pieces = OnnxTokenizer(text.graph, tokenizer_of(kind))
+        pieces = GraphTokenizer(text.graph, tokenizer_of(kind))
         return pieces.encode(pieces.normalise(text), MAX_TOKENS)
 
-    return text_stage(build)
+    return text_stage(back_end, build)
 
 
 @cache
-def decoder_of(kind):
-    return stage(lambda ids: OnnxTokenizer(ids.graph, tokenizer_of(kind)).decode(ids), TensorProto.INT64)
+def decoder_of(back_end, kind):
+    return stage(back_end, lambda ids: GraphTokenizer(ids.graph, tokenizer_of(kind)).decode(ids), np.int64)
+
+
+@pytest.fixture(scope="module", params=[in_onnx, in_tensorflow])
+def back_end(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def reread():
-    return stage(lambda given: utf8.decode(utf8.unpadded(given)))
+def reread(back_end):
+    return stage(back_end, lambda given: utf8.decode(utf8.unpadded(given)))
 
 
 @settings(max_examples=100)
@@ -99,17 +106,17 @@ def test_broken_bytes_are_those_that_python_finds(reread, rows):
     assert as_strings(reread(rows)) == expected
 
 
-def test_every_character_is_read_and_written_as_utf8(reread):
+def test_every_character_is_read_and_written_as_utf8(back_end, reread):
     text = "".join(EVERY_CHARACTER)
     assert as_strings(reread([text.encode()])) == [text]
-    assert text_stage(lambda text: utf8.encode(text)[0])([text]) == [list(text.encode())]
+    assert text_stage(back_end, lambda text: utf8.encode(text)[0])([text]) == [list(text.encode())]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("back_end", "kind"), TOKENIZERS)
 @given(TEXTS)
 @example(["e\0\0\u0301", "\0a\0", "a" * 77, " ", "." * 41 + " " + "ab" * 30, "<unk> <0x41> </s>"])
-def test_ids_are_those_of_sentencepiece(kind, texts):
-    assert encoder_of(kind)(texts) == tokenizer_of(kind).encode(texts)
+def test_ids_are_those_of_sentencepiece(back_end, kind, texts):
+    assert encoder_of(back_end, kind)(texts) == tokenizer_of(kind).encode(texts)
 
 
 @pytest.mark.parametrize("kind", ["bpe", "released"])
@@ -119,19 +126,21 @@ def test_every_character_gets_the_ids_of_sentencepiece(kind):
     texts += [
         unicodedata.normalize("NFD", text) for text in texts if not unicodedata.is_normalized("NFD", text)
     ]
-    assert encoder_of(kind)(texts) == tokenizer_of(kind).encode(texts)
+    assert encoder_of(in_onnx, kind)(texts) == tokenizer_of(kind).encode(texts)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_long_row_gets_the_first_ids_of_sentencepiece(kind):
     texts = ["the cat " * 9000, " " * 9000 + "\x07" * 9000 + "the cat", "猫😀" * 9000]
-    for found, expected in zip(encoder_of(kind)(texts), tokenizer_of(kind).encode(texts), strict=True):
+    for found, expected in zip(
+        encoder_of(in_onnx, kind)(texts), tokenizer_of(kind).encode(texts), strict=True
+    ):
         assert found[: MAX_TOKENS + 1] == expected[: MAX_TOKENS + 1]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("back_end", "kind"), TOKENIZERS)
 @given(st.data())
-def test_any_ids_are_decoded_as_the_tokenizer_does(kind, data):
+def test_any_ids_are_decoded_as_the_tokenizer_does(back_end, kind, data):
     tokenizer = tokenizer_of(kind)
     spelt = ["1 1 1 1 ?", "« a", "?", "😀", "a"]
     lone_space = tokenizer.encode(["😀"])[0][:1]
@@ -145,13 +154,13 @@ def test_any_ids_are_decoded_as_the_tokenizer_does(kind, data):
     rows = data.draw(
         st.lists(st.lists(parts).map(lambda row: [piece for part in row for piece in part]), max_size=5)
     )
-    assert as_strings(decoder_of(kind)(rows)) == tokenizer.decode(rows)
+    assert as_strings(decoder_of(back_end, kind)(rows)) == tokenizer.decode(rows)
 
 
 @pytest.fixture(scope="module")
-def overlapping():
+def overlapping(back_end):
     rules = {"a": "b", "aba": "", "ab": "xyz", "bab": "a", "cc": "c", "abcd": "!"}
-    return rules, text_stage(lambda text: Rewriter(text.graph, rules)(text))
+    return rules, text_stage(back_end, lambda text: Rewriter(text.graph, rules)(text))
 
 
 @given(batches(st.sampled_from("abcd"), size=60))
@@ -164,11 +173,11 @@ def test_of_rules_that_overlap_the_leftmost_and_longest_wins(overlapping, texts)
     ]
 
 
-def test_capitals_are_python_s():
+def test_capitals_are_python_s(back_end):
     text = "".join(EVERY_CHARACTER)
-    assert as_strings(text_stage(lambda text: Rewriter(text.graph, upper_case_rules())(text))([text])) == [
-        text.upper()
-    ]
+    assert as_strings(
+        text_stage(back_end, lambda text: Rewriter(text.graph, upper_case_rules())(text))([text])
+    ) == [text.upper()]
 
 
 WORDS = [
@@ -195,14 +204,14 @@ CASING = Casing(" ".join(usual_spellings(f"1 x {word}" for word in WORDS)))
 
 
 @pytest.fixture(scope="module")
-def ordinary():
+def ordinary(back_end):
     def build(text):
-        text, capitals = OnnxCasing(text.graph, CASING).ordinary(text)
+        text, capitals = GraphCasing(text.graph, CASING).ordinary(text)
         rows = Rows(text)
         # The first character of each row that was in capitals becomes a tab.
         return text.put(rows.starts[capitals.places()], ord("\t"))
 
-    return text_stage(build)
+    return text_stage(back_end, build)
 
 
 @settings(max_examples=100)
