@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from keras_s2s.artifacts.lexicon import merge_lexicons
-from keras_s2s.artifacts.publishing import publish_in_place, staging
+from keras_s2s.artifacts.publishing import names_in, publish_in_place, staging
 from keras_s2s.artifacts.run_folder import LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
-from keras_s2s.errors import UserError, named
+from keras_s2s.errors import UserError
 from keras_s2s.text.languages import same_language
 
 Location = str | os.PathLike[str]
@@ -75,9 +75,7 @@ def _shared_language(runs: list[RunFolder], side: str) -> str | None:
 
 def _check_destination(output: Path) -> None:
     """The folder is replaced whole, so it may hold nothing but an earlier ensemble."""
-    if output.exists() and not output.is_dir():
-        raise UserError(f"{named('output', output)} is a file; give a folder")
-    names = {child.name for child in output.glob("*")}
+    names = names_in(output)
     if RunFolder.is_run(output) and RunFolder(output).is_ensemble:
         names -= {MANIFEST, TOKENIZER, WEIGHTS, LEXICON}
     if names:

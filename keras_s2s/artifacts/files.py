@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and reading one with its version or its checksum."""
+"""Safe files: written whole or not at all, read with a version or a checksum, and locked."""
 
 import contextlib
 import fcntl
@@ -54,6 +54,11 @@ def replacing(path: Path, refusal: type[Exception] = RunError) -> Iterator[Binar
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
 
 
 class HeldFile:

@@ -7,15 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_s2s.artifacts.export_folder import (
-    CHECKSUMS,
-    MANIFEST,
-    SAVED_MODEL,
-    SEARCH_GRAPH,
-    TOKENIZER,
-    read_manifest,
-    version_folders,
-)
+from keras_s2s.artifacts import export_folder
+from keras_s2s.artifacts.export_folder import CHECKSUMS, MANIFEST, SAVED_MODEL, SEARCH_GRAPH, TOKENIZER
 from keras_s2s.artifacts.files import RUN_MANIFEST, folder_lock
 from keras_s2s.errors import UserError, named
 
@@ -23,11 +16,16 @@ _SCRATCH_PREFIX = ".export-"
 _STAGED, _PREVIOUS = "new", "previous"
 
 
-def check_destination(output: Path, kind: str) -> None:
+def names_in(output: Path) -> set[str]:
+    """What a folder that is to be written holds already."""
     if output.exists() and not output.is_dir():
         raise UserError(f"{named('output', output)} is a file; give a folder")
+    return {child.name for child in output.glob("*")}
+
+
+def check_destination(output: Path, kind: str) -> None:
     _clear_abandoned(output)
-    names = {child.name for child in output.glob("*")}
+    names = names_in(output)
     if kind == "onnx":
         # The folder is replaced whole, so it may hold nothing but an earlier export.
         if others := names - _files_of_onnx_export(output):
@@ -42,7 +40,7 @@ def check_destination(output: Path, kind: str) -> None:
 def _files_of_onnx_export(folder: Path) -> set[str]:
     """Those that our manifest vouches for. The names alone are common ones, and prove nothing."""
     try:
-        _, manifest = read_manifest(folder / MANIFEST, "onnx", folder)
+        _, manifest = export_folder.read_manifest(folder / MANIFEST, "onnx", folder)
         names = {MANIFEST, TOKENIZER, *manifest["graphs"], *manifest[CHECKSUMS]}
         model = folder / SEARCH_GRAPH
         if model.exists() and model.stat().st_size != manifest["model_bytes"]:
@@ -84,9 +82,9 @@ def _clear_abandoned(parent: Path) -> None:
 
 def publish_version(staged: Path, output: Path) -> Path:
     while True:
-        version = output / str(max([0, *(int(folder.name) for folder in version_folders(output))]) + 1)
+        latest = max((int(folder.name) for folder in export_folder.version_folders(output)), default=0)
         try:
-            return staged.rename(version)
+            return staged.rename(output / str(latest + 1))
         except OSError as error:
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # unless another export took the number
                 raise

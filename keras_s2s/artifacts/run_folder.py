@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing
+from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing, write_whole
 from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
 from keras_s2s.config import Config, ModelConfig
 from keras_s2s.errors import UserError
@@ -77,17 +77,15 @@ class RunFolder:
         if not self.is_run(self.path):
             raise UserError(f"{self.path} is not a run folder: it has no {MANIFEST}; `train` makes one")
         try:
-            stored = read_versioned(path, FORMAT_VERSION)
+            manifest = Manifest.model_validate(read_versioned(path, FORMAT_VERSION))
         except UserError:
             raise
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{path} is damaged or unreadable: {error}") from error
-        try:
-            manifest = Manifest.model_validate(stored)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"]))
             raise UserError(f"{path} is damaged: {where}: {problem['msg']}") from error
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{path} is damaged or unreadable: {error}") from error
         if manifest.format_version < 3:
             manifest.config = manifest.config.updated({"model.copy": False, "training.augment": False})
         model = manifest.config.model
@@ -164,14 +162,12 @@ class RunFolder:
         return read_arrays(self.path / LEXICON)["lexicon"]
 
     def save_tokenizer(self, tokenizer: Tokenizer) -> None:
-        with replacing(self.path / TOKENIZER) as file:
-            file.write(tokenizer.model_bytes)
+        write_whole(self.path / TOKENIZER, tokenizer.model_bytes)
 
     def save_manifest(self, manifest: Manifest) -> None:
         # An older run's manifest is written back with today's settings, so it takes today's version.
         manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
-        with replacing(self.path / MANIFEST) as file:
-            file.write(f"{manifest.model_dump_json(indent=2)}\n".encode())
+        write_whole(self.path / MANIFEST, f"{manifest.model_dump_json(indent=2)}\n".encode())
         self.manifest = manifest
 
     def save_weights(self, weights: Mapping[str, np.ndarray]) -> None:
@@ -192,8 +188,7 @@ class RunFolder:
         copy.save_weights({name: values.astype(np.float16) for name, values in weights.items()})
         for name in (TOKENIZER, LEXICON, HISTORY, MANIFEST):
             if (self.path / name).exists():
-                with replacing(copy.path / name) as file:
-                    file.write((self.path / name).read_bytes())
+                write_whole(copy.path / name, (self.path / name).read_bytes())
         return copy
 
 

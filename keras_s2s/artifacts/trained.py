@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, Union
 
 import numpy as np
 
@@ -12,27 +12,11 @@ from keras_s2s.limits import DEFAULT_BEAM_SIZE
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.tokenizer.pieces import Tokenizer
 
+if TYPE_CHECKING:
+    from keras_s2s.artifacts.run_folder import RunFolder
 
-class Trained(Protocol):
-    """What the Keras backend and the exporters read. `RunFolder` and `ModelInMemory` both offer it."""
-
-    @property
-    def path(self) -> Path: ...
-    @property
-    def source_lang(self) -> str | None: ...
-    @property
-    def target_lang(self) -> str | None: ...
-    @property
-    def max_tokens(self) -> int: ...
-    @property
-    def length_ratio(self) -> int: ...
-    @property
-    def beam_size(self) -> int: ...
-    @property
-    def conventions(self) -> Conventions | None: ...
-    def load_tokenizer(self) -> Tokenizer: ...
-    def load_model(self) -> Any: ...
-    def load_lexicon(self) -> np.ndarray | None: ...
+# What the Keras backend and the exporters read. The two offer the same names.
+Trained = Union["RunFolder", "ModelInMemory"]
 
 
 class ModelFacts(TypedDict, total=False):

@@ -2,20 +2,24 @@
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from keras_s2s.cli import options
 from keras_s2s.cli.output import json_line, opened
 
+if TYPE_CHECKING:
+    from keras_s2s.corpora import ReadOptions
+
 # --max-minutes counts from here, before TensorFlow is imported.
 _STARTED_AT = time.monotonic()
 
 
 @options.command()
-@click.option("--output", type=options.PATH, default="demo", show_default=True)
+@options.path("--output", default="demo", show_default=True)
 def demo(output: Path) -> None:
     """Train on English-to-French number words, export both formats, and compare them."""
     from keras_s2s.demo import run_demo
@@ -30,7 +34,9 @@ def demo(output: Path) -> None:
 @click.option("--set", "settings", multiple=True, metavar="data.KEY=VALUE", help="Change a cleaning limit.")
 @options.reading
 @options.max_line_bytes
-def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **arguments: Any) -> None:
+def corpus(
+    files: tuple[str, ...], dump: bool, settings: tuple[str, ...], reading: "ReadOptions", max_line_bytes: int
+) -> None:
     """Report what is read from a corpus, what training would drop, and why."""
     from keras_s2s.config import load_config
     from keras_s2s.corpora import open_corpus
@@ -38,9 +44,9 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
 
     data = load_config(None, settings).data
     if "max_line_bytes" in data.model_fields_set:
-        arguments["max_line_bytes"] = data.max_line_bytes
+        max_line_bytes = data.max_line_bytes
     cleaner = Cleaner(data.max_characters, data.max_length_ratio)
-    pairs = open_corpus(files, options.read_options(arguments))
+    pairs = open_corpus(files, replace(reading, max_line_bytes=max_line_bytes))
     with opened(None) as out:
         if dump:
             out.writelines(map(json_line, cleaner.clean(pairs, pairs.name)))
@@ -49,9 +55,7 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
 
 
 @options.command()
-@click.option(
-    "--output", type=options.PATH, required=True, metavar="RUN", help="The run folder to make or resume."
-)
+@options.path("--output", required=True, metavar="RUN", help="The run folder to make or resume.")
 @options.corpus_option("--train", "Training pairs")
 @options.corpus_option("--valid", "Validation pairs, held out from training if not given")
 @click.option(
@@ -65,11 +69,9 @@ def corpus(files: tuple[str, ...], dump: bool, settings: tuple[str, ...], **argu
     "--also-valid", type=options.Files(), multiple=True, help="Report scores on this too; may be repeated."
 )
 @options.tfds
-@options.reading
+@options.reading_options
 @options.training
-@click.option(
-    "--init-from", type=options.PATH, metavar="RUN", help="Start from this run's tokenizer and weights."
-)
+@options.path("--init-from", metavar="RUN", help="Start from this run's tokenizer and weights.")
 def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a model. The same command resumes an interrupted run."""
     from keras_s2s import trainer
@@ -83,7 +85,7 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
 
 @options.command()
 @click.argument("run", type=options.PATH)
-@click.option("--output", type=options.PATH, required=True, metavar="RUN2", help="The student's run folder.")
+@options.path("--output", required=True, metavar="RUN2", help="The student's run folder.")
 @options.corpus_option("--train", "The pairs whose sources the teacher translates", required=True)
 @options.corpus_option("--valid", "Validation pairs, held out from those if not given")
 @options.reading
@@ -92,9 +94,8 @@ def distill(run: Path, output: Path, valid: tuple[str, ...], **arguments: Any) -
     """Train a smaller model for greedy search, on the translations of the teacher RUN."""
     from keras_s2s import distilling
 
-    reading = options.read_options(arguments)
     _set_threads(output, arguments)
-    result = distilling.distill(run, output=output, valid=valid or None, reading=reading, **arguments)
+    result = distilling.distill(run, output=output, valid=valid or None, **arguments)
     return _status(result.stopped_by)
 
 
@@ -123,7 +124,7 @@ def _status(signal: int | None) -> int:
 
 @options.command()
 @click.argument("runs", metavar="RUN RUN...", type=options.PATH, nargs=-1, required=True)
-@click.option("--output", type=options.PATH, required=True, metavar="DIR")
+@options.path("--output", required=True, metavar="DIR")
 def ensemble(runs: tuple[Path, ...], output: Path) -> None:
     """Join runs that share a tokenizer into one model, and print where it is."""
     from keras_s2s.artifacts import ensembling
@@ -134,7 +135,7 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @options.command()
 @click.argument("run", type=options.PATH)
 @click.option("--format", type=click.Choice(["savedmodel", "onnx"]), required=True)
-@click.option("--output", type=options.PATH, required=True, metavar="DIR")
+@options.path("--output", required=True, metavar="DIR")
 @options.beam
 @options.fixed_at_export
 @click.option("--n-best", type=int, help="How many hypotheses it returns.  [default: the whole beam]")

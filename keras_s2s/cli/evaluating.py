@@ -2,13 +2,17 @@
 
 import contextlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
 from keras_s2s.cli import options
 from keras_s2s.cli.output import check_files, json_line, opened
 from keras_s2s.errors import UserError
+
+if TYPE_CHECKING:
+    from keras_s2s.corpora import ReadOptions
+    from keras_s2s.runtime.options import SearchKeywords
 
 
 @options.command()
@@ -17,13 +21,9 @@ from keras_s2s.errors import UserError
 @click.option("--split", help="The TFDS split.  [default: test]")
 @options.reading
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option(
-    "--report", type=options.PATH, metavar="FILE.html", help="Also write a page that explains them."
-)
-@click.option("--translations", type=options.PATH, help="Also write the translations, one a line.")
-@click.option(
-    "--compare", type=options.PATH, metavar="OTHER_MODEL", help="Test whether it differs from this model."
-)
+@options.path("--report", metavar="FILE.html", help="Also write a page that explains them.")
+@options.path("--translations", help="Also write the translations, one a line.")
+@options.path("--compare", metavar="OTHER_MODEL", help="Test whether it differs from this model.")
 @click.option(
     "--tokenize",
     metavar="NAME",
@@ -33,9 +33,11 @@ from keras_s2s.errors import UserError
 @options.fixed_at_export
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
-@click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")
+@options.path("--glossary", help="Two columns: source phrase, required target phrase.")
 @options.model
 def evaluate(
+    load: options.Loader,
+    reading: "ReadOptions",
     test: tuple[str, ...],
     tfds: str | None,
     as_json: bool,
@@ -52,7 +54,6 @@ def evaluate(
     from keras_s2s.evaluation.report import render_report
     from keras_s2s.runtime import Glossary
 
-    reading = options.read_options(arguments)
     split, folders = arguments.pop("split"), {key: arguments.pop(key) for key in ("data_dir", "manual_dir")}
     if bool(test) == bool(tfds):
         raise UserError("give the test set as either --test or --tfds")
@@ -66,14 +67,14 @@ def evaluate(
 
     with contextlib.ExitStack() as files:
         page, lines = (path and files.enter_context(opened(path)) for path in (report, translations))
-        other = options.load_translator(arguments | {"model": compare}) if compare else None
-        translator = options.load_translator(arguments)
-        model = translator.info
+        other = load(path=compare) if compare else None
+        translator = load()
+        info = translator.info
         if tfds:
-            pairs = direction.from_tfds(tfds, split or "test", reading, model, **folders)
+            pairs = direction.from_tfds(tfds, split or "test", reading, info, **folders)
         else:
-            pairs = direction.from_pairs(test, reading, model)
-        terms = glossary and Glossary.load(glossary, model.source_lang, model.target_lang, reading.encoding)
+            pairs = direction.from_pairs(test, reading, info)
+        terms = glossary and Glossary.load(glossary, info.source_lang, info.target_lang, reading.encoding)
         result = evaluation.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
         if lines:
             lines.writelines(f"{output}\n".encode() for output in result.outputs)
@@ -85,22 +86,20 @@ def evaluate(
 
 @options.command()
 @click.option("--text", required=True, help="What to translate.")
-@click.option(
-    "--output", type=options.PATH, required=True, metavar="FILE.png", help="A PNG, SVG or PDF file."
-)
+@options.path("--output", required=True, metavar="FILE.png", help="A PNG, SVG or PDF file.")
 @options.beam
 @click.option("--no-split", is_flag=True, help="Do not split the text into sentences.")
 @options.model
-def plot(text: str, output: Path, no_split: bool, **arguments: Any) -> None:
+def plot(
+    load: options.Loader, text: str, output: Path, no_split: bool, **search: Unpack["SearchKeywords"]
+) -> None:
     """Print the translation of a text, and draw its attention as a heat map."""
     from keras_s2s.evaluation.attention_plot import format_of, render_attention
 
     file_format = format_of(output)
     with opened(output) as picture:
-        translator = options.load_translator(arguments)
-        [found] = translator.translate_detailed(
-            [text], split=False if no_split else None, attention=True, **arguments
-        )
+        split = False if no_split else None
+        [found] = load().translate_detailed([text], split=split, attention=True, **search)
         picture.write(render_attention(found.hypotheses[0].attention, file_format))
     with opened(None) as out:
         out.write(f"{found.text}\n".encode())

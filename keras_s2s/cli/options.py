@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
@@ -12,8 +13,10 @@ from keras_s2s.errors import naming_flags
 from keras_s2s.limits import MAX_LINE_BYTES
 
 if TYPE_CHECKING:
+    from keras_s2s.corpora import ReadOptions
     from keras_s2s.runtime import Translator
 
+Loader: TypeAlias = "functools.partial[Translator]"  # `Translator.load`, with the `model` options
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 _BETWEEN_FILES = "\0"  # which no argument can hold
@@ -29,25 +32,16 @@ class Files(click.ParamType):
 
 
 class Command(click.Command):
-    """Adds --verbose, and lets a CORPUS option take one file or two."""
-
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.params.append(click.Option(["--verbose"], is_flag=True, help="Show TensorFlow's own messages."))
+    """Honours --verbose, and lets a CORPUS option take one file or two."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        corpora = {
-            name
-            for param in self.params
-            if param.metavar == "CORPUS"
-            for name in param.opts
-            if name.startswith("--")
-        }
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        corpora = {one.opts[0] for one in options if one.metavar == "CORPUS"}
         # How far before its first file each option stands that may name several corpora.
         repeated = {
-            param.opts[0]: param.nargs
-            for param in self.params
-            if isinstance(getattr(param.type, "types", [param.type])[-1], Files)
+            one.opts[0]: one.nargs
+            for one in options
+            if isinstance(getattr(one.type, "types", [one.type])[-1], Files)
         }
         spread: list[str] = []
         for word in args:
@@ -55,7 +49,7 @@ class Command(click.Command):
             # click has no option of varying length, so `--train a b` becomes `--train a --train b`.
             if is_file and len(spread) > 1 and spread[-2] in corpora:
                 spread.append(spread[-2])
-            elif is_file and any(spread[-1 - count : -count] == [name] for name, count in repeated.items()):
+            elif is_file and any(spread[-1 - nargs : -nargs] == [name] for name, nargs in repeated.items()):
                 word = spread.pop() + _BETWEEN_FILES + word
             spread.append(word)
         return super().parse_args(ctx, spread)
@@ -70,11 +64,28 @@ class Command(click.Command):
             return super().invoke(ctx)
 
 
-command = functools.partial(click.command, cls=Command)
+def command(show_default: bool = False) -> Callable[[Callable[..., Any]], click.Command]:
+    verbose = click.option("--verbose", is_flag=True, help="Show TensorFlow's own messages.")
+    make = click.command(cls=Command, context_settings={"show_default": show_default or None})
+    return lambda function: verbose(make(function))
+
+
+path = functools.partial(click.option, type=PATH)
+count = functools.partial(click.option, type=click.IntRange(1), show_default=True)
+device = functools.partial(click.option, "--device", type=click.Choice(["cpu", "gpu"]))
 
 
 def group(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda done, wrap: wrap(done), reversed(decorators), function)
+
+
+def gathered(name: str, gather: Callable[[dict[str, Any]], object], options: Decorator) -> Decorator:
+    """The command gets the one argument `name`, into which `gather` moves the values of `options`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        return functools.wraps(function)(lambda **values: function(**{name: gather(values)}, **values))
+
+    return group(options, decorate)
 
 
 def corpus_option(name: str, purpose: str, required: bool = False) -> Decorator:
@@ -83,14 +94,8 @@ def corpus_option(name: str, purpose: str, required: bool = False) -> Decorator:
 
 
 encoding = click.option("--encoding", help="The files' encoding, if not UTF-8 or UTF-16.")
-max_line_bytes = click.option(
-    "--max-line-bytes",
-    type=click.IntRange(1),
-    default=MAX_LINE_BYTES,
-    show_default=True,
-    help="Longer lines are refused.",
-)
-reading = group(
+max_line_bytes = count("--max-line-bytes", default=MAX_LINE_BYTES, help="Longer lines are refused.")
+reading_options = group(
     click.option("--source-lang", help="Language code of the source; it picks the column or side."),
     click.option("--target-lang", help="Language code of the target."),
     encoding,
@@ -102,22 +107,18 @@ reading = group(
 )
 tfds = group(
     click.option("--tfds", metavar="NAME", help="A TFDS translation data set, such as multi30k/en-de."),
-    click.option("--data-dir", type=PATH, help="Where TFDS keeps prepared data."),
-    click.option("--manual-dir", type=PATH, help="A folder with the files that TFDS would download."),
+    path("--data-dir", help="Where TFDS keeps prepared data."),
+    path("--manual-dir", help="A folder with the files that TFDS would download."),
 )
 training = group(
-    click.option("--config", type=PATH, help="A TOML file of settings."),
+    path("--config", help="A TOML file of settings."),
     click.option(
         "--set", multiple=True, metavar="SECTION.KEY=VALUE", help="Change one setting; may be repeated."
     ),
     click.option("--max-minutes", type=float, help="Wall time for the whole command, added up over resumes."),
     click.option("--max-steps", type=int, help="Stop after this many updates."),
     click.option("--seed", type=int),
-    click.option(
-        "--device",
-        type=click.Choice(["cpu", "gpu"]),
-        help="[default: every GPU that is visible, or else the CPU]",
-    ),
+    device(help="[default: every GPU that is visible, or else the CPU]"),
 )
 beam = group(
     click.option(
@@ -142,13 +143,11 @@ fixed_at_export = group(
     ),
 )
 max_beam = click.option("--max-beam", default=64, show_default=True, help="A wider beam is refused.")
-model = group(
+_model = group(
     click.argument("model", type=PATH),
     click.option("--batch-size", default=32, show_default=True, help="Segments in one batch."),
     click.option("--threads", type=int, help="Batches run side by side.  [default: one a core]"),
-    click.option(
-        "--device", type=click.Choice(["cpu", "gpu"]), help="[default: TensorFlow's choice; cpu for ONNX]"
-    ),
+    device(help="[default: TensorFlow's choice; cpu for ONNX]"),
     click.option("--max-tokens", type=int, help="A longer segment is cut.  [default: the model's, 256]"),
     max_line_bytes,
     max_beam,
@@ -156,21 +155,22 @@ model = group(
 )
 
 
-def load_translator(arguments: dict[str, Any]) -> "Translator":
-    """Takes the values of the `model` options out of `arguments`."""
+def _loader(values: dict[str, Any]) -> Loader:
     from keras_s2s.runtime import Limits, Translator
 
-    limits = Limits(
-        **{name: arguments.pop(name) for name in ("max_tokens", "max_line_bytes", "max_beam", "max_terms")}
-    )
-    settings = {name: arguments.pop(name) for name in ("device", "threads", "batch_size")}
-    return Translator.load(arguments.pop("model"), limits=limits, **settings)
+    limits = Limits(**{field.name: values.pop(field.name) for field in fields(Limits)})
+    settings = {name: values.pop(name) for name in ("device", "threads", "batch_size")}
+    return functools.partial(Translator.load, path=values.pop("model"), limits=limits, **settings)
 
 
-def read_options(arguments: dict[str, Any]) -> Any:
-    """Takes the values of the `reading` options out of `arguments`."""
+def _read_options(values: dict[str, Any]) -> "ReadOptions":
     from keras_s2s.corpora import ReadOptions
 
     names = "source_lang", "target_lang", "encoding", "columns", "sheet", "keep_tags"
-    chosen = {name: arguments.pop(name) for name in names}
-    return ReadOptions(**chosen, max_line_bytes=arguments.get("max_line_bytes", MAX_LINE_BYTES))
+    chosen = {name: values.pop(name) for name in names}
+    return ReadOptions(**chosen, max_line_bytes=values.get("max_line_bytes", MAX_LINE_BYTES))
+
+
+# `reading` goes above `model`, as both want --max-line-bytes.
+reading = gathered("reading", _read_options, reading_options)
+model = gathered("load", _loader, _model)

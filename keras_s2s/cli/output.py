@@ -64,24 +64,18 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
         yield stream
 
 
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        message = super().format(record)
-        return f"warning: {message}" if record.levelno >= logging.WARNING else message
-
-
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, as a progress bar swaps the stream to keep messages above itself.
         # Unless that is a terminal, click drops colour codes, which the errors of Keras have.
-        click.echo(self.format(record), sys.stderr)
+        label = "warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(label + self.format(record), sys.stderr)
 
 
 @contextlib.contextmanager
 def messages(verbose: bool) -> Iterator[None]:
     """Show the package's log messages. Unless `verbose`, other libraries' go nowhere."""
     logger, handler = logging.getLogger("keras_s2s"), _Handler()
-    handler.setFormatter(_Formatter())
     with contextlib.ExitStack() as undo:
         undo.callback(logger.setLevel, logger.level)
         undo.callback(setattr, logger, "propagate", logger.propagate)

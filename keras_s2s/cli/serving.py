@@ -1,7 +1,6 @@
 """`serve`."""
 
 import os
-from dataclasses import fields
 from typing import Any
 
 import click
@@ -9,7 +8,7 @@ import click
 from keras_s2s.cli import options
 
 
-@options.command(context_settings={"show_default": True})
+@options.command(show_default=True)
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in, with no authentication.")
 @click.option("--port", default=8501, type=click.IntRange(0, 65535), help="0 picks a free one.")
 @click.option("--name", default="translator", help="The model's name in /v1/models/NAME.")
@@ -23,12 +22,7 @@ from keras_s2s.cli import options
 @click.option("--max-queue", default=1024, help="Past this many unanswered texts, requests get 503.")
 @click.option("--max-queue-bytes", default=64_000_000, help="The same, for the bytes of their bodies.")
 @click.option("--body-timeout", default=30.0, help="A body that takes more seconds to arrive gets 408.")
-@click.option(
-    "--idle-timeout",
-    default=75,
-    type=click.IntRange(1),
-    help="Seconds until a connection with no request is closed.",
-)
+@options.count("--idle-timeout", default=75, help="Seconds until a connection with no request is closed.")
 @click.option(
     "--shutdown-timeout",
     default=30,
@@ -36,16 +30,16 @@ from keras_s2s.cli import options
     help="Seconds that requests in flight get after SIGTERM.",
 )
 @options.model
-def serve(host: str, port: int, shutdown_timeout: int, idle_timeout: int, **arguments: Any) -> None:
+def serve(
+    load: options.Loader, host: str, port: int, shutdown_timeout: int, idle_timeout: int, **arguments: Any
+) -> None:
     """Answer POST /translate and TF Serving's REST API, with a page at / to try the model."""
     from keras_s2s import server
 
-    settings = server.ServerSettings(
-        **{field.name: arguments[field.name] for field in fields(server.ServerSettings)}
-    )
-    search = {name: arguments[name] for name in ("beam_size", "n_best", "length_penalty")}
+    search = {name: arguments.pop(name) for name in ("beam_size", "n_best", "length_penalty")}
+    settings = server.ServerSettings(batch_size=load.keywords["batch_size"], **arguments)
     with server.bind(host, port) as listener:
-        app = server.create_app(options.load_translator(arguments), settings, **search)
+        app = server.create_app(load(), settings, **search)
         server.serve(app, listener, shutdown_timeout, idle_timeout)
     if app.state.scheduler.is_searching:
         # Python would wait for it, though nobody wants the result, and a search cannot be interrupted.

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -12,12 +12,14 @@ from keras_s2s.cli import options
 from keras_s2s.cli.output import check_files, is_stream, json_line, opened
 from keras_s2s.errors import UserError
 
+if TYPE_CHECKING:
+    from keras_s2s.corpora import ReadOptions
+    from keras_s2s.runtime.options import SearchKeywords
+
 
 @options.command()
-@click.option(
-    "--input", "source", type=options.PATH, help="One text a line, or a PO file.  [default: standard input]"
-)
-@click.option("--output", type=options.PATH, help="[default: standard output]")
+@options.path("--input", "source", help="One text a line, or a PO file.  [default: standard input]")
+@options.path("--output", help="[default: standard output]")
 @click.option(
     "--format", "form", type=click.Choice(["text", "jsonl"]), help="[default: text; jsonl where needed]"
 )
@@ -30,10 +32,8 @@ from keras_s2s.errors import UserError
 @click.option("--no-protect", is_flag=True, help="Give the model placeholders, tags and layout as they are.")
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
-@click.option(
-    "--prefix-file", type=options.PATH, help="How each output must start, one line for each input line."
-)
-@click.option("--glossary", type=options.PATH, help="Two columns: source phrase, required target phrase.")
+@options.path("--prefix-file", help="How each output must start, one line for each input line.")
+@options.path("--glossary", help="Two columns: source phrase, required target phrase.")
 @click.option("--sample", is_flag=True, help="Draw each token at random, rather than search.")
 @click.option("--temperature", default=1.0, help="Below 1 sharpens the samples' distribution.")
 @click.option("--top-k", default=0, help="Sample from this many tokens.")
@@ -42,6 +42,7 @@ from keras_s2s.errors import UserError
 @click.option("--attention", is_flag=True, help="Add attention weights and word alignments, as JSON.")
 @options.model
 def translate(
+    load: options.Loader,
     source: Path | None,
     output: Path | None,
     form: str | None,
@@ -51,14 +52,15 @@ def translate(
     no_protect: bool,
     prefix_file: Path | None,
     glossary: Path | None,
-    **arguments: Any,
+    attention: bool,
+    **search: Unpack["SearchKeywords"],
 ) -> None:
     """Translate lines of text: one line out for each line in. Or fill in a PO file."""
     from keras_s2s.corpora.files.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary, translate_catalogue
     from keras_s2s.runtime.warnings import WarningSummary
 
-    needs_json = "--attention" if arguments["attention"] else "--n-best" if arguments["n_best"] > 1 else None
+    needs_json = "--attention" if attention else "--n-best" if search["n_best"] > 1 else None
     if needs_json and form == "text":
         raise UserError(f"{needs_json} gives more than one line of text can hold; use --format jsonl")
     if patterns and no_protect:
@@ -69,7 +71,6 @@ def translate(
     # Translating a file in place is allowed.
     check_files([None if from_stdin else source], [])
     check_files([prefix_file, glossary], [output])
-    read = functools.partial(read_lines, max_line_bytes=arguments["max_line_bytes"])
     is_catalogue = source is not None and not from_stdin and _is_catalogue(source, encoding)
     for_lines = {
         needs_json: True,
@@ -81,26 +82,22 @@ def translate(
         raise UserError(f"{flag} is for lines of text, and {source} is a PO file")
     summary = WarningSummary()
     with opened(output) as out:
-        translator = options.load_translator(arguments)
+        translator = load()
+        read = functools.partial(read_lines, max_line_bytes=translator.limits.max_line_bytes)
         languages = translator.info.source_lang, translator.info.target_lang
-        arguments.update(
-            glossary=glossary and Glossary.load(glossary, *languages, encoding),
-            split=False if no_split else None,
-        )
+        terms, split = glossary and Glossary.load(glossary, *languages, encoding), False if no_split else None
         if source and is_catalogue:
-            filled = translate_catalogue(translator, source, encoding=encoding, protect=patterns, **arguments)
-            out.write(filled.content)
+            fill = functools.partial(translate_catalogue, translator, source, encoding=encoding)
+            out.write(fill(glossary=terms, split=split, protect=patterns, **search).content)
             return
         # Unbuffered: a thread that waits inside a buffered reader would hold its lock when Python exits.
         stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if from_stdin else source
         assert stream is not None
+        lines = read(stream, name="standard input" if from_stdin else None, encoding=encoding)
+        start = read(prefix_file, encoding=unless_unicode(prefix_file, encoding)) if prefix_file else None
+        protect = False if no_protect else patterns or None
         for window in translator.translate_stream(
-            read(stream, name="standard input" if from_stdin else None, encoding=encoding),
-            prefixes=read(prefix_file, encoding=unless_unicode(prefix_file, encoding))
-            if prefix_file
-            else None,
-            protect=False if no_protect else patterns or None,
-            **arguments,
+            lines, prefixes=start, glossary=terms, split=split, protect=protect, attention=attention, **search
         ):
             as_json = needs_json or form == "jsonl"
             out.writelines(
@@ -134,16 +131,15 @@ def _is_catalogue(path: Path, encoding: str | None) -> bool:
 
 @options.command()
 @options.corpus_option("--pairs", "The pairs to score", required=True)
-@click.option("--output", type=options.PATH, help="[default: standard output]")
+@options.path("--output", help="[default: standard output]")
 @options.reading
 @options.model
-def score(pairs: tuple[str, ...], output: Path | None, **arguments: Any) -> None:
+def score(load: options.Loader, pairs: tuple[str, ...], output: Path | None, reading: "ReadOptions") -> None:
     """Print how likely the model finds each pair, one JSON object a line."""
     from keras_s2s.corpora.direction import from_pairs
 
-    reading = options.read_options(arguments)
     check_files([*map(Path, pairs)], [output])
     with opened(output) as out:
-        translator = options.load_translator(arguments)
+        translator = load()
         corpus = from_pairs(pairs, reading, translator.info)
         out.writelines(json_line(scored.to_json()) for scored in translator.score_stream(corpus))

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_s2s.evaluation.attention_plot import LabelledMap, labelled
 from keras_s2s.evaluation.evaluator import Evaluation, text_measures
-from keras_s2s.evaluation.metrics import Interval, Measure
+from keras_s2s.evaluation.metrics import Difference, Measure
 from keras_s2s.runtime import AttentionMap, Score, Translation, Translator
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE
 from keras_s2s.tokens import END
@@ -102,18 +102,13 @@ class Search(NamedTuple):
         return output / max(reference, 1)
 
 
-class Gain(NamedTuple):
-    value: float
-    interval: Interval
-
-
 class Comparison(NamedTuple):
     greedy: Search
     beam: Search
 
-    def gain(self, name: str) -> Gain:
+    def gain(self, name: str) -> Difference:
         """Beam less greedy."""
-        return Gain(*self.beam.measures[name].less(self.greedy.measures[name])[:2])
+        return self.beam.measures[name].less(self.greedy.measures[name])
 
     @property
     def differing(self) -> int:
@@ -130,19 +125,11 @@ def compare_searches(translator: Translator, evaluation: Evaluation) -> Comparis
     if has_fixed_beam(translator):
         return None
     done = Search(evaluation.search["beam_size"], evaluation.translations, dict(evaluation.measures))
-    if done.beam_size > 1:
-        return Comparison(_search(translator, evaluation, 1), done)
-    return Comparison(
-        done, _search(translator, evaluation, min(DEFAULT_BEAM_SIZE, translator.limits.max_beam))
-    )
-
-
-def _search(translator: Translator, evaluation: Evaluation, beam_size: int) -> Search:
+    beam_size = 1 if done.beam_size > 1 else min(DEFAULT_BEAM_SIZE, translator.limits.max_beam)
     settings: dict[str, Any] = evaluation.search | {"beam_size": beam_size}
-    translations = translator.translate_detailed(evaluation.sources, split=False, **settings)
-    return Search(
-        beam_size, translations, text_measures(translations, evaluation.references, evaluation.tokenize)
-    )
+    found = translator.translate_detailed(evaluation.sources, split=False, **settings)
+    other = Search(beam_size, found, text_measures(found, evaluation.references, evaluation.tokenize))
+    return Comparison(other, done) if done.beam_size > 1 else Comparison(done, other)
 
 
 class Example(NamedTuple):

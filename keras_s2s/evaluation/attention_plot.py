@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from keras_s2s.artifacts.files import write_whole
 from keras_s2s.errors import UserError
 from keras_s2s.runtime import AttentionMap
 
@@ -104,11 +105,7 @@ def plot_attention(attention_map: AttentionMap, path: str | os.PathLike[str]) ->
         >>> [found] = Translator.load("exports/a").translate_detailed(["the cat."], attention=True)
         >>> plot_attention(found.hypotheses[0].attention, "attention.svg")
     """
-    from keras_s2s.artifacts.files import replacing
-
-    picture = render_attention(attention_map, format_of(path))
-    with replacing(Path(path)) as file:
-        file.write(picture)
+    write_whole(Path(path), render_attention(attention_map, format_of(path)))
 
 
 def format_of(path: str | os.PathLike[str]) -> str:

@@ -256,13 +256,9 @@ def text_measures(
 
 def _check_direction(model: ModelInfo, other: ModelInfo) -> None:
     ours, theirs = ((one.source_lang, one.target_lang) for one in (model, other))
-    if any(
-        first and second and not same_language(first, second)
-        for first, second in zip(ours, theirs, strict=True)
-    ):
-        logger.warning(
-            "%s translates %s to %s, but %s translates %s to %s", model.path, *ours, other.path, *theirs
-        )
+    if any(a and b and not same_language(a, b) for a, b in zip(ours, theirs, strict=True)):
+        message = "%s translates %s to %s, but %s translates %s to %s"
+        logger.warning(message, model.path, *ours, other.path, *theirs)
 
 
 def _check_bleu_applies(references: list[str], tokenize: str) -> None:

@@ -8,17 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_s2s.evaluation import summary
-from keras_s2s.evaluation.analysis import (
-    Comparison,
-    Example,
-    accuracy_by_position,
-    compare_searches,
-    greatest_leads,
-    has_fixed_beam,
-    quality_by_length,
-    worst_examples,
-)
+from keras_s2s.artifacts.files import replacing
+from keras_s2s.evaluation import analysis, summary
+from keras_s2s.evaluation.analysis import Comparison, Example
 from keras_s2s.evaluation.attention_plot import LabelledMap
 from keras_s2s.evaluation.evaluator import Evaluation
 from keras_s2s.evaluation.metrics import RESAMPLES, SEED
@@ -49,8 +41,6 @@ def write_report(translator: Translator, evaluation: Evaluation, path: str | os.
         >>> result = evaluate(translator, [("the cat sees a dog.", "le chat voit un chien.")])
         >>> write_report(translator, result, "report.html")
     """
-    from keras_s2s.artifacts.files import replacing
-
     with replacing(Path(path)) as file:
         file.write(render_report(translator, evaluation))
 
@@ -58,13 +48,17 @@ def write_report(translator: Translator, evaluation: Evaluation, path: str | os.
 def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
     import jinja2
 
-    from keras_s2s.evaluation import charts
+    from keras_s2s.evaluation import charts, drawing
 
-    bands = quality_by_length(evaluation, list(map(len, translator.tokenizer.encode(evaluation.sources))))
-    comparison = compare_searches(translator, evaluation)
+    bands = analysis.quality_by_length(
+        evaluation, list(map(len, translator.tokenizer.encode(evaluation.sources)))
+    )
+    comparison = analysis.compare_searches(translator, evaluation)
     free_running = _free_running(translator, evaluation, comparison)
-    accuracy = accuracy_by_position(evaluation.scores, [_ids(translator, one) for one in free_running])
-    examples = worst_examples(translator, evaluation, WORST_EXAMPLES)
+    accuracy = analysis.accuracy_by_position(
+        evaluation.scores, [_ids(translator, one) for one in free_running]
+    )
+    examples = analysis.worst_examples(translator, evaluation, WORST_EXAMPLES)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -89,7 +83,7 @@ def render_report(translator: Translator, evaluation: Evaluation) -> bytes:
         exposure_chart=charts.exposure_chart(accuracy),
         least_share=charts.LEAST_SHARE,
         examples=examples,
-        fonts=_fonts(examples),
+        fonts=drawing.fonts_to_install(_uncommon_letters(examples)),
         confusions=evaluation.confusions() if evaluation.side != SENTENCES else [],
         rivalry=_rivalry(evaluation),
     )
@@ -104,8 +98,8 @@ def _rivalry(evaluation: Evaluation) -> dict[str, Any] | None:
         "conditions": summary.conditions(other),
         "figures": summary.compared(evaluation),
         "differing": sum(map(str.__ne__, evaluation.outputs, other.outputs)),
-        "leads": greatest_leads(evaluation, other, LEADS_OF_EACH_MODEL),
-        "lags": greatest_leads(other, evaluation, LEADS_OF_EACH_MODEL),
+        "leads": analysis.greatest_leads(evaluation, other, LEADS_OF_EACH_MODEL),
+        "lags": analysis.greatest_leads(other, evaluation, LEADS_OF_EACH_MODEL),
     }
 
 
@@ -116,7 +110,7 @@ def _free_running(
     steered = any(evaluation.search[name] for name in ("glossary", "no_repeat_ngram"))
     if not steered:
         return comparison.greedy.translations if comparison else evaluation.translations
-    beam_size = None if has_fixed_beam(translator) else 1
+    beam_size = None if analysis.has_fixed_beam(translator) else 1
     return translator.translate_detailed(evaluation.sources, split=False, beam_size=beam_size)
 
 
@@ -135,9 +129,7 @@ def _cells(attention: LabelledMap) -> Iterator[tuple[int, int, float]]:
         yield row, column, attention.weights[row, column]
 
 
-def _fonts(examples: list[Example]) -> list[str]:
-    """Those that a reader may lack. The page is drawn on the reader's machine, which we cannot check."""
-    from keras_s2s.evaluation.drawing import fonts_to_install
-
+def _uncommon_letters(examples: list[Example]) -> list[str]:
+    """A reader may lack their fonts. The page is drawn on the reader's machine, which we cannot check."""
     text = set("".join(example.source + example.reference + example.output for example in examples))
-    return fonts_to_install(sign for sign in text if sign.isalpha() and sign >= _FIRST_UNCOMMON_LETTER)
+    return [sign for sign in text if sign.isalpha() and sign >= _FIRST_UNCOMMON_LETTER]

@@ -75,36 +75,24 @@ def export(
     if format not in FORMATS:
         raise UserError(f"{named('format')} must be savedmodel or onnx, not {format!r}")
     if format != "onnx" and (int8 or shortlist):
-        raise UserError(
-            f"a SavedModel cannot honour {named('int8' if int8 else 'shortlist')}; use "
-            f"{named('format', 'onnx')}"
-        )
+        option = named("int8" if int8 else "shortlist")
+        raise UserError(f"a SavedModel cannot honour {option}; use {named('format', 'onnx')}")
+    slots = 1 if n_best is None else n_best
     asked = SearchOptions(
-        beam_size,
-        1 if n_best is None else n_best,
-        length_penalty,
-        max_output_tokens=max_output_tokens,
-        beam_margin=beam_margin,
+        beam_size, slots, length_penalty, max_output_tokens=max_output_tokens, beam_margin=beam_margin
     )
     run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
-    penalty = default_length_penalty(run.conventions if isinstance(run, RunFolder) else None)
-    search = asked.completed(
-        run.beam_size if isinstance(run, RunFolder) else DEFAULT_BEAM_SIZE, penalty, Limits(max_beam=max_beam)
+    beam, known = (
+        (run.beam_size, run.conventions) if isinstance(run, RunFolder) else (DEFAULT_BEAM_SIZE, None)
     )
+    search = asked.completed(beam, default_length_penalty(known), Limits(max_beam=max_beam))
     assert search.beam_size is not None and search.length_penalty is not None
-    options = ExportOptions(
-        search.beam_size,
-        n_best or search.beam_size,
-        float(search.length_penalty),
-        int8,
-        shortlist,
-        max_output_tokens,
-        beam_margin,
-    )
+    settings = search.beam_size, n_best or search.beam_size, float(search.length_penalty)
+    options = ExportOptions(*settings, int8, shortlist, max_output_tokens, beam_margin)
     if unknown := facts.keys() - ModelFacts.__annotations__:
         raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(run, RunFolder):
-        with exportable(run, tokenizer, pairs, facts, options) as trained:
+        with _exportable(run, tokenizer, pairs, facts, options) as trained:
             return _write_and_check(trained, format, Path(output), options)
     for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
         if value is not None:
@@ -139,7 +127,7 @@ def _write_and_check(run: Trained, format: str, output: Path, options: ExportOpt
 
 
 @contextlib.contextmanager
-def exportable(
+def _exportable(
     model: Any, tokenizer: Any, pairs: Any, facts: ModelFacts, options: ExportOptions
 ) -> Iterator[ModelInMemory]:
     """Within this, the model computes in float32, whatever precision it trains in."""

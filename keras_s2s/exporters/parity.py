@@ -39,12 +39,9 @@ _TEXTS = [
 def known_source_ids(run: Trained) -> np.ndarray:
     """Common tokens that training saw in sources. On others, all of a model's choices are near-ties."""
     lexicon, tokenizer = run.load_lexicon(), run.load_tokenizer()
-    if lexicon is None:  # Any piece but a byte came from the corpus.
-        seen = np.flatnonzero(
-            [not piece.startswith("<0x") for piece in tokenizer.pieces(range(tokenizer.size))]
-        )
-    else:
-        seen = np.flatnonzero(lexicon.any(1))
+    # Any piece but a byte came from the corpus.
+    learned = [not piece.startswith("<0x") for piece in tokenizer.pieces(range(tokenizer.size))]
+    seen = np.flatnonzero(learned if lexicon is None else lexicon.any(1))
     # A tokenizer numbers its pieces from the commonest on.
     return seen[seen > END][:1024]
 
@@ -55,7 +52,7 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     tolerance = _INT8_ROUNDING if options.int8 else _ROUNDING
     # Rounding can tip the copy attention from one random token to another, and so move one row a long way.
     summary = np.mean if options.int8 else np.max
-    agreements = []
+    differing = 0
     for batch in _batches(known_source_ids(run), other.tokenizer):
         ids, scores, log_probs, _ = other.search(batch, search)
         real = scores > EMPTY_SLOT_BELOW
@@ -72,14 +69,10 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
         gaps = np.abs(np.minimum(gaps, 0) if options.shortlist else gaps)
         _require_close(summary(gaps), tolerance, "its search's log-probabilities")
         if not (options.int8 or options.shortlist):
-            agreements += list(
-                np.abs(keras.search(batch, search)[1][:, 0] - scores[:, 0]) <= tolerance * tokens.max()
-            )
+            apart = np.abs(keras.search(batch, search)[1][:, 0] - scores[:, 0])
+            differing += int(np.sum(~(apart <= tolerance * tokens.max())))
     # One near-tie at the edge of the beam can send a whole search another way.
-    _require(
-        agreements.count(False) <= 1,
-        f"its search found other results for {agreements.count(False)} sentences",
-    )
+    _require(differing <= 1, f"its search found other results for {differing} sentences")
     if other.info.kind == "savedmodel":
         _check_signatures(other)
     elif (export / TEXT_GRAPH).exists():
@@ -107,7 +100,7 @@ def _check_signatures(backend: Any) -> None:
     import tensorflow as tf
 
     expected = [
-        found.text for found in Translator(backend).translate_detailed(_TEXTS, split=False, protect=False)
+        one.text for one in Translator(backend).translate_detailed(_TEXTS, split=False, protect=False)
     ]
     text, signatures = tf.constant(_TEXTS), backend.loaded.signatures
     for answer in (

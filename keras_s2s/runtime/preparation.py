@@ -55,6 +55,7 @@ class Plan(NamedTuple):
 class Sentence(NamedTuple):
     """A segment with all that its search needs. Ids are cut to the limit."""
 
+    text: str  # with its spans masked, and in its own case
     source: list[int]
     prefix: list[int]
     required: list[list[int]]  # what the first search must force
@@ -190,6 +191,7 @@ class Preparer:
         # A list of alternatives shows the beam as it is.
         chooses = protect and self._tokenizer.has_marks and plan.options.n_best == 1
         return Sentence(
+            tag + masked,
             source,
             prefix,
             required,

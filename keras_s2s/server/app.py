@@ -5,7 +5,8 @@ import json
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Unpack
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -16,18 +17,20 @@ from starlette.routing import Route
 from keras_s2s.errors import UserError
 from keras_s2s.runtime import Translator
 from keras_s2s.server import protocol
-from keras_s2s.server.bodies import BodyReader, BodyRefused, EarlyResponse, while_connected
+from keras_s2s.server.bodies import BodyReader, EarlyResponse, UnreadBody, while_connected
+from keras_s2s.server.limits import ServerSettings
 from keras_s2s.server.metrics import Metrics
 from keras_s2s.server.page import render_page
 from keras_s2s.server.plans import Planner
-from keras_s2s.server.scheduler import Overloaded, Plan, Scheduler
-from keras_s2s.server.settings import ServerSettings
-from keras_s2s.server.signatures import ServedModel
+from keras_s2s.server.scheduler import Plan, Scheduler
+from keras_s2s.server.signatures import ServedModel, ServedSearch
 
 logger = logging.getLogger(__name__)
 
 
-def create_app(translator: Translator, settings: ServerSettings | None = None, **search: Any) -> Starlette:
+def create_app(
+    translator: Translator, settings: ServerSettings | None = None, **search: Unpack[ServedSearch]
+) -> Starlette:
     """The server as an ASGI application, to run or to mount in your own.
 
     Args:
@@ -42,7 +45,6 @@ def create_app(translator: Translator, settings: ServerSettings | None = None, *
     """
     settings = settings or ServerSettings()
     model = ServedModel(translator, settings.batch_size, **search)
-    model.warm_up()
     api = _Api(model, settings)
     prefixes = ("/v1/models/{name}/versions/{version}", "/v1/models/{name}")
     routes = [
@@ -51,9 +53,9 @@ def create_app(translator: Translator, settings: ServerSettings | None = None, *
         *(Route(prefix, api.status) for prefix in prefixes),
         Route("/v1/{rest:path}", _malformed, methods=["GET", "POST"]),
         Route("/", api.page),
-        Route("/translate", api.translate, methods=["POST"]),
-        Route("/explain", api.explain, methods=["POST"]),
-        Route("/health", api.health),
+        Route("/translate", partial(api.respond, api.planner.translate), methods=["POST"]),
+        Route("/explain", partial(api.respond, api.planner.explain), methods=["POST"]),
+        Route("/health", _health),
         Route("/metrics", api.metrics.report),
         # Where serving/monitoring.config has TF Serving put them.
         Route("/monitoring/prometheus/metrics", api.metrics.report),
@@ -68,22 +70,16 @@ class _Api:
         self._model, self._settings = model, settings
         self._bodies = BodyReader(settings)
         self._page = render_page(settings.name, model.info)
-        self._planner = Planner(model, settings)
+        self.planner = Planner(model, settings)
         self.metrics: Metrics = Metrics(lambda: self.scheduler.unanswered)
         self.scheduler: Scheduler = Scheduler(model.workers, settings, self.metrics.batches.observe)
 
     async def predict(self, request: Request) -> Response:
         def plan(body: bytes) -> Plan:
             self._require_served(request)
-            return self._planner.predict(body)
+            return self.planner.predict(body)
 
-        return await self._respond(request, plan)
-
-    async def translate(self, request: Request) -> Response:
-        return await self._respond(request, self._planner.translate)
-
-    async def explain(self, request: Request) -> Response:
-        return await self._respond(request, self._planner.explain)
+        return await self.respond(plan, request)
 
     async def status(self, request: Request) -> Response:
         self._require_served(request)
@@ -96,9 +92,6 @@ class _Api:
 
     async def page(self, request: Request) -> Response:
         return self._page
-
-    async def health(self, request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
 
     def _require_served(self, request: Request) -> None:
         name, served = request.path_params["name"], self._model.version
@@ -115,14 +108,14 @@ class _Api:
         try:
             answers = await self.scheduler.run(plan)
             return JSONResponse(await self.scheduler.on_text(len(body), plan.reply, answers))
-        except Overloaded as error:
-            raise HTTPException(503, f"{error}; try again later") from error
+        except HTTPException:
+            raise
         except Exception as error:
             # The rows have been checked, so the fault is not the client's.
             logger.error("a request failed: %s", error, exc_info=not isinstance(error, UserError))
             raise HTTPException(500, "the model failed on this request; see the server's log") from error
 
-    async def _respond(self, request: Request, make_plan: Callable[[bytes], Plan]) -> Response:
+    async def respond(self, make_plan: Callable[[bytes], Plan], request: Request) -> Response:
         started = time.perf_counter()
         response: Response
         try:
@@ -139,9 +132,7 @@ class _Api:
             response = _error(400, str(error))
         except HTTPException as error:
             response = _error(error.status_code, error.detail)
-        except BodyRefused as error:
-            response = _error(error.status, str(error))
-            if error.unread:
+            if isinstance(error, UnreadBody):
                 response = EarlyResponse(response, self._settings.body_timeout)
         self.metrics.requests.labels(response.status_code).inc()
         return response
@@ -158,6 +149,10 @@ def _unknown_route(request: Request) -> str:
         f"cannot {request.method} {request.scope['path']}; under /v1/models/NAME[/versions/N] there are "
         "GET, GET /metadata and POST :predict"
     )
+
+
+async def _health(request: Request) -> Response:
+    return JSONResponse({"status": "ok"})
 
 
 async def _malformed(request: Request) -> Response:

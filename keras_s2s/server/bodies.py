@@ -5,20 +5,17 @@ import contextlib
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any
 
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from keras_s2s.errors import named
-from keras_s2s.server.settings import ServerSettings
+from keras_s2s.server.limits import ServerSettings
 
 
-class BodyRefused(Exception):
-    """The client may still be sending it."""
-
-    def __init__(self, status: int, message: str, unread: bool) -> None:
-        super().__init__(message)
-        self.status, self.unread = status, unread
+class UnreadBody(HTTPException):
+    """The refusal of a body that the client is still sending."""
 
 
 class BodyReader:
@@ -46,24 +43,20 @@ class BodyReader:
                         self._held += len(chunk)
                         self._check(len(body), len(body), unread)
             except TimeoutError as error:
-                late = (
-                    f"the body took more than {settings.body_timeout:g} s; "
-                    f"{named('body_timeout')} raises that"
-                )
-                raise BodyRefused(408, late, False) from error
+                late = f"the body took more than {settings.body_timeout:g} s"
+                raise HTTPException(408, f"{late}; {named('body_timeout')} raises that") from error
             yield bytes(body)
         finally:
             self._held -= len(body)
 
     def _check(self, size: int, own: int, unread: bool) -> None:
+        refusal = UnreadBody if unread else HTTPException
         if size > (limit := self._settings.max_body_bytes):
-            message = (
-                f"the body is past the limit of {limit} bytes; send less, or raise {named('max_body_bytes')}"
-            )
-            raise BodyRefused(413, message, unread)
+            way_out = f"send less, or raise {named('max_body_bytes')}"
+            raise refusal(413, f"the body is past the limit of {limit} bytes; {way_out}")
         others = self._held - own
         if others and others + size > (limit := self._settings.max_queue_bytes):
-            raise BodyRefused(503, f"the queue of {limit} bytes is full; try again later", unread)
+            raise refusal(503, f"the queue of {limit} bytes is full; try again later")
 
 
 async def while_connected(request: Request, answer: Coroutine[Any, Any, Response]) -> Response:

@@ -1,4 +1,4 @@
-"""The page at `/`, and what it asks of the model."""
+"""The page at `/`."""
 
 import base64
 import hashlib
@@ -9,11 +9,6 @@ from importlib import resources
 from starlette.responses import HTMLResponse
 
 from keras_s2s.artifacts.export_folder import ModelInfo
-from keras_s2s.errors import UserError, named
-from keras_s2s.server.protocol import parse_object
-from keras_s2s.server.signatures import Row
-from keras_s2s.text.sentences import split_sentences
-from keras_s2s.tokenizer.normalisation import normalise
 
 # Attention maps grow with the square of a text's length.
 MAX_CHARACTERS = 2000
@@ -45,25 +40,6 @@ def render_page(name: str, info: ModelInfo) -> HTMLResponse:
         f"script-src {_hash_of('script', page)}; style-src {_hash_of('style', page)}"
     )
     return HTMLResponse(page, headers={"Content-Security-Policy": policy})
-
-
-def sentences_to_explain(body: bytes, language: str | None, max_texts: int) -> list[Row]:
-    """The sentences of a request to /explain.
-
-    Args:
-        body: JSON such as `{"text": "It is late. I am tired."}`.
-        language: Whose rules split the text.
-        max_texts: More sentences than this are refused.
-    """
-    text = parse_object(body).get("text")
-    if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
-        raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")
-    sentences = split_sentences(normalise(text), language)
-    if len(sentences) > max_texts:
-        raise UserError(
-            f"the text has more than {max_texts} sentences; send fewer, or raise {named('max_texts')}"
-        )
-    return [(sentence,) for sentence in sentences]
 
 
 def _hash_of(tag: str, page: str) -> str:

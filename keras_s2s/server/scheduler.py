@@ -6,9 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from keras_s2s.server.settings import ServerSettings
+from starlette.exceptions import HTTPException
+
+from keras_s2s.server.limits import ServerSettings
 
 Run = Callable[[Sequence[Any]], list[Any]]
+Observer = Callable[[int], None]
 # The work that a batch may hold for each of its places: a sentence of about 8 tokens, at a beam of 5.
 _WORK_PER_SENTENCE, _USUAL_BATCH_SIZE = 128, 32
 # A body up to this size is planned in a few milliseconds.
@@ -49,12 +52,7 @@ class Batcher:
     """
 
     def __init__(
-        self,
-        workers: int,
-        batch_size: int,
-        batch_work: int,
-        wait_seconds: float = 0.0,
-        observe: Callable[[int], None] = lambda size: None,
+        self, workers: int, batch_size: int, batch_work: int, wait_seconds: float, observe: Observer
     ) -> None:
         self._workers, self._batch_size, self._batch_work = workers, batch_size, batch_work
         self._wait_seconds, self._observe = wait_seconds, observe
@@ -142,10 +140,6 @@ class Batcher:
         self.unanswered -= len(rows)
 
 
-class Overloaded(Exception):
-    """There is no room for a request now. There may be soon."""
-
-
 class Plan(NamedTuple):
     """A request that has been checked, as work for the model."""
 
@@ -165,7 +159,7 @@ class Scheduler:
         observe: Is told the size of each batch.
     """
 
-    def __init__(self, workers: int, settings: ServerSettings, observe: Callable[[int], None]) -> None:
+    def __init__(self, workers: int, settings: ServerSettings, observe: Observer) -> None:
         self._capacity = settings.max_queue
         self._batch_work = _WORK_PER_SENTENCE * max(settings.batch_size, _USUAL_BATCH_SIZE)
         wait_seconds = settings.batch_wait_ms / 1000
@@ -191,7 +185,10 @@ class Scheduler:
         # A request may take half of the room that is left, so large ones cannot shut out a small one.
         # An idle server takes any, since trying again later could not help.
         if self.unanswered and 2 * plan.texts - 1 > self._capacity - self.unanswered:
-            raise Overloaded(f"the queue of {self._capacity} texts has no room for {plan.texts} more")
+            message = (
+                f"the queue of {self._capacity} texts has no room for {plan.texts} more; try again later"
+            )
+            raise HTTPException(503, message)
         self.unanswered += plan.texts
         try:
             answers: dict[int, Any] = {}

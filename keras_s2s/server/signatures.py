@@ -1,12 +1,13 @@
 """The SavedModel's four signatures, answered by a Translator over any runtime."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from keras_s2s.runtime import Translation, Translator
-from keras_s2s.server.work import scoring_work, search_work
+from keras_s2s.runtime.translator import Keywords
+from keras_s2s.server.limits import scoring_work, search_work
 from keras_s2s.tokenizer.normalisation import normalise
 from keras_s2s.tokenizer.terms import encode_terms
 
@@ -30,35 +31,36 @@ class Signature(NamedTuple):
     work: Callable[[Row], int]
 
 
+class ServedSearch(TypedDict, total=False):
+    beam_size: int | None  # of every search; by default the model's, widened to hold `n_best`
+    n_best: int | None  # the slots of the `n_best` signature
+    length_penalty: float | None
+
+
 class ServedModel:
-    """Each text is one segment, as in an export. The search settings are fixed for the server's life.
+    """Each text is one segment, as in an export.
 
     Args:
         translator: The model.
         batch_size: The most rows that one call is given.
-        beam_size: The beam of every search. By default the model's, widened to hold `n_best`.
-        n_best: The slots of the `n_best` signature.
-        length_penalty: By default the model's.
+        search: Fixed for the server's life.
     """
 
-    def __init__(
-        self,
-        translator: Translator,
-        batch_size: int,
-        beam_size: int | None = None,
-        n_best: int | None = None,
-        length_penalty: float | None = None,
-    ) -> None:
+    def __init__(self, translator: Translator, batch_size: int, **search: Unpack[ServedSearch]) -> None:
+        beam_size, n_best = search.get("beam_size"), search.get("n_best")
         self.info, self.limits = translator.info, translator.limits
         self.workers = translator.backend.workers
         folder = self.info.path.resolve().name
         numbered = self.info.kind == "savedmodel" and folder.isascii() and folder.isdigit()
         self.version = str(int(folder)) if numbered else "1"
-        self.translator = _undivided(translator, batch_size)
+        # Each batch runs whole, as the server already shares the texts among the cores.
+        backend = copy.copy(translator.backend)
+        backend.workers = 1
+        self.translator = Translator(backend, batch_size, translator.limits)
         self._n_best = min(self.info.n_best, beam_size or self.info.n_best) if n_best is None else n_best
         # One beam for every signature, so that the first of `n_best` is the default answer.
         self.beam_size = max(self.info.beam_size, self._n_best) if beam_size is None else beam_size
-        self.search: dict[str, Any] = {"beam_size": self.beam_size, "length_penalty": length_penalty}
+        self.search = Keywords(beam_size=self.beam_size, length_penalty=search.get("length_penalty"))
         translation = {"translation": Output("DT_STRING")}
         alternatives = {
             "translations": Output("DT_STRING", self._n_best),
@@ -68,19 +70,14 @@ class ServedModel:
             "count": Output("DT_INT32"),
             "source_truncated": Output("DT_BOOL"),
         }
+        steering, likelihood = ("text", "prefix", "terms"), {"log_prob": Output("DT_FLOAT")}
         self.signatures = {
-            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best, self._searching_work),
-            "n_best": Signature(("text",), alternatives, self._alternatives, self._searching_work),
-            "constrained": Signature(
-                ("text", "prefix", "terms"), translation, self._constrained, self._constrained_work
-            ),
-            "score": Signature(
-                ("text", "target"), {"log_prob": Output("DT_FLOAT")}, self._score, self._scoring_work
-            ),
+            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best, self._plain_work),
+            "n_best": Signature(("text",), alternatives, self._alternatives, self._plain_work),
+            "constrained": Signature(steering, translation, self._constrained, self._constrained_work),
+            "score": Signature(("text", "target"), likelihood, self._score, self._scoring_work),
         }
-
-    def warm_up(self) -> None:
-        """Refuse settings that the model cannot honour, and spare the first client the tracing."""
+        # This refuses settings that the model cannot honour, and spares the first client the tracing.
         self._alternatives([("Warm up.",)])
 
     def explain(self, rows: Sequence[Row]) -> list[Answer]:
@@ -90,15 +87,17 @@ class ServedModel:
     def explaining_work(self, row: Row) -> int:
         # Each hypothesis is scored again for its attention.
         length = self._length(row[0])
-        return self._searching_work(row) + self._n_best * scoring_work(length, 2 * length)
+        return self._plain_work(row) + self._n_best * scoring_work(length, 2 * length)
 
-    def _searching_work(self, row: Row) -> int:
-        return search_work(self._length(row[0]), self.beam_size, self.info.max_tokens)
+    def searching_work(self, source: int, prefix: int = 0, terms: Iterable[list[int]] = ()) -> int:
+        return search_work(source, self.beam_size, self.info.max_tokens, prefix, [len(ids) for ids in terms])
+
+    def _plain_work(self, row: Row) -> int:
+        return self.searching_work(self._length(row[0]))
 
     def _constrained_work(self, row: Row) -> int:
         source, prefix = map(self._length, row[:2])
-        terms = [len(ids) for ids in self._terms_that_fit(row[2]).values()]
-        return search_work(source, self.beam_size, self.info.max_tokens, prefix, terms)
+        return self.searching_work(source, prefix, self._terms_that_fit(row[2]).values())
 
     def _scoring_work(self, row: Row) -> int:
         return scoring_work(*map(self._length, row))
@@ -106,22 +105,19 @@ class ServedModel:
     def _length(self, text: str) -> int:
         return min(len(self.translator.tokenizer.encode([text])[0]), self.translator.max_tokens)
 
-    def _translate(self, rows: Sequence[Row], **options: Any) -> list[Translation]:
-        texts = [row[0] for row in rows]
-        return self.translator.translate_detailed(texts, split=False, protect=False, **self.search, **options)
+    def _translate(self, rows: Sequence[Row], **options: Unpack[Keywords]) -> list[Translation]:
+        whole = Keywords(split=False, protect=False)
+        return self.translator.translate_detailed([row[0] for row in rows], **whole | self.search | options)
 
-    def _best(self, rows: Sequence[Row]) -> list[Answer]:
-        return [{"translation": found.text} for found in self._translate(rows)]
+    def _best(self, rows: Sequence[Row], **options: Unpack[Keywords]) -> list[Answer]:
+        return [{"translation": found.text} for found in self._translate(rows, **options)]
 
     def _alternatives(self, rows: Sequence[Row]) -> list[Answer]:
         return [_in_slots(found, self._n_best) for found in self._translate(rows, n_best=self._n_best)]
 
     def _constrained(self, rows: Sequence[Row]) -> list[Answer]:
-        prefixes = [prefix for _, prefix, _ in rows]
         terms = [list(self._terms_that_fit(terms)) for _, _, terms in rows]
-        return [
-            {"translation": found.text} for found in self._translate(rows, prefixes=prefixes, terms=terms)
-        ]
+        return self._best(rows, prefixes=[prefix for _, prefix, _ in rows], terms=terms)
 
     def _score(self, rows: Sequence[Row]) -> list[Answer]:
         scores = self.translator.score((text, target) for text, target in rows)
@@ -147,10 +143,3 @@ def _in_slots(found: Translation, slots: int) -> Answer:
         "count": len(hypotheses),
         "source_truncated": found.source_truncated,
     }
-
-
-def _undivided(translator: Translator, batch_size: int) -> Translator:
-    """The same model, running each batch whole: the server already shares the texts among the cores."""
-    backend = copy.copy(translator.backend)
-    backend.workers = 1
-    return Translator(backend, batch_size, translator.limits)

@@ -92,7 +92,7 @@ def test_greedy_is_set_against_beam_whichever_was_evaluated(echo, beam_size):
 def test_the_interval_of_a_gain_is_paired(echo):
     # Both searches get the same half right, so every resample has a gain of 0.
     comparison = compare_searches(echo, evaluate(echo, [("", ""), ("", "a")] * 10))
-    assert comparison.gain("exact_match") == (0, (0, 0))
+    assert comparison.gain("exact_match") == (0, (0, 0), 1)
     assert np.ptp(comparison.beam.measures["exact_match"].interval) > 0.3
 
 

@@ -10,7 +10,10 @@ from tests.server.harness import PATIENCE
 
 def answers(requests, **settings):
     """`requests` are (function, rows), perhaps with the rows' costs, and all arrive together."""
-    batcher = Batcher(**{"workers": 1, "batch_size": 4, "batch_work": 100} | settings)
+    batcher = Batcher(
+        **{"workers": 1, "batch_size": 4, "batch_work": 100, "wait_seconds": 0, "observe": lambda size: None}
+        | settings
+    )
 
     def submit(run, rows, costs=None):
         return batcher.submit(run, rows, costs or [1] * len(rows))
@@ -96,7 +99,7 @@ def test_a_failed_batch_gives_its_room_back():
 
 def test_a_cancelled_request_does_not_disturb_its_batch():
     async def scenario():
-        batcher = Batcher(1, 4, 10)
+        batcher = Batcher(1, 4, 10, 0, lambda size: None)
         gone, kept = (asyncio.create_task(batcher.submit(doubled, [number], [1])) for number in (1, 2))
         await asyncio.sleep(0)
         gone.cancel()

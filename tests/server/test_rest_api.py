@@ -137,6 +137,15 @@ def test_the_page_gets_alternatives_and_attention_for_each_sentence(server):
     assert sums == pytest.approx([1] * len(best["target_pieces"]), abs=1e-3)
 
 
+def test_a_long_sentence_is_explained_in_the_parts_that_are_translated(server, onnx_translator):
+    text = "the big dog sees a cat, " * 20 + "here."
+    [prepared] = onnx_translator.prepare([text])
+    parts = server.post({"text": text}, "/explain").body["sentences"]
+    assert len(parts) == len(prepared.segments) > 1
+    assert " ".join(part["source"] for part in parts) == text
+    assert not any(part["source_truncated"] for part in parts)
+
+
 @pytest.mark.parametrize("body", [{}, {"text": 7}, {"text": "a" * 2001}])
 def test_the_pages_route_refuses_what_the_page_cannot_send(server, body):
     assert server.post(body, "/explain").status == 400

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from keras_s2s.server import ServerSettings
-from keras_s2s.server.work import search_work
+from keras_s2s.server.limits import search_work
 from tests.server.harness import PATIENCE, in_thread, intercepted, wait_until
 
 CAT = {"instances": ["the cat."]}

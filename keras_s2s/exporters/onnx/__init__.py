@@ -2,22 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx_ir as ir
 import tensorflow as tf
 
-from keras_s2s.artifacts.export_folder import (
-    CONSTRAINED_GRAPH,
-    SCORE_GRAPH,
-    SCORE_OUTPUTS,
-    SEARCH_GRAPH,
-    SEARCH_OUTPUTS,
-    ExportOptions,
-    describe_onnx,
-    write_description,
-)
+from keras_s2s.artifacts import export_folder
+from keras_s2s.artifacts.export_folder import CONSTRAINED_GRAPH, SCORE_GRAPH, SEARCH_GRAPH, ExportOptions
 from keras_s2s.artifacts.lexicon import shortlist_tables
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
@@ -35,8 +26,8 @@ _AXES = {
     "source_ids": ["batch", "source_length"],
     "prefix_ids": ["batch", "prefix_length"],
     "term_ids": ["batch", "terms", "term_length"],
-    **{name: ["batch", "hypotheses"] for name in SEARCH_OUTPUTS},
-    **{name: ["batch", "target_length_with_end"] for name in SCORE_OUTPUTS},
+    **{name: ["batch", "hypotheses"] for name in export_folder.SEARCH_OUTPUTS},
+    **{name: ["batch", "target_length_with_end"] for name in export_folder.SCORE_OUTPUTS},
     "attention": ["batch", "target_length_with_end", "source_length"],
 }
 
@@ -54,21 +45,18 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search
         return _first(search(**given), n_best)
 
-    def constrained(
-        n_best: tf.Tensor, prefix_ids: tf.Tensor, term_ids: tf.Tensor, **given: Any
-    ) -> dict[str, tf.Tensor]:
-        return _first(inference.steered_search(**given, controls=Controls(prefix_ids, term_ids)), n_best)
+    def constrained(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
+        controls = Controls(given.pop("prefix_ids"), given.pop("term_ids"))
+        return _first(inference.steered_search(**given, controls=controls), n_best)
 
     def score(**given: tf.Tensor) -> dict[str, tf.Tensor]:
-        return dict(zip(SCORE_OUTPUTS, inference.teacher_forced(**given), strict=True))
+        return dict(zip(export_folder.SCORE_OUTPUTS, inference.teacher_forced(**given), strict=True))
 
-    constraints = {"prefix_ids": IDS, "term_ids": TERMS}
+    model, steering = inference.model, {"source_ids": IDS, "prefix_ids": IDS, "term_ids": TERMS}
     graphs = {
-        SEARCH_GRAPH: convert(plain, {"source_ids": IDS} | _SETTINGS, inference.model, tables),
-        CONSTRAINED_GRAPH: convert(
-            constrained, {"source_ids": IDS} | constraints | _SETTINGS, inference.model, {}
-        ),
-        SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, inference.model, {}),
+        SEARCH_GRAPH: convert(plain, {"source_ids": IDS} | _SETTINGS, model, tables),
+        CONSTRAINED_GRAPH: convert(constrained, steering | _SETTINGS, model, {}),
+        SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, model, {}),
     }
     for file, graph in graphs.items():
         # A product that is looked up stays in float32, so int8 graphs agree only if all of them do it.
@@ -80,7 +68,7 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
             quantise(graph, peaks)
     save_graphs(folder, SEARCH_GRAPH, graphs)
     write_text_graph(run, folder, options)
-    write_description(folder, run, describe_onnx(run, options, folder))
+    export_folder.write_description(folder, run, export_folder.describe_onnx(run, options, folder))
 
 
 def _first(found: Hypotheses, count: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -90,7 +78,7 @@ def _first(found: Hypotheses, count: tf.Tensor) -> dict[str, tf.Tensor]:
 
 def _declare(graph: ir.Graph, defaults: Mapping[str, float]) -> None:
     """Name the axes, order the outputs, and give the settings defaults, which makes them optional."""
-    order = [*SEARCH_OUTPUTS, *SCORE_OUTPUTS]
+    order = [*export_folder.SEARCH_OUTPUTS, *export_folder.SCORE_OUTPUTS]
     outputs = sorted(graph.outputs, key=lambda value: order.index(value.name or ""))
     graph.outputs.clear()
     graph.outputs.extend(outputs)

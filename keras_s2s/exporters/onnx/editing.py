@@ -52,10 +52,6 @@ class Builder:
         self.anchor.prepend(node)
         return node.outputs[0]
 
-    def finish(self, result: ir.Value) -> None:
-        """Make everything that read the anchor read `result`."""
-        self.anchor.outputs[0].replace_all_uses_with(result, replace_graph_outputs=True)
-
 
 def add_constant(model: ir.Model, array: np.ndarray | np.generic | Sequence[int], name: str = "") -> ir.Value:
     initializers = model.graph.initializers

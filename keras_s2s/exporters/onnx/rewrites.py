@@ -37,9 +37,8 @@ def simplify(model: ir.Model, look_up: bool = True) -> None:
 def apply(model: ir.Model, rewrite: Callable[[ir.Node, Builder], ir.Value | None]) -> None:
     """Replace each node for which `rewrite` builds something."""
     for node in list(model.graph.all_nodes()):
-        build = Builder(model, node)
-        if (result := rewrite(node, build)) is not None:
-            build.finish(result)
+        if (result := rewrite(node, Builder(model, node))) is not None:
+            node.outputs[0].replace_all_uses_with(result, replace_graph_outputs=True)
     common.RemoveUnusedNodesPass()(model)
 
 

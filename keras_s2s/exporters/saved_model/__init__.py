@@ -8,17 +8,13 @@ from keras_s2s.artifacts.export_folder import EXTRA_ASSETS, ExportOptions, descr
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.saved_model.serving_ops import check_ops
 from keras_s2s.exporters.saved_model.signatures import serving_module
-from keras_s2s.inference import Inference
 
 WARMUP = "tf_serving_warmup_requests"
 _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
 
 
 def write_saved_model(run: Trained, folder: Path, options: ExportOptions) -> None:
-    with tf.device("/CPU:0"):
-        inference = Inference.from_run(run, **options.built_in)
-    spellings = run.conventions.spellings if run.conventions else ""
-    module, signatures = serving_module(inference, run.load_tokenizer(), options, spellings)
+    module, signatures = serving_module(run, options)
     tf.saved_model.save(module, str(folder), signatures)
     check_ops(folder)
     write_description(folder, run, describe(run, options, "savedmodel"), EXTRA_ASSETS)

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_s2s.artifacts.export_folder import ExportOptions
+from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph.casing import GraphCasing
 from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
@@ -14,22 +15,21 @@ from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
 from keras_s2s.text.casing import Casing
 from keras_s2s.text.characters import UNSPACED
 from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
-from keras_s2s.tokenizer.pieces import DROP_PATTERN, SPACE_PATTERN, Tokenizer
+from keras_s2s.tokenizer.pieces import DROP_PATTERN, SPACE_PATTERN
 from keras_s2s.tokenizer.terms import GLUE
 
 
-def _function(*specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
-    return tf.function(input_signature=specs, autograph=False)
+def _function(*specs: tf.TensorSpec | str) -> Callable[[Callable[..., Any]], Any]:
+    """A name stands for a vector of strings."""
+    inputs = [tf.TensorSpec([None], tf.string, spec) if isinstance(spec, str) else spec for spec in specs]
+    return tf.function(input_signature=inputs, autograph=False)
 
 
-def _texts(*names: str) -> Callable[[Callable[..., Any]], Any]:
-    return _function(*(tf.TensorSpec([None], tf.string, name) for name in names))
-
-
-def serving_module(
-    inference: Inference, tokenizer: Tokenizer, options: ExportOptions, spellings: str = ""
-) -> tuple[tf.Module, dict[str, Any]]:
+def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dict[str, Any]]:
     """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
+    with tf.device("/CPU:0"):
+        inference = Inference.from_run(run, **options.built_in)
+    tokenizer, spellings = run.load_tokenizer(), run.conventions.spellings if run.conventions else ""
     module = tf.Module()
     module.weights = [weight.value for weight in inference.model.weights]
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
@@ -53,7 +53,7 @@ def serving_module(
     def encode(text: tf.Tensor) -> tf.Tensor:
         return pieces.encode(text)[:, :limit].to_tensor()
 
-    @_texts("text")
+    @_function("text")
     def in_ordinary_case(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The texts [B] that the model should read, and which of them were all capitals."""
         if not spellings:
@@ -85,12 +85,12 @@ def serving_module(
         kept = tf.gather(ids.values, tf.ragged.range(starts, tf.where(fits, ids.row_limits(), starts)))
         return rows.with_values(kept).to_tensor()
 
-    @_texts("text")
+    @_function("text")
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
         text, capitals = in_ordinary_case(text)
         return {"translation": decode(search_ids(encode(text))[0][:, 0], capitals)}
 
-    @_texts("text")
+    @_function("text")
     def n_best(text: tf.Tensor) -> dict[str, tf.Tensor]:
         text, capitals = in_ordinary_case(text)
         source = pieces.encode(text)
@@ -115,7 +115,7 @@ def serving_module(
             "source_truncated": source.row_lengths() > limit,
         }
 
-    @_texts("text", "prefix", "terms")
+    @_function("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
         text, capitals = in_ordinary_case(text)
         prefix_ids, term_ids = encode(prefix), encode_terms(terms)
@@ -124,14 +124,9 @@ def serving_module(
         ids = constrained_ids(encode(text), prefix_ids, term_ids)[0]
         return {"translation": decode(ids[:, 0], capitals & is_free)}
 
-    @_texts("text", "target")
+    @_function("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"log_prob": tf.reduce_sum(score_ids(encode(text), encode(target))[0], 1)}
 
     module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids
-    return module, {
-        "serving_default": serving_default,
-        "n_best": n_best,
-        "constrained": constrained,
-        "score": score,
-    }
+    return module, {one.__name__: one for one in (serving_default, n_best, constrained, score)}

@@ -1,13 +1,14 @@
-"""How much work a text may take, known before the model runs.
+"""What a server takes on: its settings, and the work of a text, which is known before the model runs."""
 
-The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of an
-ONNX export with 2.5 M weights, on output that runs to its length limit, so ordinary text takes less.
-"""
-
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
 
-from keras_s2s.errors import UserError, named
-from keras_s2s.server.settings import ServerSettings
+from keras_s2s.errors import UserError, named, require_range
+
+# The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of an ONNX
+# export with 2.5 M weights, on output that runs to its length limit, so ordinary text takes less. A plain
+# count of tokens is no bound: terms of uneven length take many times longer than their tokens suggest.
 
 # What the search allows itself. These are not imported from it, as that would load TensorFlow.
 _LENGTH_RATIO, _LENGTH_SLACK = 2, 10
@@ -16,6 +17,48 @@ _SLOTS_PER_TERM_TOKEN, _MOST_EXTRA_SLOTS = 2, 48
 _CHARACTERS_PER_TOKEN = 5
 # How much of each other job takes as long as one unit.
 _ATTENDED_TOKENS, _TERM_COMPARISONS, _TOKENISED_CHARACTERS = 32, 12_000, 256
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    """The model's name and the server's limits. Each is also a flag of `keras-s2s serve`.
+
+    Args:
+        name: The NAME in `/v1/models/NAME`.
+        batch_size: The most segments in one batch.
+        batch_wait_ms: How long a batch that is not full waits for more.
+        max_body_bytes: The largest body of one request.
+        max_texts: The most texts in one request.
+        max_queue: The most texts in all unanswered requests.
+        max_queue_bytes: The most bytes in the bodies of all unanswered requests.
+        body_timeout: The seconds that a body may take to arrive.
+        max_work: The most work in one request. A sentence of 15 tokens is about 200 units at a beam of 5.
+        max_segment_work: The most work in one segment, whose search cannot be interrupted.
+
+    Example:
+        >>> ServerSettings(name="en-fr", max_texts=64).max_queue
+        1024
+    """
+
+    name: str = "translator"
+    batch_size: int = 32
+    batch_wait_ms: float = 2.0
+    max_body_bytes: int = 4_000_000
+    max_texts: int = 256
+    max_queue: int = 1024
+    max_queue_bytes: int = 64_000_000
+    body_timeout: float = 30.0
+    max_work: int = 1_500_000
+    max_segment_work: int = 30_000
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise UserError(f"{named('name')} must be letters, digits, '_', '.' or '-', not {self.name!r}")
+        for field in fields(self):
+            if field.type is int:
+                require_range(field.name, getattr(self, field.name), 1)
+        require_range("batch_wait_ms", self.batch_wait_ms, 0, 10_000)
+        require_range("body_timeout", self.body_timeout, 0.01)
 
 
 def search_work(source: int, beam: int, max_tokens: int, prefix: int = 0, terms: Sequence[int] = ()) -> int:
