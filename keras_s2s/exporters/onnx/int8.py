@@ -117,6 +117,5 @@ def _matrix_behind(value: ir.Value) -> str | None:
 def _run(proto: onnx.ModelProto, outputs: list[Any], feed: dict[str, np.ndarray]) -> list[np.ndarray]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"]).run(
-        outputs, feed
-    )
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"])
+    return session.run(outputs, feed)

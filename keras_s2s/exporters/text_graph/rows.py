@@ -65,9 +65,8 @@ class Rows:
         return totals - totals.previous()
 
     def cut(self, length: int) -> Tensor:
-        return only(
-            self.values, self.is_end | (self.values.indices() < (self.starts + length)[self.numbers()])
-        )
+        is_within = self.values.indices() < (self.starts + length)[self.numbers()]
+        return only(self.values, self.is_end | is_within)
 
     def padded(self, widest: Any = None) -> Tensor:
         """[rows, longest], without the spare row, and with at least one column."""
