@@ -2,8 +2,9 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
-from keras_s2s.exporters.tf_casing import TfCasing
 
+from keras_s2s.exporters.text_graph.casing import GraphCasing
+from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph
 from keras_s2s.text.casing import Casing, usual_spellings
 from keras_s2s.tokenizer.normalisation import normalise
 
@@ -38,7 +39,12 @@ def test_a_corpus_that_changes_case_has_it_left_alone():
 
 @pytest.fixture(scope="module")
 def in_graph():
-    return tf.function(TfCasing(CASING).ordinary, input_signature=[tf.TensorSpec([None], tf.string)])
+    def ordinary(texts):
+        graph = TfGraph()
+        characters, capitals = GraphCasing(graph, CASING).ordinary(graph.characters(texts))
+        return graph.strings(characters), capitals.part(0, -1).value
+
+    return tf.function(ordinary, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 
 
 WORDS = [*" ".join(CORPUS).split(), "straße", "ΟΔΟΣ", "мир", "“it’s", "猫", "3d", "ıi", "-"]
