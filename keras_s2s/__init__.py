@@ -32,7 +32,7 @@ _HOMES = {
     "tokenizer.pieces": ["Tokenizer"],
     "tokenizer.learning": ["learn_tokenizer"],
     "trainer": ["train"],
-    "trainer.fit_dataset": ["make_dataset"],
+    "trainer.data.batching": ["make_dataset"],
     "trainer.loss": ["TranslationLoss"],
 }
 __all__ = [
@@ -76,7 +76,7 @@ if TYPE_CHECKING:
     from keras_s2s.tokenizer.learning import learn_tokenizer
     from keras_s2s.tokenizer.pieces import Tokenizer
     from keras_s2s.trainer import train
-    from keras_s2s.trainer.data.fit_dataset import make_dataset
+    from keras_s2s.trainer.data.batching import make_dataset
     from keras_s2s.trainer.loss import TranslationLoss
 
 if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":

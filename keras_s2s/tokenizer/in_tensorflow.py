@@ -1,4 +1,4 @@
-"""The tokenizer as TensorFlow ops, for tf.data and the SavedModel. Stock TF Serving links all of them."""
+"""The tokenizer as TensorFlow ops, for the SavedModel. Stock TF Serving links all of them."""
 
 import tensorflow as tf
 import tensorflow_text

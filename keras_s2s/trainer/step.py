@@ -13,10 +13,11 @@ from keras_s2s.model import Seq2Seq
 from keras_s2s.model.training_ops import forgetting_custom_gradients
 from keras_s2s.tokens import END, UNK
 from keras_s2s.trainer.cluster import Cluster
-from keras_s2s.trainer.data.batching import BATCH_SPEC, Batch
+from keras_s2s.trainer.data.batching import BATCH_RANKS, Batch
 from keras_s2s.trainer.loss import Candidates, draw_candidates, projected_loss
 from keras_s2s.trainer.rehearsal import Rehearsal
 
+_BATCH = Batch(*(tf.TensorSpec([None] * rank, tf.int32) for rank in BATCH_RANKS))
 _SCALAR = tf.TensorSpec([], tf.float32)
 
 
@@ -58,18 +59,18 @@ class GradientStep:
         self.batches_per_update = (training.accumulate or 1) * cluster.replicas
         weights = {name: tf.TensorSpec(weight.shape) for name, weight in self._weights.items()}
         draw = tf.function(
-            self._draw, input_signature=[BATCH_SPEC, tf.TensorSpec([2], tf.int64)], autograph=False
+            self._draw, input_signature=[_BATCH, tf.TensorSpec([2], tf.int64)], autograph=False
         )
         self._noise = draw.get_concrete_function()
         noise = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._noise.structured_outputs)
         with forgetting_custom_gradients():
             self._of_batch = tf.function(
                 self._sums_of_batch,
-                input_signature=[weights, BATCH_SPEC, noise, _SCALAR, _SCALAR],
+                input_signature=[weights, _BATCH, noise, _SCALAR, _SCALAR],
                 jit_compile=training.jit == "on",
                 autograph=False,
             ).get_concrete_function()
-        signature = [[BATCH_SPEC] * self.batches_per_update, tf.TensorSpec([], tf.int64), _SCALAR, _SCALAR]
+        signature = [[_BATCH] * self.batches_per_update, tf.TensorSpec([], tf.int64), _SCALAR, _SCALAR]
         of_update = tf.function(self._sums_of_update, input_signature=signature, autograph=False)
         self._of_update = of_update.get_concrete_function()
 

@@ -12,8 +12,7 @@ from keras_s2s.errors import UserError
 from keras_s2s.evaluation.metrics import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
-from keras_s2s.tokenizer.padding import padded
-from keras_s2s.tokens import END, START
+from keras_s2s.trainer.data.batching import batch_of
 from keras_s2s.trainer.loss import token_losses
 from keras_s2s.trainer.planning.plan import Plan
 
@@ -50,11 +49,11 @@ class Validator:
         rows, losses, outputs = self._rows[corpus], [], []
         tokens = sum(len(target) + 1 for _, target, _ in rows)
         size = max(1, _BATCH_TOKENS * len(rows) // tokens)
-        for batch in (rows[start : start + size] for start in range(0, len(rows), size)):
-            source_ids = padded([source for source, _, _ in batch])
-            inputs = padded([[START, *target] for _, target, _ in batch])
-            losses.append(self._loss(source_ids, inputs, padded([[*target, END] for _, target, _ in batch])))
-            outputs += self._tokenizer.decode(self._search(source_ids).target_ids[:, 0].numpy())
+        for start in range(0, len(rows), size):
+            source_ids, target_ids, _ = zip(*rows[start : start + size], strict=True)
+            batch = batch_of(source_ids, target_ids)
+            losses.append(self._loss(*batch[:3]))
+            outputs += self._tokenizer.decode(self._search(batch.source_ids).target_ids[:, 0].numpy())
         loss = math.fsum(map(float, losses)) / tokens
         sources, references = map(list, zip(*(pair for _, _, pair in rows), strict=True))
         bleu = bleu_with(choose_tokenizer(references, spell_single_words=True)).corpus_score(

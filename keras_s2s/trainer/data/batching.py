@@ -2,43 +2,72 @@
 
 An epoch is one permutation of the corpus, read a window at a time. A window's batches depend only on the
 seed and the window's number, so training can start again at any batch without replaying the earlier ones.
+Python makes all of a window's batches in one call. TensorFlow is imported only when a data set is made.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
-from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.direction import from_argument
+from keras_s2s.corpora.memory import Pairs
+from keras_s2s.errors import UserError, named
+from keras_s2s.tokenizer.padding import padded
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD, START
 from keras_s2s.trainer.augment import Augment
-from keras_s2s.trainer.data.buckets import Bucket, plan_batches
-from keras_s2s.trainer.data.training_data import TrainingData
+from keras_s2s.trainer.data.buckets import Bucket, choose_buckets, plan_batches
+from keras_s2s.trainer.data.training_data import PairStore, TrainingData
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 WINDOW_PAIRS = 32_768
+_SPLITTING_ROUNDS, _FIT_BUCKETS = 2, 8
+Rows = Sequence[Sequence[int]]
 
 
 class Batch(NamedTuple):
-    """int32, padded on the right with PAD."""
+    """int32 arrays or tensors, padded on the right with PAD."""
 
-    source_ids: tf.Tensor  # [B,S]
-    target_inputs: tf.Tensor  # [B,T], START then the target
-    target_outputs: tf.Tensor  # [B,T], the target then END
-    positions: tf.Tensor  # [N], where in the flattened [B*T] the real tokens are, so the loss skips padding
-    labels: tf.Tensor  # [N], `target_outputs` at those positions
+    source_ids: Any  # [B,S]
+    target_inputs: Any  # [B,T], START then the target
+    target_outputs: Any  # [B,T], the target then END
+    positions: Any  # [N], where in the flattened [B*T] the real tokens are, so the loss skips padding
+    labels: Any  # [N], `target_outputs` at those positions
 
 
-BATCH_SPEC = Batch(*(tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 2, 2, 1, 1)))
+BATCH_RANKS = Batch(2, 2, 2, 1, 1)
+
+
+def batch_of(sources: Rows, targets: Rows, bucket: Bucket | None = None) -> Batch:
+    """Padded to the bucket's shape, or else to the longest row."""
+    arrays = [
+        padded(sources),
+        padded([[START, *row] for row in targets]),
+        padded([[*row, END] for row in targets]),
+    ]
+    if bucket:
+        lengths = bucket.source_length, bucket.target_length, bucket.target_length
+        arrays = [
+            _enlarged(array, bucket.rows, length) for array, length in zip(arrays, lengths, strict=True)
+        ]
+    positions = np.flatnonzero(arrays[2]).astype(np.int32)
+    real = [positions, arrays[2].ravel()[positions]]
+    return Batch(*arrays, *(_enlarged(array, bucket.tokens) if bucket else array for array in real))
+
+
+def _enlarged(array: np.ndarray, *shape: int) -> np.ndarray:
+    return np.pad(array, [(0, wanted - size) for wanted, size in zip(shape, array.shape, strict=True)])
 
 
 class BatchStream:
-    """Endless batches of the training pairs.
-
-    With `fixed_shapes` a batch is padded to its bucket's shape, as XLA needs; otherwise to its longest row.
-    """
+    """Endless batches of the training pairs. With `fixed_shapes` each has its bucket's, as XLA needs."""
 
     def __init__(
         self,
@@ -53,104 +82,59 @@ class BatchStream:
         window_pairs: int = WINDOW_PAIRS,
     ) -> None:
         self.windows_per_epoch = math.ceil(len(data.indices) / window_pairs)
-        self._store = data.store
-        self._tokenizer = TfTokenizer(tokenizer.model_bytes)
-        self._halves = halves_of_pieces(tokenizer)
-        self._buckets = buckets
-        self._seed = seed
-        self._fixed_shapes = fixed_shapes
-        self._subword_sampling = subword_sampling
-        self._augment = augment
+        self._store, self._tokenizer, self._buckets, self._seed = data.store, tokenizer, buckets, seed
+        self._fixed_shapes, self._augment = fixed_shapes, augment
+        self._subword_sampling, self._halves = subword_sampling, halves_of_pieces(tokenizer)
 
         @lru_cache(maxsize=1)
         def windows_of(epoch: int) -> list[np.ndarray]:
             random = np.random.default_rng([seed, epoch])
-            order = random.permutation(data.epoch(random))
-            return np.array_split(order, self.windows_per_epoch)
+            return np.array_split(random.permutation(data.epoch(random)), self.windows_per_epoch)
 
         self._windows_of = windows_of
 
-    def dataset(self, window: int = 0, skip: int = 0, stop_window: int = 2**62) -> tf.data.Dataset:
+    def dataset(self, window: int = 0, skip: int = 0, stop_window: int = 2**62) -> "tf.data.Dataset":
         """Elements are (window, number within it, Batch), from batch `skip` of `window` on."""
+        import tensorflow as tf
 
-        def batches(number: tf.Tensor, sources: tf.RaggedTensor, targets: tf.RaggedTensor) -> tf.data.Dataset:
-            lengths = [sources.row_lengths(), targets.row_lengths() + 1]
-            shapes, members, sizes = tf.numpy_function(self._plan, [number, *lengths], [tf.int64] * 3)
-            shapes, members = tf.reshape(shapes, [-1, len(Bucket._fields)]), tf.reshape(members, [-1])
-            starts = tf.pad(tf.cumsum(tf.reshape(sizes, [-1])), [[1, 0]])
+        def serialised(number: np.ndarray) -> np.ndarray:
+            """[batches, 5] strings, since arrays of many shapes cannot cross as one tensor."""
+            protos = [tf.make_tensor_proto(array) for batch in self._batches(int(number)) for array in batch]
+            return np.array([proto.SerializeToString() for proto in protos], object).reshape(
+                -1, len(BATCH_RANKS)
+            )
 
-            def batch(index: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, Batch]:
-                rows = members[starts[index] : starts[index + 1]]
-                bucket = Bucket(*tf.unstack(shapes[index])) if self._fixed_shapes else None
-                return number, index, _padded(sources, targets, rows, bucket)
+        def parsed(row: "tf.Tensor") -> Batch:
+            tensors = (tf.io.parse_tensor(row[index], tf.int32) for index in range(len(BATCH_RANKS)))
+            return Batch(*map(tf.ensure_shape, tensors, ([None] * rank for rank in BATCH_RANKS)))
 
+        def batches(number: "tf.Tensor") -> "tf.data.Dataset":
+            rows = tf.ensure_shape(tf.numpy_function(serialised, [number], tf.string), [None, None])
+            numbered = tf.data.Dataset.from_tensor_slices(rows).enumerate()
             first = skip * tf.cast(tf.equal(number, window), tf.int64)
-            return tf.data.Dataset.range(first, tf.shape(shapes, tf.int64)[0]).map(batch)
+            return numbered.skip(first).map(lambda index, row: (number, index, parsed(row)))
 
         # A batch takes far less time to make than to train on, so background threads would only take cores.
         options = tf.data.Options()
         options.autotune.enabled = False
         options.experimental_optimization.apply_default_optimizations = False
-        windows = tf.data.Dataset.range(window, stop_window).map(self._tokenised)
-        return windows.flat_map(batches).with_options(options)
+        return tf.data.Dataset.range(window, stop_window).flat_map(batches).with_options(options)
 
-    def _tokenised(self, number: tf.Tensor) -> tuple[tf.Tensor, tf.RaggedTensor, tf.RaggedTensor]:
-        texts = tf.ensure_shape(tf.numpy_function(self._read, [number], tf.string), [None, 2])
-        sources, targets = self._tokenizer.encode(texts[:, 0]), self._tokenizer.encode(texts[:, 1])
-        if self._subword_sampling:
-            seed = tf.stack([tf.constant(self._seed, tf.int64), number])
-            # Sampled targets would spread a translation's probability over spellings, which hurts search.
-            sources = split_pieces(sources, self._halves, self._subword_sampling, seed)
-        return number, sources, targets
-
-    def _read(self, number: int) -> np.ndarray:
-        epoch, within = divmod(int(number), self.windows_per_epoch)
+    def _batches(self, window: int) -> list[Batch]:
+        epoch, within = divmod(window, self.windows_per_epoch)
         pairs = self._store.pairs(self._windows_of(epoch)[within])
-        changed = self._augment(pairs, f"{self._seed} {number}") if self._augment else pairs
-        return np.array([[source.encode(), target.encode()] for source, target in changed], object)
-
-    def _plan(self, number: int, sources: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-        """Each batch's bucket, all the batches' pairs end to end, and each batch's number of pairs."""
-        random = np.random.default_rng([self._seed, int(number), 1])
-        plan = plan_batches(sources, targets, self._buckets, random)
-        return [
-            np.array([self._buckets[bucket] for bucket, _ in plan], np.int64),
-            np.concatenate([np.zeros(0, np.int64), *(members for _, members in plan)]),
-            np.array([len(members) for _, members in plan], np.int64),
-        ]
-
-
-def _padded(
-    sources: tf.RaggedTensor, targets: tf.RaggedTensor, rows: tf.Tensor, bucket: Bucket | None
-) -> Batch:
-    source_ids, _ = _gather_rows(sources, rows, bucket and bucket.source_length)
-    target_ids, lengths = _gather_rows(targets, rows, bucket and bucket.target_length - 1)
-    inputs = tf.pad(target_ids, [[0, 0], [1, 0]], constant_values=START)
-    at_end = tf.equal(tf.range(tf.shape(inputs, tf.int64)[1]), lengths[:, None])
-    outputs = tf.pad(target_ids, [[0, 0], [0, 1]]) + END * tf.cast(at_end, tf.int32)
-    positions = tf.cast(tf.where(tf.reshape(outputs, [-1]))[:, 0], tf.int32)
-    batch = Batch(source_ids, inputs, outputs, positions, tf.gather(tf.reshape(outputs, [-1]), positions))
-    if bucket is None:
-        return batch
-    sizes = [bucket.rows] * 3 + [bucket.tokens] * 2
-    return Batch(*map(_lengthened, batch, sizes))
-
-
-def _gather_rows(ids: tf.RaggedTensor, rows: tf.Tensor, width: tf.Tensor | None) -> tuple[tf.Tensor, ...]:
-    """The rows padded to `width` or else to the longest, and their lengths."""
-    starts = tf.gather(ids.row_splits, rows)
-    lengths = tf.gather(ids.row_splits, rows + 1) - starts
-    columns = tf.range(tf.reduce_max(lengths) if width is None else width)
-    present = tf.cast(columns < lengths[:, None], tf.int64)
-    return tf.gather(ids.values, (starts[:, None] + columns) * present) * tf.cast(present, tf.int32), lengths
-
-
-def _lengthened(tensor: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    missing = size - tf.shape(tensor, tf.int64)[0]
-    return tf.pad(tensor, [[0, missing], *[[0, 0]] * (tensor.shape.rank - 1)])
-
-
-_ROUNDS = 2
+        changed = self._augment(pairs, f"{self._seed} {window}") if self._augment else pairs
+        sources, targets = map(self._tokenizer.encode, zip(*changed, strict=True))
+        random = np.random.default_rng([self._seed, window, 1])
+        if self._subword_sampling:
+            # Sampled targets would spread a translation's probability over spellings, which hurts search.
+            sources = split_pieces(sources, self._halves, self._subword_sampling, random)
+        source_lengths, target_lengths = (np.array([*map(len, side)]) for side in (sources, targets))
+        batches = []
+        for number, rows in plan_batches(source_lengths, target_lengths + 1, self._buckets, random):
+            shape = self._buckets[number] if self._fixed_shapes else None
+            batches.append(batch_of([sources[row] for row in rows], [targets[row] for row in rows], shape))
+        return batches
 
 
 def halves_of_pieces(tokenizer: Tokenizer) -> np.ndarray:
@@ -165,15 +149,65 @@ def halves_of_pieces(tokenizer: Tokenizer) -> np.ndarray:
     return np.array(halves, np.int32)
 
 
-def split_pieces(ids: tf.RaggedTensor, halves: np.ndarray, rate: float, seed: tf.Tensor) -> tf.RaggedTensor:
-    """Split each piece in two with probability `rate`, then give every piece a second such chance."""
-    for round_seed in tf.unstack(tf.random.split(seed, _ROUNDS)):
-        pieces = ids.values
-        chosen = tf.random.stateless_uniform(tf.shape(pieces), round_seed) < rate
-        unsplit = tf.stack([pieces, tf.fill(tf.shape(pieces), PAD)], 1)
-        spelt = tf.where(chosen[:, None], tf.gather(halves, pieces), unsplit)  # [pieces, 2]
-        present = tf.not_equal(spelt, PAD)
-        ends = tf.pad(tf.cumsum(tf.reduce_sum(tf.cast(present, tf.int64), 1)), [[1, 0]])
-        values = tf.boolean_mask(spelt, present)
-        ids = tf.RaggedTensor.from_row_splits(values, tf.gather(ends, ids.row_splits), validate=False)
-    return ids
+def split_pieces(rows: Rows, halves: np.ndarray, rate: float, random: np.random.Generator) -> list[list[int]]:
+    """Split each piece in two with probability `rate`, then give every piece a second such chance.
+
+    This shows other spellings of a text, as BPE-dropout does (Provilkov et al., 2020). SentencePiece's own
+    sampling takes no seed for each call, so a resumed run could not repeat it.
+    """
+    pieces, edges = np.array([piece for row in rows for piece in row], int), np.cumsum([0, *map(len, rows)])
+    for _ in range(_SPLITTING_ROUNDS):
+        chosen = random.random(len(pieces)) < rate
+        spelt = np.where(
+            chosen[:, None], halves[pieces], np.pad(pieces[:, None], [(0, 0), (0, 1)])
+        )  # [pieces, 2]
+        pieces, edges = spelt[spelt != PAD], np.append(0, np.count_nonzero(spelt, 1).cumsum())[edges]
+    return [pieces[start:end].tolist() for start, end in pairwise(edges)]
+
+
+def make_dataset(
+    pairs: Pairs,
+    tokenizer: Tokenizer,
+    batch_tokens: int = 1000,
+    max_tokens: int = 256,
+    seed: int = 1,
+) -> "tf.data.Dataset":
+    """One epoch of `((source_ids, target_inputs), target_outputs)` for `model.fit`, shuffled anew each pass.
+
+    Pairs with a blank side, or with more than `max_tokens` pieces on a side, are left out.
+
+    Args:
+        pairs: (source, target) texts, in any form that `open_corpus` takes.
+        tokenizer: such as `learn_tokenizer` gives.
+        batch_tokens: about how many target pieces a batch holds.
+        max_tokens: the most pieces that a side may have.
+        seed: decides the order.
+
+    Example:
+        >>> from keras_s2s import learn_tokenizer
+        >>> pairs = [("the cat", "le chat"), ("the dog", "le chien")]
+        >>> dataset = make_dataset(pairs, learn_tokenizer(text for pair in pairs for text in pair))
+        >>> sum(len(target_outputs) for _, target_outputs in dataset)
+        2
+    """
+    store = PairStore(pair for pair in from_argument(pairs, named("pairs"), ReadOptions()) if all(pair))
+    data = TrainingData(store, np.arange(len(store)), valid=[])
+    sample = store.pairs(np.random.default_rng(seed).permutation(data.indices)[:WINDOW_PAIRS])
+    lengths = np.array([[*map(len, tokenizer.encode(pair))] for pair in sample], int).reshape(-1, 2)
+    sources, targets = lengths[lengths.max(1) <= max_tokens].T
+    if not len(sources):
+        raise UserError(f"there are no pairs with 1 to {max_tokens} tokens on each side")
+    buckets = choose_buckets(sources, targets + 1, _FIT_BUCKETS, batch_tokens, max_tokens)
+
+    import tensorflow as tf
+
+    stream = BatchStream(data, tokenizer, buckets, seed=seed)
+    epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
+
+    # AutoGraph would look for `tf` in the annotations among the globals.
+    def epoch(_: "tf.Tensor") -> "tf.data.Dataset":
+        first = epochs_begun.assign_add(1) * stream.windows_per_epoch
+        return stream.dataset(first, stop_window=first + stream.windows_per_epoch)
+
+    batches = tf.data.Dataset.range(1).flat_map(epoch)
+    return batches.map(lambda _, __, batch: ((batch.source_ids, batch.target_inputs), batch.target_outputs))

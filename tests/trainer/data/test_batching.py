@@ -3,16 +3,14 @@ import random
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_s2s.corpora import Pair
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokens import END, START
-from keras_s2s.trainer.data.batching import BatchStream, halves_of_pieces, split_pieces
+from keras_s2s.trainer.data.batching import BatchStream, halves_of_pieces, make_dataset, split_pieces
 from keras_s2s.trainer.data.buckets import choose_buckets, plan_batches
-from keras_s2s.trainer.data.fit_dataset import make_dataset
 from keras_s2s.trainer.data.training_data import PairStore, TrainingData
 
 WORDS = ["apple", "river", "stone", "cloud", "étoile", "garden"]
@@ -85,9 +83,9 @@ def test_a_stream_started_at_any_batch_goes_on_as_the_unbroken_one(tokenizer):
 
 def test_subword_sampling_changes_the_pieces_but_not_the_text(tokenizer):
     texts = ["", *(source for source, _ in PAIRS[-20:]), "😀"]
-    ids = tf.ragged.constant(tokenizer.encode(texts), tf.int32)
-    split = split_pieces(ids, halves_of_pieces(tokenizer), 0.5, tf.constant([1, 2])).to_list()
-    assert sum(map(len, split)) > 1.5 * len(ids.values)
+    ids = tokenizer.encode(texts)
+    split = split_pieces(ids, halves_of_pieces(tokenizer), 0.5, np.random.default_rng(1))
+    assert sum(map(len, split)) > 1.5 * sum(map(len, ids))
     assert tokenizer.decode(split) == texts
 
 
