@@ -132,9 +132,8 @@ class TrainingLoop:
     def _update(self, batches: Iterator[tuple[Any, Any, Batch]]) -> None:
         self._callbacks.before_update()
         state, began = self._state, time.monotonic()
-        windows, numbers, group = zip(
-            *(next(batches) for _ in range(self._gradients.batches_per_update)), strict=True
-        )
+        places = [next(batches) for _ in range(self._gradients.batches_per_update)]
+        group, (window, number, _) = [batch for _, _, batch in places], places[-1]
         sums, norm = self._gradients(group, state.step, state.progress, state.loss_scale)
         while not math.isfinite(norm + float(sums.loss)):
             if self._training.precision != "float16" or state.loss_scale <= _LEAST_LOSS_SCALE:
@@ -150,7 +149,7 @@ class TrainingLoop:
         state.tokens += int(tokens)
         state.recent_loss += float(sums.loss)
         state.recent_tokens += tokens
-        state.window, state.batch_in_window = int(windows[-1]), int(numbers[-1]) + 1
+        state.window, state.batch_in_window = int(window), int(number) + 1
         if self._training.precision == "float16" and state.step % _STEPS_BETWEEN_DOUBLINGS == 0:
             state.loss_scale *= 2
         state.seconds = now - self._clock_zero

@@ -31,9 +31,8 @@ def orthogonalised(matrices: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     identity = tf.eye(matrices.shape[1])
 
     def product(left: tf.Tensor, right: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
-        return tf.cast(
-            tf.matmul(tf.cast(left, dtype), tf.cast(right, dtype), transpose_b=transpose_b), tf.float32
-        )
+        left, right = tf.cast(left, dtype), tf.cast(right, dtype)
+        return tf.cast(tf.matmul(left, right, transpose_b=transpose_b), tf.float32)
 
     def polynomial(gram: tf.Tensor, a: float, b: float, c: float) -> tf.Tensor:
         return a * identity + b * gram + c * product(gram, gram)
@@ -133,12 +132,9 @@ class Optimizer:
         directions: Tensors = {}
         for (rows, columns), group in by_shape.items():
             wide = [0, 1, 2] if rows <= columns else [0, 2, 1]
-            stacked = tf.transpose(
-                orthogonalised(tf.transpose(tf.stack([*group.values()]), wide), dtype), wide
-            )
-            directions |= zip(
-                group, tf.unstack(stacked * _UPDATE_RMS * max(rows, columns) ** 0.5), strict=True
-            )
+            matrices = tf.transpose(tf.stack([*group.values()]), wide)
+            steps = tf.transpose(orthogonalised(matrices, dtype), wide) * _UPDATE_RMS
+            directions |= zip(group, tf.unstack(steps * max(rows, columns) ** 0.5), strict=True)
         return directions
 
     def averaged_weights(self) -> Arrays:

@@ -125,9 +125,8 @@ class Reporter:
         if result.word_error_rate is None:
             text += f", greedy BLEU {result.bleu:.1f}"
         else:
-            text += (
-                f", {result.word_error_rate:.1%} of words and {result.symbol_error_rate:.1%} of symbols wrong"
-            )
+            wrong = f"{result.word_error_rate:.1%} of words and {result.symbol_error_rate:.1%} of symbols"
+            text += f", {wrong} wrong"
         text += " (kept)" if kept else ""
         if self._notebook:  # where messages are not shown unless the user asks for them
             self._notebook.show(self._state.progress, text)

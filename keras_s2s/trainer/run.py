@@ -210,10 +210,8 @@ def _shared(
         return run.manifest, run.load_tokenizer(), checkpoint
     message = io.BytesIO()
     if checkpoint:
-        files = {
-            MANIFEST: run.manifest.model_dump_json().encode(),
-            TOKENIZER: run.load_tokenizer().model_bytes,
-        }
+        manifest, tokenizer = run.manifest, run.load_tokenizer()
+        files = {MANIFEST: manifest.model_dump_json().encode(), TOKENIZER: tokenizer.model_bytes}
         as_arrays = {name: np.frombuffer(content, np.uint8) for name, content in files.items()}
         np.savez(message, allow_pickle=False, **as_arrays, **checkpoint.packed())
     arrays = dict(np.load(io.BytesIO(cluster.broadcast(message.getvalue()))))

@@ -111,9 +111,8 @@ class GradientStep:
         return sums, tf.linalg.global_norm(list(sums.gradients.values()))
 
     def _draw(self, batch: Batch, seed: tf.Tensor) -> _Noise:
-        *seeds, first, second = tf.unstack(
-            tf.random.split(seed, len(self._model.non_trainable_variables) + 3)
-        )
+        generators = len(self._model.non_trainable_variables)
+        *seeds, first, second = tf.unstack(tf.random.split(seed, generators + 3))
         chances = tf.random.stateless_uniform([2, *tf.unstack(tf.shape(batch.target_inputs))], first)
         if not (negatives := self._training.negatives):
             return _Noise(tf.stack(seeds), chances, ())

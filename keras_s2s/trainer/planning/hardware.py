@@ -1,5 +1,6 @@
 """What this machine can do, as far as the defaults need to know."""
 
+import logging
 import os
 import statistics
 import time
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from keras_s2s.config import TrainingConfig
 from keras_s2s.limits import available_cores
+
+logger = logging.getLogger(__name__)
 
 _FEW_CORES, _SMALL_BATCH = 4, 512
 _WIDTH, _LENGTH, _CPU_ROWS, _GPU_ROWS = 256, 16, 64, 512
@@ -57,16 +60,12 @@ class Hardware:
         import tensorflow as tf
 
         cores = available_cores()
-        gpus = [
-            tf.config.experimental.get_device_details(gpu) for gpu in tf.config.get_visible_devices("GPU")
-        ]
-        if gpus:
+        if gpus := [*map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))]:
             ampere = all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in gpus)
             return cls(cores, ampere, gpu=True, replicas=replicas)
         flags = _cpu_flags()
-        return cls(
-            cores, "avx512_bf16" in flags or "amx_bf16" in flags, "avx512f" in flags, replicas=replicas
-        )
+        bfloat16 = "avx512_bf16" in flags or "amx_bf16" in flags
+        return cls(cores, bfloat16, "avx512f" in flags, replicas=replicas)
 
     @property
     def lanes(self) -> int:
@@ -117,4 +116,6 @@ def measured(hardware: Hardware, precision: str) -> Hardware:
         seconds.append(time.perf_counter() - began)
     # A weight costs two operations a token forwards, and four backwards.
     operations = 6 * layer.count_params() * rows * _LENGTH * len(batches)
-    return replace(hardware, speed=_SHARE_REACHED * operations / statistics.median(seconds))
+    speed = _SHARE_REACHED * operations / statistics.median(seconds)
+    logger.info("measured %.0f billion operations a second, and planned the run for that", speed / 1e9)
+    return replace(hardware, speed=speed)

@@ -25,7 +25,7 @@ from keras_s2s.trainer.data.training_data import TrainingData
 from keras_s2s.trainer.planning.defaults import defaults_for
 from keras_s2s.trainer.planning.fine_tuning import with_rehearsal
 from keras_s2s.trainer.planning.hardware import Hardware, measured
-from keras_s2s.trainer.planning.survey import inherited_tokenizer, new_tokenizer, survey, with_tokenizer_kind
+from keras_s2s.trainer.planning.survey import new_tokenizer, parents_tokenizer, survey, with_tokenizer_kind
 
 logger = logging.getLogger(__name__)
 
@@ -41,20 +41,12 @@ def begin(
     if parent and not parent.conventions:  # A list of words does not make a translator word-level.
         conventions = replace(conventions, source=SENTENCES, target=SENTENCES, copies=False)
     config, task = with_tokenizer_kind(config, conventions), conventions.task
-    if (
-        config.tokenizer.kind == "symbols"
-        and config.tokenizer.vocab_size
-        and not parent
-        and conventions.source != SENTENCES
-    ):
-        logger.warning(
-            "tokenizer.vocab_size has no effect on symbols; for parts of words, set tokenizer.kind=bpe"
-        )
+    is_spelled = config.tokenizer.kind == "symbols" and conventions.source != SENTENCES
+    if is_spelled and config.tokenizer.vocab_size and not parent:
+        advice = "for parts of words, set tokenizer.kind=bpe"
+        logger.warning("tokenizer.vocab_size has no effect on symbols; %s", advice)
     if not config.training.max_steps:
         hardware = measured(hardware, config.training.precision)
-        logger.info(
-            "measured %.0f billion operations a second, and planned the run for that", hardware.speed / 1e9
-        )
 
     defaults, corpus_bytes = defaults_for(task, config, hardware), data.size(data.indices)
     if parent and data.mix:  # It is the new corpus that has to be learned, however large the old ones are.
@@ -63,11 +55,8 @@ def begin(
     if not config.training.has_budget:
         budget = defaults.config.training.max_minutes, named("max_minutes")
         logger.info("no budget was given, so this corpus gets %g minutes; %s changes that", *budget)
-    tokenizer = (
-        inherited_tokenizer(parent, data, task)
-        if parent
-        else new_tokenizer(defaults.config, data, conventions)
-    )
+    config = defaults.config
+    tokenizer = parents_tokenizer(parent, data, task) if parent else new_tokenizer(config, data, conventions)
     data = data.in_tokens(tokenizer)
     lengths = Lengths(data, tokenizer, config.model.max_tokens, cutter(config, conventions))
     lengths.report_pairs_left_out()

@@ -188,7 +188,7 @@ def new_tokenizer(config: Config, data: TrainingData, conventions: Conventions) 
     return learn_symbol_tokenizer(sources + targets, whole, [], size, data.spacing)
 
 
-def inherited_tokenizer(parent: RunFolder, data: TrainingData, task: Task) -> Tokenizer:
+def parents_tokenizer(parent: RunFolder, data: TrainingData, task: Task) -> Tokenizer:
     tokenizer = parent.load_tokenizer()
     is_closed = task.writes_symbols and parent.config.tokenizer.kind == "symbols"
     if is_closed and (new := tokenizer.unwritable(_target_symbols(data))):
