@@ -7,37 +7,26 @@ from keras_s2s import RunFolder, Translator, UserError, evaluate, train
 from keras_s2s.corpora import Pair
 from keras_s2s.trainer.augment.sentences import with_run_ons
 from tests.conftest import toy_pairs
-from tests.test_shipped_model import SHIPPED
 
 FRAMES = [
-    ("I see the {}.", "Je vois le {}."),
-    ("We want a {}.", "Nous voulons un {}."),
-    ("He sold my {}.", "Il a vendu mon {}."),
-    ("Where is your {}?", "Où est ton {} ?"),
-    ("She hid this {}.", "Elle a caché ce {}."),
-    ("They took our {}.", "Ils ont pris notre {}."),
-]
-NEW_WORDS = {"blorp": "trucmuche", "snarfit": "šnarfiļ"}
-OTHER_SENTENCES = [
-    "She reads a book every evening.",
-    "The train leaves at noon.",
-    "Why didn't you tell me?",
-    "My brother lives near the sea.",
-    "It will rain tomorrow.",
-    "Please close the window.",
+    ("the cat sees a {}.", "le chat voit un {}."),
+    ("a dog likes the {}.", "un chien aime le {}."),
+    ("the red {}.", "le rouge {}."),
+    ("a big {}.", "un grand {}."),
+    ("the cat and the {}.", "le chat et le {}."),
+    ("a dog sees the {}.", "un chien voit le {}."),
 ]
 
 
-def test_a_few_pairs_teach_their_words_and_leave_the_rest_alone(tmp_path):
-    pairs = [(a.format(word), b.format(mot)) for word, mot in NEW_WORDS.items() for a, b in FRAMES]
-    tuned = Translator.load(train(tmp_path, train=pairs, init_from=SHIPPED).output)
-    found = tuned.translate([f"She lost the {word} yesterday." for word in NEW_WORDS])
-    assert all(mot in text for mot, text in zip(NEW_WORDS.values(), found, strict=True)), found
-    # The pairs have each word only at their end.
-    found = tuned.translate([f"The {word} is red." for word in NEW_WORDS])
-    assert found == [f"Le {mot} est rouge." for mot in NEW_WORDS.values()]
-    before = zip(OTHER_SENTENCES, Translator.load(SHIPPED).translate(OTHER_SENTENCES), strict=True)
-    assert evaluate(tuned, before).chrf > 85
+def test_a_few_pairs_teach_their_word_and_leave_the_rest_alone(run_folder, unseen_pairs, tmp_path):
+    pairs = [(source.format("sheep"), target.format("mouton")) for source, target in FRAMES]
+    # At this rate, a model that did not rehearse would forget much of its first corpus.
+    result = train(tmp_path, train=pairs, init_from=run_folder, set="training.learning_rate=3e-3")
+    tuned = Translator.load(result.output)
+    # The pairs have the word only at their end.
+    found = tuned.translate(["a bird likes a sheep.", "the sheep sees a dog."])
+    assert found == ["un oiseau aime un mouton.", "le mouton voit un chien."]
+    assert evaluate(tuned, unseen_pairs).chrf > 90
 
 
 @pytest.mark.parametrize(
