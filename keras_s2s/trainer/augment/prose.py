@@ -11,13 +11,15 @@ from random import Random
 from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
+from keras_s2s.text.characters import STOPS
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.spans import protected_spans
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augment.made_up import MadeUp
 from keras_s2s.trainer.augment.word_links import Link, WordLinks, joined, numerals
 
-FINAL_STOP = re.compile(r"(?<![.!?…]) ?[.!?。！？।؟۔։።]$")
+# One stop alone, and so no ellipsis.
+FINAL_STOP = re.compile(rf"(?<![{STOPS}]) ?(?!…)[{STOPS}]$")
 
 # The share of pairs that get each change to their words. A pair gets at most one.
 _COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04

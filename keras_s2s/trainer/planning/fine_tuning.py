@@ -8,6 +8,7 @@ import numpy as np
 from keras_s2s.artifacts.run_folder import LEXICON, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
+from keras_s2s.text.characters import STOPS
 from keras_s2s.text.languages import same_language
 from keras_s2s.tokens import END, PAD
 from keras_s2s.trainer.data.training_data import TrainingData
@@ -86,7 +87,7 @@ def made_up_sources(parent: RunFolder) -> np.ndarray:
     words = [
         piece for piece, text in texts.items() if text.isalpha() and tokenizer.encode([text]) == [[piece]]
     ]
-    stops = [piece for piece, text in texts.items() if text in (".", "?", "。", "।")]
+    stops = [piece for piece, text in texts.items() if text in set(STOPS)]
     if parent.conventions and (spellings := set(parent.conventions.spellings.lower().split())):
         words = [piece for piece in words if texts[piece].lower() in spellings]
     # Where few pieces are whole words, as with characters, any piece will do.
