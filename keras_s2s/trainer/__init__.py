@@ -1,4 +1,4 @@
-"""Training. `run.py` sets a run up, `loop.py` drives it, and `step.py` makes one update.
+"""Training. `run.py` sets a run up, `planning/` decides it, `loop.py` drives it, and `step.py` updates.
 
 Importing this package does not import TensorFlow. For `model.fit`, see `loss.TranslationLoss`.
 """

@@ -189,8 +189,8 @@ class TrainingLoop:
         also = {name: self._validator(weights, name) for name in self._also_valid}
         for name in also.keys() & state.parent_bleu.keys():
             also[name]["parent_bleu"] = state.parent_bleu[name]
-        progress = {"step": state.step, "minutes": state.seconds / 60, "train_loss": state.train_loss}
-        return Validation(**progress, **scores, also_valid=also or None)
+        scores |= {"step": state.step, "minutes": state.seconds / 60, "train_loss": state.train_loss}
+        return Validation(**scores, also_valid=also or None)
 
     def _end_callbacks(self) -> None:
         """The run keeps the weights that they leave in the model, as with `restore_best_weights`."""
