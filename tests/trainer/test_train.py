@@ -198,11 +198,11 @@ def test_an_update_that_overflows_float16_is_made_again_at_a_smaller_scale(word_
 def test_training_stops_early_and_keeps_the_best_weights(word_corpus, tmp_path, monkeypatch):
     scores, seen = iter([(3.0, 10.0), (2.0, 30.0), (2.5, 20.0), (2.6, 25.0), (1.0, 99.0)]), []
 
-    def validator(weights):
+    def scored(_, weights):
         seen.append(weights)
         return dict(zip(("loss", "bleu"), next(scores), strict=True), perplexity=1.0)
 
-    monkeypatch.setattr(loop, "Validator", lambda _: validator)
+    monkeypatch.setattr(loop.Validator, "__call__", scored)
     settings = [*TINY, "training.validations=8", "training.patience=2"]
     result = train(tmp_path, train=word_corpus, set=settings, max_steps=16)
     assert (result.stopped_early, result.steps, result.bleu) == (True, 8, 30.0)
