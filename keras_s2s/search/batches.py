@@ -1,6 +1,7 @@
 """What the loops share, for a batch that shrinks as its sentences finish."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -8,8 +9,48 @@ from keras_s2s.search.parts import IMPOSSIBLE, Hypotheses, is_possible
 from keras_s2s.tokens import PAD
 
 
+class Sentences(NamedTuple):
+    """All that changes only when sentences leave."""
+
+    places: tf.Tensor  # [B], in the whole batch
+    limits: tf.Tensor
+    memory: Any
+
+
+def until_all_have_left(
+    run: Callable[..., tuple[Any, ...]], rows: Any, free_axes: Any, batch: Sentences, results: Any
+) -> Any:
+    """Call `run(length, rows, batch)` on fewer and fewer sentences, and return their results in order.
+
+    It makes steps until some are done, and returns the new length and rows, which sentences are done [B,1],
+    and the results so far: the tokens [B,...,1+length], then any others. `results` are such for no sentences,
+    with the tokens at their full width.
+    """
+    width = tf.shape(results[0])[-1]
+
+    def run_until_some_leave(length: tf.Tensor, rows: Any, batch: Sentences, left: Any) -> tuple[Any, ...]:
+        length, rows, done, found = run(length, rows, batch)
+        leaving, staying = (tf.where(tf.squeeze(mask, 1))[:, 0] for mask in (done, ~done))
+        places, tokens, *others = rows_of((batch.places, *found), leaving)
+        ended = places, padded(tokens, width - length - 1), *others
+        left = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 0), left, ended)
+        return length, *rows_of((rows, batch), staying), left
+
+    *_, (places, *found) = shrinking_loop(
+        lambda _length, _rows, batch, _left: tf.size(batch.places) > 0,
+        run_until_some_leave,
+        (tf.constant(0), rows, batch, (tf.zeros([0], tf.int32), *results)),
+        (0, free_axes, 1, 3),
+    )
+    return rows_of(found, tf.math.top_k(-places, tf.size(batch.places)).indices)
+
+
 def rows_of(values: Any, indices: tf.Tensor) -> Any:
     return tf.nest.map_structure(lambda tensor: tf.gather(tensor, indices), values)
+
+
+def padded(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
+    return tf.pad(tokens, [[0, 0]] * (tokens.shape.rank - 1) + [[0, columns]])
 
 
 def shrinking_loop(condition: Any, body: Any, values: tuple[Any, ...], free_axes: Any) -> Any:

@@ -47,20 +47,20 @@ def top_continuations(
     size = log_probs.shape[-1]
     block = BLOCK if size is None else max(n for n in range(1, BLOCK + 1) if size % n == 0)
     size = tf.shape(log_probs)[2] if size is None else size
-    blocks = keeping(log_probs, 1, -1, block)  # [B,K*V/block,block]
-    maxima = tf.reduce_max(keeping(log_probs, 2, -1, block), 3) + tf.expand_dims(so_far, 2)
+    blocks = reshape_tail(log_probs, 1, -1, block)  # [B,K*V/block,block]
+    maxima = tf.reduce_max(reshape_tail(log_probs, 2, -1, block), 3) + tf.expand_dims(so_far, 2)
     # Twice as many, because each hypothesis has one block whose maximum may be END's.
-    _, best_blocks = top(keeping(maxima, 1, -1), 2 * count)
+    _, best_blocks = top(reshape_tail(maxima, 1, -1), 2 * count)
     starts = best_blocks * block  # places in K*V
     holds_end = tf.cast(tf.equal(starts % size, END - END % block), tf.int32)
     end_bans = np.outer([0, IMPOSSIBLE], np.arange(block) == END % block).astype(np.float32)
     offsets = tf.gather(end_bans, holds_end) + tf.expand_dims(take(so_far, starts // size), 2)
-    sums, best = top(keeping(take(blocks, best_blocks) + offsets, 1, -1), count)
+    sums, best = top(reshape_tail(take(blocks, best_blocks) + offsets, 1, -1), count)
     places = take(starts, best // block) + best % block
     return sums, places // size, places % size
 
 
-def keeping(values: tf.Tensor, axes: int, *tail: int) -> tf.Tensor:
+def reshape_tail(values: tf.Tensor, axes: int, *tail: int) -> tf.Tensor:
     """Reshape all but the first `axes` axes."""
     return tf.reshape(values, tf.concat([tf.shape(values)[:axes], tail], 0))
 

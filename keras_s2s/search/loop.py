@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_s2s.search.batches import as_hypotheses, rows_of, shrinking_loop
+from keras_s2s.search.batches import Sentences, as_hypotheses, padded, shrinking_loop, until_all_have_left
 from keras_s2s.search.parts import (
     IMPOSSIBLE,
     Hypotheses,
@@ -44,14 +44,6 @@ class _Beam(NamedTuple):
 _FREE_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2, pool=3)  # type: ignore[arg-type]
 
 
-class _Sentences(NamedTuple):
-    """All that changes only when sentences leave."""
-
-    sentences: tf.Tensor
-    limits: tf.Tensor
-    memory: Any
-
-
 def search(
     problem: Problem,
     strategy: Strategy,
@@ -81,9 +73,9 @@ def search(
     count = tf.size(problem.limits)
     width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
 
-    def advance(length: tf.Tensor, beam: _Beam, batch: _Sentences) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
+    def advance(length: tf.Tensor, beam: _Beam, batch: Sentences) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
         longer = length + 1
-        live = Live(batch.sentences, beam.tokens, beam.log_probs, length)
+        live = Live(batch.places, beam.tokens, beam.log_probs, length)
         log_probs, state = problem.step(beam.last, beam.state, batch.memory)
         for rule in rules:
             log_probs = rule(live, log_probs)
@@ -104,9 +96,7 @@ def search(
         done = at_limit | settled
         return longer, _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
 
-    def run_until_some_leave(
-        length: tf.Tensor, beam: _Beam, batch: _Sentences, results: Any
-    ) -> tuple[Any, ...]:
+    def run_until_some_end(length: tf.Tensor, beam: _Beam, batch: Sentences) -> tuple[Any, ...]:
         # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
         length, beam, done = shrinking_loop(
             lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
@@ -114,11 +104,7 @@ def search(
             (length, beam, tf.expand_dims(batch.limits, 1) < 0),
             (0, _FREE_AXES, 2),
         )
-        leaving, staying = (tf.where(mask[:, 0])[:, 0] for mask in (done, ~done))
-        sentences, pool = rows_of((batch.sentences, beam.pool), leaving)
-        pool = pool._replace(tokens=_pad(pool.tokens, width - length - 1))
-        results = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 0), results, (sentences, pool))
-        return length, *rows_of((beam, batch), staying), results
+        return length, beam, done, beam.pool
 
     start = tf.fill([count, 1], START)
     beam = _Beam(
@@ -129,18 +115,9 @@ def search(
         progress=strategy.start(),
         pool=_empty_pool(count, strategy.size, 1),
     )
-    *_, (sentences, pool) = shrinking_loop(
-        lambda _length, _beam, batch, _results: tf.size(batch.sentences) > 0,
-        run_until_some_leave,
-        (
-            tf.constant(0),
-            beam,
-            _Sentences(tf.range(count), problem.limits, problem.memory),
-            (tf.zeros([0], tf.int32), _empty_pool(0, strategy.size, width)),
-        ),
-        (0, _FREE_AXES, 1, 3),
-    )
-    tokens, scores, log_probs = rows_of(pool, tf.math.top_k(-sentences, count).indices)
+    batch = Sentences(tf.range(count), problem.limits, problem.memory)
+    nothing = _empty_pool(0, strategy.size, width)
+    tokens, scores, log_probs = until_all_have_left(run_until_some_end, beam, _FREE_AXES, batch, nothing)
     return as_hypotheses(tokens, scores, log_probs, problem.limits)
 
 
@@ -148,13 +125,9 @@ def _best_of(pool: _Pool, new: _Pool, size: tf.Tensor | int) -> _Pool:
     both = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 1), pool, new)
     scores, best = tf.math.top_k(both.scores, size)
     tokens, log_probs = take((both.tokens, both.log_probs), best)
-    return _Pool(_pad(tokens, 1), scores, log_probs)
+    return _Pool(padded(tokens, 1), scores, log_probs)
 
 
 def _empty_pool(count: tf.Tensor | int, size: tf.Tensor | int, width: tf.Tensor | int) -> _Pool:
     nothing = tf.fill([count, size], IMPOSSIBLE)
     return _Pool(tf.fill([count, size, width], PAD), nothing, nothing)
-
-
-def _pad(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
-    return tf.pad(tokens, [[0, 0], [0, 0], [0, columns]])

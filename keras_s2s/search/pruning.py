@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_s2s.search.beam import keeping, top
+from keras_s2s.search.beam import reshape_tail, top
 from keras_s2s.search.loop import search
 from keras_s2s.search.parts import IMPOSSIBLE, Hypotheses, Live, Problem, Scorer, Selection, take
 from keras_s2s.search.stopping import LiveScores
@@ -32,8 +32,9 @@ class _WithinMargin(NamedTuple):
         return ()
 
     def select(self, live: Live, offered: _Likeliest, progress: Any) -> Selection:
-        sums, best = top(keeping(offered.log_probs + tf.expand_dims(live.log_probs, 2), 1, -1), self.size)
-        tokens = take(keeping(offered.tokens, 1, -1), best)
+        totals = offered.log_probs + tf.expand_dims(live.log_probs, 2)
+        sums, best = top(reshape_tail(totals, 1, -1), self.size)
+        tokens = take(reshape_tail(offered.tokens, 1, -1), best)
         floor = tf.reduce_max(sums, 1, keepdims=True) - self.margin
         alike = tf.equal(tf.expand_dims(tokens, 2), tf.expand_dims(tokens, 1))  # [B,K,K]
         best_alike = tf.reduce_max(tf.where(alike, tf.expand_dims(sums, 1), IMPOSSIBLE), 2)
