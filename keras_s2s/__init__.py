@@ -35,49 +35,33 @@ _HOMES = {
     "trainer.data.batching": ["make_dataset"],
     "trainer.loss": ["TranslationLoss"],
 }
-__all__ = [
-    "Attention",
-    "Decoder",
-    "Encoder",
-    "Glossary",
-    "Limits",
-    "ReadOptions",
-    "RunError",
-    "RunFolder",
-    "Seq2Seq",
-    "Tokenizer",
-    "TranslationLoss",
-    "Translator",
-    "UserError",
-    "distill",
-    "ensemble",
-    "evaluate",
-    "export",
-    "learn_tokenizer",
-    "make_dataset",
-    "open_corpus",
-    "open_tfds",
-    "plot_attention",
-    "train",
-    "write_report",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
-if TYPE_CHECKING:
-    from keras_s2s.artifacts.ensembling import ensemble
-    from keras_s2s.artifacts.run_folder import RunFolder
-    from keras_s2s.corpora import ReadOptions, open_corpus
-    from keras_s2s.corpora.tfds import open_tfds
-    from keras_s2s.distilling import distill
-    from keras_s2s.errors import RunError, UserError
-    from keras_s2s.evaluation import evaluate, plot_attention, write_report
-    from keras_s2s.exporters import export
-    from keras_s2s.model import Attention, Decoder, Encoder, Seq2Seq
-    from keras_s2s.runtime import Glossary, Limits, Translator
-    from keras_s2s.tokenizer.learning import learn_tokenizer
-    from keras_s2s.tokenizer.pieces import Tokenizer
-    from keras_s2s.trainer import train
-    from keras_s2s.trainer.data.batching import make_dataset
-    from keras_s2s.trainer.loss import TranslationLoss
+if TYPE_CHECKING:  # To a type checker, `as` marks a name as public.
+    from keras_s2s.artifacts.ensembling import ensemble as ensemble
+    from keras_s2s.artifacts.run_folder import RunFolder as RunFolder
+    from keras_s2s.corpora import ReadOptions as ReadOptions
+    from keras_s2s.corpora import open_corpus as open_corpus
+    from keras_s2s.corpora.tfds import open_tfds as open_tfds
+    from keras_s2s.distilling import distill as distill
+    from keras_s2s.errors import RunError as RunError
+    from keras_s2s.errors import UserError as UserError
+    from keras_s2s.evaluation import evaluate as evaluate
+    from keras_s2s.evaluation import plot_attention as plot_attention
+    from keras_s2s.evaluation import write_report as write_report
+    from keras_s2s.exporters import export as export
+    from keras_s2s.model import Attention as Attention
+    from keras_s2s.model import Decoder as Decoder
+    from keras_s2s.model import Encoder as Encoder
+    from keras_s2s.model import Seq2Seq as Seq2Seq
+    from keras_s2s.runtime import Glossary as Glossary
+    from keras_s2s.runtime import Limits as Limits
+    from keras_s2s.runtime import Translator as Translator
+    from keras_s2s.tokenizer.learning import learn_tokenizer as learn_tokenizer
+    from keras_s2s.tokenizer.pieces import Tokenizer as Tokenizer
+    from keras_s2s.trainer import train as train
+    from keras_s2s.trainer.data.batching import make_dataset as make_dataset
+    from keras_s2s.trainer.loss import TranslationLoss as TranslationLoss
 
 if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":
     # Keras can load a saved model only once its layers are registered, and now that costs no time.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import keras_s2s
 from keras_s2s.cli import options
 from keras_s2s.cli.output import json_line, opened
 
@@ -39,14 +40,13 @@ def corpus(
 ) -> None:
     """Report what is read from a corpus, what training would drop, and why."""
     from keras_s2s.config import load_config
-    from keras_s2s.corpora import open_corpus
     from keras_s2s.corpora.cleaning import Cleaner, describe
 
     data = load_config(None, settings).data
     if "max_line_bytes" in data.model_fields_set:
         max_line_bytes = data.max_line_bytes
     cleaner = Cleaner(data.max_characters, data.max_length_ratio)
-    pairs = open_corpus(files, replace(reading, max_line_bytes=max_line_bytes))
+    pairs = keras_s2s.open_corpus(files, replace(reading, max_line_bytes=max_line_bytes))
     with opened(None) as out:
         if dump:
             out.writelines(map(json_line, cleaner.clean(pairs, pairs.name)))
@@ -74,10 +74,8 @@ def corpus(
 @options.path("--init-from", metavar="RUN", help="Start from this run's tokenizer and weights.")
 def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a model. The same command resumes an interrupted run."""
-    from keras_s2s import trainer
-
     _set_threads(output, arguments)
-    result = trainer.train(
+    result = keras_s2s.train(
         output, train=train or None, valid=valid or None, started_at=_STARTED_AT, **arguments
     )
     return _status(result.stopped_by)
@@ -92,16 +90,13 @@ def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **argume
 @options.training
 def distill(run: Path, output: Path, valid: tuple[str, ...], **arguments: Any) -> int:
     """Train a smaller model for greedy search, on the translations of the teacher RUN."""
-    from keras_s2s import distilling
-
     _set_threads(output, arguments)
-    result = distilling.distill(run, output=output, valid=valid or None, **arguments)
+    result = keras_s2s.distill(run, output=output, valid=valid or None, **arguments)
     return _status(result.stopped_by)
 
 
 def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
     """Only a command may: a Python caller's process has other work to do."""
-    from keras_s2s.artifacts.run_folder import MANIFEST, RunFolder
     from keras_s2s.config import load_config
     from keras_s2s.trainer.planning.hardware import keep_operations_whole
 
@@ -110,10 +105,9 @@ def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
     config = load_config(arguments["config"], arguments["set"])
     # The file may be a pipe, which can be read only once.
     arguments["config"], training = config.settings(only_given=True), config.training
-    if (output / MANIFEST).is_file():
-        training = RunFolder(output).config.training.model_copy(
-            update=training.model_dump(exclude_unset=True)
-        )
+    if keras_s2s.RunFolder.is_run(output):
+        stored = keras_s2s.RunFolder(output).config.training
+        training = stored.model_copy(update=training.model_dump(exclude_unset=True))
     keep_operations_whole(training)
 
 
@@ -127,9 +121,7 @@ def _status(signal: int | None) -> int:
 @options.path("--output", required=True, metavar="DIR")
 def ensemble(runs: tuple[Path, ...], output: Path) -> None:
     """Join runs that share a tokenizer into one model, and print where it is."""
-    from keras_s2s.artifacts import ensembling
-
-    click.echo(ensembling.ensemble(runs, output=output))
+    click.echo(keras_s2s.ensemble(runs, output=output))
 
 
 @options.command()
@@ -146,6 +138,4 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @options.max_beam
 def export(run: Path, **arguments: Any) -> None:
     """Export a run folder, check the export against it, and print where it is."""
-    from keras_s2s import exporters
-
-    click.echo(exporters.export(run, **arguments))
+    click.echo(keras_s2s.export(run, **arguments))

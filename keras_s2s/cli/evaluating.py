@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
+import keras_s2s
 from keras_s2s.cli import options
 from keras_s2s.cli.output import check_files, json_line, opened
 from keras_s2s.errors import UserError
 
 if TYPE_CHECKING:
-    from keras_s2s.corpora import ReadOptions
     from keras_s2s.runtime.options import SearchKeywords
 
 
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @options.model
 def evaluate(
     load: options.Loader,
-    reading: "ReadOptions",
+    reading: "keras_s2s.ReadOptions",
     test: tuple[str, ...],
     tfds: str | None,
     as_json: bool,
@@ -48,7 +48,6 @@ def evaluate(
     **arguments: Any,
 ) -> None:
     """Translate a test set, and print BLEU, chrF, exact match, error rates and perplexity."""
-    from keras_s2s import evaluation
     from keras_s2s.corpora import direction
     from keras_s2s.evaluation import summary
     from keras_s2s.evaluation.report import render_report
@@ -75,7 +74,7 @@ def evaluate(
         else:
             pairs = direction.from_pairs(test, reading, info)
         terms = glossary and Glossary.load(glossary, info.source_lang, info.target_lang, reading.encoding)
-        result = evaluation.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
+        result = keras_s2s.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
         if lines:
             lines.writelines(f"{output}\n".encode() for output in result.outputs)
         if page:

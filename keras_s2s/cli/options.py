@@ -4,19 +4,16 @@ import functools
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import click
 
+import keras_s2s
 from keras_s2s.cli.output import messages
 from keras_s2s.errors import naming_flags
 from keras_s2s.limits import MAX_LINE_BYTES
 
-if TYPE_CHECKING:
-    from keras_s2s.corpora import ReadOptions
-    from keras_s2s.runtime import Translator
-
-Loader: TypeAlias = "functools.partial[Translator]"  # `Translator.load`, with the `model` options
+Loader: TypeAlias = "functools.partial[keras_s2s.Translator]"  # `Translator.load`, with the `model` options
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
 _BETWEEN_FILES = "\0"  # which no argument can hold
@@ -163,12 +160,10 @@ def _loader(values: dict[str, Any]) -> Loader:
     return functools.partial(Translator.load, path=values.pop("model"), limits=limits, **settings)
 
 
-def _read_options(values: dict[str, Any]) -> "ReadOptions":
-    from keras_s2s.corpora import ReadOptions
-
+def _read_options(values: dict[str, Any]) -> "keras_s2s.ReadOptions":
     names = "source_lang", "target_lang", "encoding", "columns", "sheet", "keep_tags"
     chosen = {name: values.pop(name) for name in names}
-    return ReadOptions(**chosen, max_line_bytes=values.get("max_line_bytes", MAX_LINE_BYTES))
+    return keras_s2s.ReadOptions(**chosen, max_line_bytes=values.get("max_line_bytes", MAX_LINE_BYTES))
 
 
 # `reading` goes above `model`, as both want --max-line-bytes.

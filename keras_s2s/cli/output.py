@@ -84,23 +84,21 @@ def messages(verbose: bool) -> Iterator[None]:
         logger.setLevel(logging.INFO)
         logger.propagate = False
         if not verbose:
-            undo.enter_context(_other_libraries_silenced())
+            _silence_other_libraries(undo)
         yield
 
 
-@contextlib.contextmanager
-def _other_libraries_silenced() -> Iterator[None]:
-    with warnings.catch_warnings(), contextlib.ExitStack() as undo:
-        warnings.simplefilter("ignore")
-        for name in ("tensorflow", "absl", "tf2onnx", "onnx_ir", "matplotlib", "sacrebleu"):
-            drop = logging.Filter("keras_s2s")
-            logging.getLogger(name).addFilter(drop)
-            undo.callback(logging.getLogger(name).removeFilter, drop)
-        if sys.stderr is sys.__stderr__:
-            # No setting silences all of TensorFlow's C++, so its descriptor is shut and Python gets a copy.
-            stderr = undo.enter_context(os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace"))
-            undo.callback(os.dup2, stderr.fileno(), 2)
-            undo.enter_context(contextlib.redirect_stderr(stderr))
-            with Path(os.devnull).open("w") as nowhere:
-                os.dup2(nowhere.fileno(), 2)
-        yield
+def _silence_other_libraries(undo: contextlib.ExitStack) -> None:
+    undo.enter_context(warnings.catch_warnings())
+    warnings.simplefilter("ignore")
+    for name in ("tensorflow", "absl", "tf2onnx", "onnx_ir", "matplotlib", "sacrebleu"):
+        drop = logging.Filter("keras_s2s")
+        logging.getLogger(name).addFilter(drop)
+        undo.callback(logging.getLogger(name).removeFilter, drop)
+    if sys.stderr is sys.__stderr__:
+        # No setting silences all of TensorFlow's C++, so its descriptor is shut and Python gets a copy.
+        stderr = undo.enter_context(os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace"))
+        undo.callback(os.dup2, stderr.fileno(), 2)
+        undo.enter_context(contextlib.redirect_stderr(stderr))
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
