@@ -134,43 +134,33 @@ def compare_searches(translator: Translator, evaluation: Evaluation) -> Comparis
 
 class Example(NamedTuple):
     number: int  # of the pair, from 1
-    chrf: float
+    chrf: float  # which unlike BLEU can rank single sentences
     source: str
     reference: str
     output: str
-    attention: LabelledMap
+    attention: LabelledMap | None = None
+
+
+def _examples(evaluation: Evaluation) -> list[Example]:
+    chrf = evaluation.measures["chrf"].by_segment()
+    rows = zip(chrf, evaluation.sources, evaluation.references, evaluation.outputs, strict=True)
+    return [Example(number, *row) for number, row in enumerate(rows, 1)]
 
 
 def worst_examples(translator: Translator, evaluation: Evaluation, count: int) -> list[Example]:
-    """By chrF, which unlike BLEU can rank single sentences. A pair with a blank side teaches nothing."""
-    chrf = evaluation.measures["chrf"].by_segment()
-    sources, references, outputs = evaluation.sources, evaluation.references, evaluation.outputs
-    wrong = sorted(row for row in evaluation.word_errors.wrong_rows if sources[row] and references[row])
-    rows = sorted(wrong, key=chrf.__getitem__)[:count]
+    """With their attention. A pair with a blank side teaches nothing."""
+    examples = _examples(evaluation)
+    wrong = (examples[row] for row in sorted(evaluation.word_errors.wrong_rows))
+    worst = sorted((one for one in wrong if one.source and one.reference), key=lambda one: one.chrf)[:count]
     # Translated again, as the model may have read a text in another case, or with stand-ins for its spans.
-    texts = [sources[row] for row in rows]
+    texts = [one.source for one in worst]
     again = translator.translate_detailed(texts, split=False, attention=True, **evaluation.search)
     maps = (labelled(found.hypotheses[0].attention or _NO_MAP) for found in again)
-    return [
-        Example(row + 1, chrf[row], sources[row], references[row], outputs[row], attention)
-        for row, attention in zip(rows, maps, strict=True)
-    ]
+    return [one._replace(attention=attention) for one, attention in zip(worst, maps, strict=True)]
 
 
-class Contrast(NamedTuple):
-    number: int  # of the pair, from 1
-    source: str
-    reference: str
-    output: str
-    chrf: float
-    other_output: str
-    other_chrf: float
-
-
-def greatest_leads(evaluation: Evaluation, other: Evaluation, count: int) -> list[Contrast]:
-    """Where the first model's chrF is furthest ahead of the other's, greatest first."""
-    ours, theirs = (one.measures["chrf"].by_segment() for one in (evaluation, other))
-    columns = evaluation.sources, evaluation.references, evaluation.outputs, ours, other.outputs, theirs
-    contrasts = map(Contrast, range(1, len(ours) + 1), *columns)
-    leads = (one for one in contrasts if one.chrf > one.other_chrf)
-    return sorted(leads, key=lambda one: one.other_chrf - one.chrf)[:count]
+def greatest_leads(evaluation: Evaluation, other: Evaluation, count: int) -> list[tuple[Example, Example]]:
+    """Each model's example, where the first's chrF is furthest ahead of the other's, greatest first."""
+    pairs = zip(_examples(evaluation), _examples(other), strict=True)
+    leads = ((ours, theirs) for ours, theirs in pairs if ours.chrf > theirs.chrf)
+    return sorted(leads, key=lambda both: both[1].chrf - both[0].chrf)[:count]

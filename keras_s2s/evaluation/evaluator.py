@@ -16,7 +16,7 @@ from keras_s2s.evaluation.metrics import Difference, Measure, bleu_with, choose_
 from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
-from keras_s2s.text.languages import same_language
+from keras_s2s.text.languages import disagree
 from keras_s2s.text.sides import SENTENCES, side_of
 from keras_s2s.tokenizer.normalisation import normalise
 
@@ -25,11 +25,17 @@ logger = logging.getLogger(__name__)
 _BLEU_ORDER = 4
 
 
+def _value_of(metric: str) -> property:
+    return property(lambda evaluation: evaluation.measures[metric].value)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """What `evaluate` returns.
 
-    BLEU and chrF run from 0 to 100. Exact match and character error rate are fractions.
+    BLEU and chrF run from 0 to 100. Exact match and the error rates are fractions.
+    `word_error_rate` is the share of distinct sources whose output equals none of their references, and
+    `symbol_error_rate` is edits over reference symbols, against each distinct source's nearest reference.
 
     Args:
         name: The test set's, if it has one.
@@ -63,6 +69,14 @@ class Evaluation:
     other: "Evaluation | None" = None
     side: str = SENTENCES
 
+    bleu = _value_of("bleu")
+    chrf = _value_of("chrf")
+    exact_match = _value_of("exact_match")
+    character_error_rate = _value_of("character_error_rate")
+    perplexity = _value_of("perplexity")
+    word_error_rate = _value_of("word_error_rate")
+    symbol_error_rate = _value_of("symbol_error_rate")
+
     @cached_property
     def comparison(self) -> dict[str, Difference]:
         """For each metric, this model's value less the other's: `difference`, `interval` and `p_value`."""
@@ -74,43 +88,13 @@ class Evaluation:
         names = (name for name in self.measures if same_tokens or name != "perplexity")
         return {name: self.measures[name].less(theirs[name]) for name in names}
 
-    @property
-    def bleu(self) -> float:
-        return self.measures["bleu"].value
-
-    @property
-    def chrf(self) -> float:
-        return self.measures["chrf"].value
-
-    @property
-    def exact_match(self) -> float:
-        return self.measures["exact_match"].value
-
-    @property
-    def character_error_rate(self) -> float:
-        return self.measures["character_error_rate"].value
-
-    @property
-    def word_error_rate(self) -> float:
-        """The share of distinct sources whose output equals none of their references."""
-        return self.measures["word_error_rate"].value
-
-    @property
-    def symbol_error_rate(self) -> float:
-        """Edits over reference symbols, against each distinct source's nearest reference."""
-        return self.measures["symbol_error_rate"].value
-
     def confusions(self, count: int = 20) -> list[Confusion]:
-        """The commonest of those edits, each with its `reference` and `output` symbols and its `times`."""
+        """The commonest edits, each with its `reference` and `output` symbols and its `times`."""
         return self.word_errors.confusions(count)
 
     @cached_property
     def word_errors(self) -> WordErrors:
         return WordErrors(self.sources, self.outputs, self.references, self.side)
-
-    @property
-    def perplexity(self) -> float:
-        return self.measures["perplexity"].value
 
     @property
     def sources(self) -> list[str]:
@@ -256,7 +240,7 @@ def text_measures(
 
 def _check_direction(model: ModelInfo, other: ModelInfo) -> None:
     ours, theirs = ((one.source_lang, one.target_lang) for one in (model, other))
-    if any(a and b and not same_language(a, b) for a, b in zip(ours, theirs, strict=True)):
+    if disagree(ours, theirs):
         message = "%s translates %s to %s, but %s translates %s to %s"
         logger.warning(message, model.path, *ours, other.path, *theirs)
 

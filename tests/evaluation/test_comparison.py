@@ -44,9 +44,9 @@ def test_the_report_shows_where_each_model_is_ahead(onnx_translator, echo):
     pairs = [("a cat.", "un chat."), ("a dog.", "a dog."), ("the big bird.", "le grand oiseau."), ("", "")]
     result = evaluate(onnx_translator, pairs, compare=echo)
     assert result.comparison["exact_match"].difference == 3 / 4 - 2 / 4
-    assert {one.number for one in greatest_leads(result, result.other, 5)} == {1, 3}
-    [lag] = greatest_leads(result.other, result, 5)
-    assert (lag.output, lag.other_output) == ("a dog.", "un chien.")
+    assert {one.number for one, _ in greatest_leads(result, result.other, 5)} == {1, 3}
+    [(theirs, ours)] = greatest_leads(result.other, result, 5)
+    assert (theirs.output, ours.output) == ("a dog.", "un chien.")
     page = render_report(onnx_translator, result).decode()
     assert page.index("Where this model is") < page.index("un chat.") < page.index("Where the other is")
     assert "<td>75.0%</td><td>50.0%</td><td>+25.0%</td>" in page
