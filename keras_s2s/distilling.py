@@ -9,6 +9,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -94,7 +95,7 @@ def distill(
     corpora = training_corpora(*pairs, reading, teacher)
     with locked(folder):
         data = read_training_data(*corpora, settings.data, folder)
-        try:
+        with closing(data.store):
             inputs = (teacher.path / WEIGHTS).read_bytes() + data.fingerprint.encode()
             lessons = folder / f"taught-{zlib.crc32(inputs):08x}.jsonl"
             if not lessons.exists():
@@ -112,8 +113,6 @@ def distill(
                 with tempfile.TemporaryDirectory() as scratch:
                     model = _exported(teacher, scratch) if is_long and not has_gpu(device) else teacher.path
                     _write_lessons(Translator.load(model, device=device), sources, deadline, lessons)
-        finally:
-            data.store.close()
     if minutes:
         settings = settings.updated({"training.max_minutes": (1 - _TEACHING_SHARE) * minutes})
     return trainer.train(

@@ -136,11 +136,4 @@ class Decoder(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**with_attention_restored(config))
-
-
-def with_attention_restored(config: dict[str, Any]) -> dict[str, Any]:
-    """A saved config, with an attention layer in place of its description."""
-    if not isinstance(config.get("attention"), dict):
-        return config
-    return config | {"attention": keras.saving.deserialize_keras_object(config["attention"])}
+        return cls(**keras.saving.deserialize_keras_object(config))

@@ -95,7 +95,7 @@ class Ensemble(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"members": keras.saving.deserialize_keras_object(config["members"])})
+        return cls(**keras.saving.deserialize_keras_object(config))
 
 
 def _mean(values: Sequence[tf.Tensor]) -> tf.Tensor:

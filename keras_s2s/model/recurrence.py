@@ -13,7 +13,6 @@ from keras_s2s.model.training_ops import is_compiling
 from keras_s2s.model.training_scan import gru_for_training
 
 _STOCK = {"gru": keras.layers.GRU, "lstm": keras.layers.LSTM, "rnn": keras.layers.SimpleRNN}
-CELLS = tuple(_STOCK)
 
 # Runs a layer over [B,T,D] from a state, or None for zeros. The ONNX export has one that emits its operators.
 Runner = Callable[["Recurrent", tf.Tensor, tf.Tensor | None], tf.Tensor]
@@ -54,7 +53,7 @@ class Recurrent(keras.layers.Layer):
         super().__init__(**kwargs)
         self.units = units
         self.supports_masking = True
-        self.cell = require_choice("cell", cell, CELLS)
+        self.cell = require_choice("cell", cell, tuple(_STOCK))
         self.stock = _STOCK[cell](units, return_sequences=True, name=cell, dtype=self.dtype_policy)
 
     def build(self, inputs_shape: Shape) -> None:

@@ -64,10 +64,7 @@ class Stepwise:
 
     def __init__(self, model: Any, vocab_size: int) -> None:
         self._model, self.vocab_size, self.name = model, vocab_size, model.name
-
-    @property
-    def weights(self) -> list[Any]:
-        return self._model.weights
+        self.weights = model.weights
 
     def projection(self) -> Any:
         return _Offsets()

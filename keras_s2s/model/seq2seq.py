@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_s2s.model.attention import Attention, Memory
 from keras_s2s.model.basics import FeedForward
 from keras_s2s.model.copying import Copier
-from keras_s2s.model.decoder import Decoder, State, with_attention_restored
+from keras_s2s.model.decoder import Decoder, State
 from keras_s2s.model.embedding import Projection, TiedEmbedding
 from keras_s2s.model.encoder import Encoder, Runner, run_layer
 from keras_s2s.model.training_ops import Dropout
@@ -174,4 +174,4 @@ class Seq2Seq(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**with_attention_restored(config))
+        return cls(**keras.saving.deserialize_keras_object(config))

@@ -52,10 +52,10 @@ def create_app(
         *(Route(f"{prefix}/metadata", api.metadata) for prefix in prefixes),
         *(Route(prefix, api.status) for prefix in prefixes),
         Route("/v1/{rest:path}", _malformed, methods=["GET", "POST"]),
-        Route("/", api.page),
+        Route("/", render_page(settings.name, model.info), methods=["GET"]),
         Route("/translate", partial(api.respond, api.planner.translate), methods=["POST"]),
         Route("/explain", partial(api.respond, api.planner.explain), methods=["POST"]),
-        Route("/health", _health),
+        Route("/health", JSONResponse({"status": "ok"}), methods=["GET"]),
         Route("/metrics", api.metrics.report),
         # Where serving/monitoring.config has TF Serving put them.
         Route("/monitoring/prometheus/metrics", api.metrics.report),
@@ -69,7 +69,6 @@ class _Api:
     def __init__(self, model: ServedModel, settings: ServerSettings) -> None:
         self._model, self._settings = model, settings
         self._bodies = BodyReader(settings)
-        self._page = render_page(settings.name, model.info)
         self.planner = Planner(model, settings)
         self.metrics: Metrics = Metrics(lambda: self.scheduler.unanswered)
         self.scheduler: Scheduler = Scheduler(model.workers, settings, self.metrics.batches.observe)
@@ -89,9 +88,6 @@ class _Api:
         self._require_served(request)
         model = self._model
         return JSONResponse(protocol.metadata_reply(self._settings.name, model.version, model.signatures))
-
-    async def page(self, request: Request) -> Response:
-        return self._page
 
     def _require_served(self, request: Request) -> None:
         name, served = request.path_params["name"], self._model.version
@@ -149,10 +145,6 @@ def _unknown_route(request: Request) -> str:
         f"cannot {request.method} {request.scope['path']}; under /v1/models/NAME[/versions/N] there are "
         "GET, GET /metadata and POST :predict"
     )
-
-
-async def _health(request: Request) -> Response:
-    return JSONResponse({"status": "ok"})
 
 
 async def _malformed(request: Request) -> Response:

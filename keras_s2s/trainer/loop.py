@@ -12,7 +12,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_s2s.artifacts.files import replacing
+from keras_s2s.artifacts.files import write_whole
 from keras_s2s.artifacts.run_folder import HISTORY, LOGS, RunFolder, build_model
 from keras_s2s.artifacts.weights import Arrays, assign_weights, named_variables
 from keras_s2s.errors import RunError
@@ -174,8 +174,7 @@ class TrainingLoop:
         kept = state.record(result)
         if kept:
             self._run.save_weights(weights)
-        with replacing(self._run.path / HISTORY) as file:
-            file.write(json.dumps(state.history(), indent=2).encode())
+        write_whole(self._run.path / HISTORY, json.dumps(state.history(), indent=2).encode())
         self._reporter.validated(result, kept)
         with self._reporter.paused():
             self._callbacks.after_validation(result, weights)

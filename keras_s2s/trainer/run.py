@@ -199,7 +199,7 @@ def _further_sources(
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:
     """The run whose direction the corpora are read in: the one being resumed, or else the parent."""
     folder = output if saved_checkpoints(RunFolder(output).path) else init_from
-    return RunFolder(folder) if folder and (RunFolder(folder).path / MANIFEST).is_file() else None
+    return RunFolder(folder) if folder and RunFolder.is_run(folder) else None
 
 
 def _shared(

@@ -80,9 +80,7 @@ class RunState(BaseModel):
         return True
 
     def validations_without_gain(self) -> int:
-        """How many in a row, up to the last, set no record in either quality or loss."""
-        if not self.validations:
-            return 0
+        """How many in a row, up to the last, set no record in either quality or loss. There must be one."""
         order = range(len(self.validations))
         best_quality = max(order, key=lambda index: self.validations[index].quality)
         best_loss = min(order, key=lambda index: self.validations[index].loss)

@@ -9,7 +9,7 @@ from keras_s2s.artifacts.run_folder import LEXICON, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.characters import STOPS
-from keras_s2s.text.languages import same_language
+from keras_s2s.text.languages import disagree
 from keras_s2s.tokens import END, PAD
 from keras_s2s.trainer.data.training_data import TrainingData
 
@@ -53,7 +53,8 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
         return config
     size = data.size(data.indices)
     scale = math.sqrt(max(1, size / _TINY_BYTES))
-    if weight is None and not data.mix and _has_the_languages_of(parent, data):
+    is_new_task = disagree((data.source_lang, data.target_lang), (parent.source_lang, parent.target_lang))
+    if weight is None and not data.mix and not is_new_task:
         # A parent that was fine-tuned itself knows more than its own corpus.
         is_few = len(data.indices) <= _MOST_OF_THE_PARENTS_PAIRS * parent.manifest.train_pairs
         if size <= _MOST_BYTES and (is_few or parent.manifest.fine_tuned):
@@ -71,11 +72,6 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
         choices["training.max_steps"] = round(_TINY_STEPS * scale)
         logger.info("no budget was given, so this corpus gets %d updates", choices["training.max_steps"])
     return config.with_defaults(choices)
-
-
-def _has_the_languages_of(parent: RunFolder, data: TrainingData) -> bool:
-    sides = (data.source_lang, parent.source_lang), (data.target_lang, parent.target_lang)
-    return all(same_language(new, old) for new, old in sides if new and old)
 
 
 def made_up_sources(parent: RunFolder) -> np.ndarray:
