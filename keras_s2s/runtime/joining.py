@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_s2s.errors import UserError
 from keras_s2s.runtime.options import SearchOptions
-from keras_s2s.runtime.preparation import Line, Sentence
+from keras_s2s.runtime.preparation import Line, Segment
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Translation
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.faults import digits, repeats_itself
@@ -26,7 +26,7 @@ class Prepared(NamedTuple):
     """A text that is ready to be searched. `gaps` is what stays before, between and after its segments."""
 
     line: Line
-    segments: list[Sentence]
+    segments: list[Segment]
     gaps: list[str]
     options: SearchOptions
     attention: bool
@@ -46,7 +46,8 @@ class Prepared(NamedTuple):
         faults = {
             "cut": cut,
             "limit": hypotheses[0].truncated,
-            "repeats": self.conventions.prose and repeats_itself(source, self.conventions.doubled, output),
+            "repeats": self.conventions.task.repeats_are_faults
+            and repeats_itself(source, self.conventions.doubled, output),
             "number": "number" not in self.conventions.rewritten
             and (given := digits(source))
             and given - digits(output),

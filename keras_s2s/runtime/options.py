@@ -7,16 +7,15 @@ from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.limits import DEFAULT_BEAM_SIZE as DEFAULT_BEAM_SIZE
 from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.task import TRANSLATION
 
-DEFAULT_LENGTH_PENALTY = 1.0
 # Past this, length**penalty overflows float32 on long output.
 MAX_LENGTH_PENALTY = 10
 MAX_OUTPUT_TOKENS = 10_000
 
 
 def default_length_penalty(conventions: Conventions | None) -> float:
-    """A word has one right spelling, however short, so its alternatives go by probability alone."""
-    return 0.0 if conventions and conventions.word_level else DEFAULT_LENGTH_PENALTY
+    return (conventions.task if conventions else TRANSLATION).length_penalty
 
 
 @dataclass(frozen=True)

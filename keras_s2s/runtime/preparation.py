@@ -19,7 +19,6 @@ from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.faults import repeats_itself
 from keras_s2s.text.layout import BULLETS, Range, has_layout, sentence_ranges
 from keras_s2s.text.sentences import split_sentences, split_to_fit, split_to_respell
-from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import Span, protected_spans
 from keras_s2s.tokenizer.normalisation import normalise, without_controls
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -52,7 +51,7 @@ class Plan(NamedTuple):
     attention: bool
 
 
-class Sentence(NamedTuple):
+class Segment(NamedTuple):
     """A segment with all that its search needs. Ids are cut to the limit."""
 
     text: str  # with its spans masked, and in its own case
@@ -68,6 +67,11 @@ class Sentence(NamedTuple):
     avoids: Callable[[str], bool] | None  # outputs that give way to any other in the beam
     unless_sure: str | None  # what stands in its place, unless the model is sure of its translation
 
+    @property
+    def accepts(self) -> Callable[[str], bool] | None:
+        """What judges its hypotheses, which then keep their marks."""
+        return self.draft.accepts if self.draft and (self.draft.is_checked or self.draft.tags) else None
+
 
 class Preparer:
     def __init__(self, tokenizer: Tokenizer, info: ModelInfo, limits: Limits) -> None:
@@ -78,7 +82,7 @@ class Preparer:
         self._names = set(self.conventions.names if tokenizer.has_marks else ())
         self.keeps_numbers = "number" not in self.conventions.rewritten
 
-    def __call__(self, line: Line, plan: Plan) -> tuple[list[Sentence], list[str]]:
+    def __call__(self, line: Line, plan: Plan) -> tuple[list[Segment], list[str]]:
         """The line's sentences, and the text that stays before, between and after them."""
         self.check(line.text, line.number)
         self.check(line.prefix, line.number)
@@ -97,7 +101,9 @@ class Preparer:
         def split(text: str) -> list[str]:
             sentences = split_sentences(text, self._info.source_lang) if plan.split else [text]
             # What a long sentence would lose is one more thing to protect.
-            if self.conventions.respells and (plan.split or (protect and plan.options.n_best == 1)):
+            if self.conventions.task.longest_stretch and (
+                plan.split or (protect and plan.options.n_best == 1)
+            ):
                 return split_to_respell(sentences, self._fits)
             return split_to_fit(sentences, self._fits) if plan.split else sentences
 
@@ -105,7 +111,7 @@ class Preparer:
             ranges = list(sentence_ranges(masked, split, self.keeps_numbers))
         else:
             ranges = list(_ranges_of(split(masked), masked))
-        sentences: list[Sentence] = []
+        sentences: list[Segment] = []
         gaps, done = [""], 0
         for start, end in ranges:
             gaps[-1] += _unmasked(masked[done:start], hidden) if spans else masked[done:start]
@@ -161,7 +167,7 @@ class Preparer:
         hidden: list[Hidden],
         protect: bool,
         whole: str | None,
-    ) -> Sentence:
+    ) -> Segment:
         ordinary, draft = self._casing.ordinary(masked), None
         shown = masked + "".join(one.text for one in hidden if one.term)
         capitals = not (line.prefix or line.terms) and self._casing.is_capitals(shown)
@@ -190,7 +196,7 @@ class Preparer:
             terms = required + self.stand_ins(draft)
         # A list of alternatives shows the beam as it is.
         chooses = protect and self._tokenizer.has_marks and plan.options.n_best == 1
-        return Sentence(
+        return Segment(
             tag + masked,
             source,
             prefix,
@@ -205,7 +211,7 @@ class Preparer:
             None,
         )
 
-    def strict(self, sentence: Sentence) -> Sentence:
+    def strict(self, sentence: Segment) -> Segment:
         """For a second search, which forces what the first left out."""
         assert sentence.draft
         draft = sentence.draft.strict() if self._tokenizer.has_marks else sentence.draft
@@ -226,7 +232,7 @@ class Preparer:
             )
 
     def _check_symbols(self, phrases: list[str], number: int) -> None:
-        if self.conventions.target == SYMBOLS and (
+        if self.conventions.task.writes_symbols and (
             new := self._tokenizer.unwritable(" ".join(phrases).split())
         ):
             raise UserError(f"line {number} requires {new[0]!r}, which is none of the model's symbols")

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.runtime.backends.base import Backend, SearchInputs
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions
+from keras_s2s.runtime.preparation import Segment
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
 from keras_s2s.tokenizer.padding import padded, padded_terms
 
@@ -19,15 +20,6 @@ Ids = list[int]
 
 # A batch holds fewer segments when they average more tokens than this, which bounds its memory.
 _TOKENS_PER_SEGMENT = 64
-
-
-class Segment(NamedTuple):
-    source: Ids
-    prefix: Ids
-    terms: list[Ids]
-    place: tuple[int, int]  # line and sentence, which seed its samples
-    accepts: Callable[[str], bool] | None = None  # its hypotheses, which then keep their marks
-    avoids: Callable[[str], bool] | None = None  # those, unless it has no other
 
 
 class SegmentRunner:
@@ -40,9 +32,9 @@ class SegmentRunner:
         return self._map(
             lambda batch: self._search_batch(batch, options),
             segments,
-            length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.terms)),
+            length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.required)),
             # Segments that ask for nothing stay on the plain search.
-            group=lambda segment: (bool(segment.prefix), bool(segment.terms)),
+            group=lambda segment: (bool(segment.prefix), bool(segment.required)),
             weight=max(1, (options.beam_size or options.n_best) // (2 * DEFAULT_BEAM_SIZE)),
         )
 
@@ -86,8 +78,8 @@ class SegmentRunner:
         batch = SearchInputs(padded([segment.source for segment in segments]))
         if segments[0].prefix:
             batch = batch._replace(prefix_ids=padded([segment.prefix for segment in segments]))
-        if segments[0].terms:
-            batch = batch._replace(term_ids=padded_terms([segment.terms for segment in segments]))
+        if segments[0].required:
+            batch = batch._replace(term_ids=padded_terms([segment.required for segment in segments]))
         if options.sample:
             limit = options.max_output_tokens or self.backend.info.max_tokens
             steps = limit + max(len(segment.prefix) for segment in segments) + 1

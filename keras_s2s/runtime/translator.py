@@ -19,12 +19,11 @@ from keras_s2s.runtime.backends.base import Backend
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.joining import Prepared, Searched
 from keras_s2s.runtime.options import Limits, SearchKeywords, SearchOptions
-from keras_s2s.runtime.preparation import Line, Plan, Preparer, Sentence
+from keras_s2s.runtime.preparation import Line, Plan, Preparer, Segment
 from keras_s2s.runtime.results import Hypothesis, Score, Translation
-from keras_s2s.runtime.segments import Segment, SegmentRunner
+from keras_s2s.runtime.segments import SegmentRunner
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.runtime.warnings import WarningSummary
-from keras_s2s.text.sides import SYMBOLS
 from keras_s2s.text.spans import compile_patterns
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
@@ -185,16 +184,14 @@ class Translator:
         lines, plan = self._plan(texts, **options)
         return [self._prepared(line, plan) for line in lines]
 
-    def search(self, segments: Sequence[Sentence], options: SearchOptions) -> list[Searched]:
+    def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[Searched]:
         """The second step; see `prepare`. Where a span, term or number is lost, it searches again."""
         sentences = list(segments)
-        found = self._runner.search([*map(_segment, sentences)], options)
+        found = self._runner.search(sentences, options)
         failed = [
-            index
-            for index, sentence in enumerate(sentences)
-            if sentence.draft
-            and sentence.draft.is_checked
-            and not sentence.draft.accepts(found[index][0].text)
+            at
+            for at, one in enumerate(sentences)
+            if one.draft and one.draft.is_checked and not one.draft.accepts(found[at][0].text)
         ]
         if not options.sample:  # which cannot be constrained
             again = {
@@ -202,15 +199,13 @@ class Translator:
                 for index in failed
                 if sentences[index].terms != sentences[index].required
             }
-            for index, hypotheses in zip(
-                again, self._runner.search([*map(_segment, again.values())], options), strict=True
-            ):
+            for index, hypotheses in zip(again, self._runner.search([*again.values()], options), strict=True):
                 sentences[index], found[index] = again[index], hypotheses
         aligned = [
             index for index, one in enumerate(sentences) if one.attention or (one.draft and one.draft.tags)
         ]
         maps = self._runner.with_attention(
-            [_segment(sentences[index]) for index in aligned], [found[index] for index in aligned]
+            [sentences[index] for index in aligned], [found[index] for index in aligned]
         )
         for index, hypotheses in zip(aligned, maps, strict=True):
             found[index] = hypotheses
@@ -280,10 +275,10 @@ class Translator:
             glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
         elif glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary(glossary)
-        task = self._preparer.conventions
-        split = not task.word_level if split is None else split
-        protect = not task.word_level if protect is None else protect
-        if protect is not False and task.target == SYMBOLS:
+        task = self._preparer.conventions.task
+        split = task.splits_and_protects if split is None else split
+        protect = task.splits_and_protects if protect is None else protect
+        if protect is not False and task.writes_symbols:
             raise UserError(f"{self.info.path} writes only symbols, so it cannot honour {named('protect')}")
         patterns = (
             ()
@@ -307,18 +302,7 @@ class Translator:
         return [text.finish(list(islice(results, len(text.segments)))) for text in texts]
 
 
-def _segment(sentence: Sentence) -> Segment:
-    accepts = (
-        sentence.draft.accepts
-        if sentence.draft and (sentence.draft.is_checked or sentence.draft.tags)
-        else None
-    )
-    return Segment(
-        sentence.source, sentence.prefix, sentence.required, sentence.place, accepts, sentence.avoids
-    )
-
-
-def _finished(sentence: Sentence, found: list[Hypothesis], forced: bool) -> Searched:
+def _finished(sentence: Segment, found: list[Hypothesis], forced: bool) -> Searched:
     if sentence.unless_sure is not None and found[0].log_prob < _SURE * (len(found[0].ids) + 1):
         return Searched([Hypothesis(sentence.unless_sure, 0.0, 0.0, False, [])], False)
     if draft := sentence.draft:

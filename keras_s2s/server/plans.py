@@ -7,7 +7,7 @@ from typing import Any
 
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import is_longer
-from keras_s2s.runtime.preparation import Sentence
+from keras_s2s.runtime.preparation import Segment
 from keras_s2s.server import protocol
 from keras_s2s.server.limits import ServerSettings, refuse_by_length, tokenising_work, within_limits
 from keras_s2s.server.page import MAX_CHARACTERS
@@ -65,7 +65,7 @@ class Planner:
         costs = self._costs(rows, self._model.explaining_work)
         return Plan(len(rows), self._model.explain, rows, costs, lambda answers: {"sentences": answers})
 
-    def _work(self, segment: Sentence) -> int:
+    def _work(self, segment: Segment) -> int:
         """With that of a second search, where the first may lose a phrase."""
         searches = (
             [segment.required] if segment.terms == segment.required else [segment.required, segment.terms]

@@ -40,16 +40,6 @@ class Conventions:
         task = TAGGING if self.source == SENTENCES else INFLECTION if self.copies else TRANSLITERATION
         return replace(task, writes_symbols=self.target == SYMBOLS)
 
-    @property
-    def word_level(self) -> bool:
-        """Whether a text is one item, and its output right or wrong as a whole. Tagging is such a task."""
-        return self.target == SYMBOLS or SENTENCES not in (self.source, self.target)
-
-    @property
-    def respells(self) -> bool:
-        """Whether sentences are written out again, with a few letters changed."""
-        return self.copies and self.prose
-
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Conventions":
         given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
