@@ -17,6 +17,7 @@ from keras_s2s.search.penalties import length_normalised, with_coverage, with_le
 from keras_s2s.search.pruning import search_within_margin
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
+from keras_s2s.search.stand_ins import keeping_stand_ins
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
 from keras_s2s.search.terms import without_repeats
 from keras_s2s.tokenizer.terms import joining_ids
@@ -77,11 +78,16 @@ class Inference:
         max_output_tokens: int | None = None,
         beam_margin: float | None = None,
         greedy_loop: bool = False,
+        stand_ins: Sequence[Sequence[int]] = (),
     ) -> None:
-        """With `greedy_loop`, a graph that takes any beam size has a second, faster loop for a size of 1."""
+        """With `greedy_loop`, a graph that takes any beam size has a second, faster loop for a size of 1.
+
+        `stand_ins` are the ids of the slots, the openers and the closers, which every search then keeps.
+        """
         self.model, self.length_ratio, self.max_tokens = model, length_ratio, max_tokens
         self._runner, self._stop, self._max_output_tokens = runner, stop, max_output_tokens
         self._beam_margin, self._greedy_loop = beam_margin, greedy_loop
+        self._stand_ins = stand_ins
         # NumPy, because tf2onnx would turn captured tensors into graph inputs.
         ids = np.arange(model.vocab_size)
         self._bans = np.where(np.isin(ids, banned_ids), IMPOSSIBLE, 0).astype(np.float32)
@@ -93,7 +99,15 @@ class Inference:
     def from_run(cls, run: Trained, **pieces: Any) -> "Inference":
         tokenizer = run.load_tokenizer()
         limits = run.length_ratio, run.max_tokens
-        return cls(run.load_model(), tokenizer.banned_ids, *limits, joining_ids(tokenizer), **pieces)
+        stand_ins = [*map(tokenizer.ids, tokenizer.stand_ins)] if tokenizer.has_marks else []
+        return cls(
+            run.load_model(),
+            tokenizer.banned_ids,
+            *limits,
+            joining_ids(tokenizer),
+            stand_ins=stand_ins,
+            **pieces,
+        )
 
     def compile_steered_search(self, names: frozenset[str], no_repeat_ngram: int = 0) -> Any:
         """A tf.function of a dictionary that has those entries of `STEERING`."""
@@ -145,15 +159,17 @@ class Inference:
         def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
             return self.model.step(tokens, state, memory, head)
 
+        attending = self._keeping_stand_ins(Problem(step, state, memory, limits), source_ids)
+
         def step_with_coverage(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
-            log_probs, advanced, attention = step(tokens, state[0], memory)
+            log_probs, advanced, attention = attending.step(tokens, state[0], memory)
             return log_probs, (advanced, state[1] + tf.cast(attention, tf.float32))
 
         if controls.coverage_penalty is None:
-            problem = Problem(lambda *arguments: step(*arguments)[:2], state, memory, limits)
+            problem = attending._replace(step=lambda *arguments: attending.step(*arguments)[:2])
         else:
             covered = tf.cast(tf.equal(source_ids, PAD), tf.float32)[:, None]
-            problem = Problem(step_with_coverage, (state, covered), memory, limits)
+            problem = attending._replace(step=step_with_coverage, state=(attending.state, covered))
             scorer = with_coverage(scorer, controls.coverage_penalty)
         if controls.term_ids is not None:
             caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
@@ -183,8 +199,17 @@ class Inference:
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
         problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
+        problem = self._keeping_stand_ins(problem, source_ids, ids)
         found = self._best(problem, beam_size, self._beam_margin, length_normalised(length_penalty))
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
+
+    def _keeping_stand_ins(
+        self, problem: Problem, source_ids: tf.Tensor, vocabulary: tf.Tensor | None = None
+    ) -> Problem:
+        if not self._stand_ins:
+            return problem
+        slots, opening, closing = self._stand_ins
+        return keeping_stand_ins(problem, source_ids, slots, opening, closing, vocabulary)
 
     def _best(
         self, problem: Problem, beam_size: Any, margin: Any, scorer: Scorer, stateless: bool = True

@@ -27,7 +27,7 @@ class Problem(NamedTuple):
         TensorShape([1, 1, 10])
     """
 
-    step: Callable[[tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
+    step: Callable[[tf.Tensor, Any, Any], tuple[Any, ...]]
     state: Any
     memory: Any
     limits: tf.Tensor

@@ -29,7 +29,7 @@ class RequireTerms:
         size: The beam size, before slots are added for the terms.
         terms: The phrases that each output must hold, as ids [B,C,L], padded with 0.
         joins: [V], 1 for a token that would lengthen the word before it.
-        limits: [B], the problem's length limits.
+        limits: [B], the lengths within which the terms must come.
 
     Example:
         >>> from keras_s2s.search import Problem, search
@@ -77,7 +77,7 @@ class RequireTerms:
         rivals = tf.where(tf.equal(owed, 0), sums, IMPOSSIBLE)
         ends = may_end & (tf.reduce_sum(_ones(rivals[:, None] > ended[:, :, None]), 2) < self.size)
 
-        sums = tf.where(owed < limits[:, None] - live.length, sums, IMPOSSIBLE)
+        sums = tf.where(owed < tf.maximum(limits[:, None] - live.length, 1), sums, IMPOSSIBLE)
         best, sums = _share_slots(sums, owed, slots)
         parents, tokens, matched, met = take((parents, tokens, matched, met), best)
         return Selection(parents, tokens, sums, ends, may_end, Progress(matched, met))
