@@ -158,7 +158,10 @@ def _exported(teacher: RunFolder, scratch: str) -> Path:
 
 
 def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float, path: Path) -> None:
-    """A translation with a warning is left out, so that the student does not learn the teacher's faults."""
+    """A translation with a warning is left out, so that the student does not learn the teacher's faults.
+
+    One that the teacher is only unsure of stays, as the hard sentences teach most.
+    """
     beam_size, asked, kept = max(DEFAULT_BEAM_SIZE, teacher.info.beam_size), 0, 0
     logger.info("the teacher is translating the corpus's sources, and new ones made from them")
     with replacing(path) as file:
@@ -167,12 +170,12 @@ def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float,
         ):
             asked += len(texts)
             for found in teacher.translate_detailed(texts, split=False, beam_size=beam_size):
-                if found.text and not found.warnings:
+                if found.text and set(found.warnings) <= {"unsure"}:
                     file.write(f"{json.dumps([found.source, found.text], ensure_ascii=False)}\n".encode())
                     kept += 1
         if not kept:
             raise RunError("the teacher gave no translation without a warning; train it for longer")
-    logger.info("it translated %s sources, and %s had no warning", f"{asked:,}", f"{kept:,}")
+    logger.info("it translated %s sources, and %s had no fault", f"{asked:,}", f"{kept:,}")
 
 
 def sources_to_teach(data: TrainingData, side: str) -> Iterator[str]:

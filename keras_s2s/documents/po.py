@@ -14,7 +14,7 @@ from keras_s2s.documents import Translate
 from keras_s2s.errors import UserError
 from keras_s2s.text.languages import same_language
 from keras_s2s.text.messages import PROTECTED, Message, with_access_key, without_access_key
-from keras_s2s.text.spans import find_spans
+from keras_s2s.text.spans import span_places
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ class _Source:
             if len(parts) != len(self._breaks) + 1:
                 continue
             text = "".join(map(add, parts, [*self._breaks, ""])).strip()
-            spans = [range(*match.span()) for match in (*find_spans(text), *PROTECTED.finditer(text))]
+            spans = [*span_places(text), *(range(*match.span()) for match in PROTECTED.finditer(text))]
             restored = self.message.restored(with_access_key(text, self._access_key, spans))
             if restored is not None and (text or not self.text):
                 self.msgstr, self.warnings = self._before + restored + self._after, warnings

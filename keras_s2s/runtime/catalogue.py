@@ -10,8 +10,8 @@ from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.documents.po import FilledCatalogue, fill_catalogue
 from keras_s2s.runtime.options import SearchKeywords
 from keras_s2s.runtime.translator import GlossaryLike, Pattern, Translator
-from keras_s2s.runtime.warnings import WARNINGS
 from keras_s2s.text.messages import PROTECTED
+from keras_s2s.text.warnings import WARNINGS
 
 _RETRY_BEAM_SIZE = 16
 

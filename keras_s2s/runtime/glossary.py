@@ -6,12 +6,17 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from keras_s2s.errors import UserError
-from keras_s2s.text import marks
 from keras_s2s.text.characters import is_word_character
-from keras_s2s.text.spans import Span
 from keras_s2s.tokenizer.normalisation import normalise
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    term: str
 
 
 class Glossary:
@@ -68,24 +73,23 @@ class Glossary:
         """The target phrases for each segment of one line. A phrase belongs where it starts."""
         ends = list(accumulate(len(segment) + 1 for segment in segments))
         found: list[dict[str, None]] = [{} for _ in segments]
-        for match in self.among([], " ".join(segments)):
+        for match in self.matches(" ".join(segments), range(sum(ends[-1:]))):
             found[bisect_right(ends, match.start)][match.term] = None
         return [list(terms) for terms in found]
 
-    def among(self, protected: list[Span], text: str) -> list[Span]:
-        """The matches in `text`, in order with the protected spans. The longest of overlapping ones wins.
+    def matches(self, text: str, edges: Iterable[int]) -> list[Match]:
+        """In order, those that start and end at `edges`. The longest of overlapping ones wins.
 
-        A match that holds a whole span replaces it, as "MP3 player" does; one inside a span is none.
+        A span has edges only at its ends. So a match may hold a whole span, as "MP3 player" does.
         """
-        inner = {place for span in protected for place in range(span.start + 1, span.end)}
-        taken, matches = bytearray(len(text)), []
+        allowed, taken, matches = set(edges), bytearray(len(text)), []
         for match in sorted(self._candidates(text), key=lambda match: match.start - match.end):
-            if inner.isdisjoint((match.start, match.end)) and 1 not in taken[match.start : match.end]:
+            if allowed.issuperset(match[:2]) and 1 not in taken[match.start : match.end]:
                 taken[match.start : match.end] = b"\1" * (match.end - match.start)
                 matches.append(match)
-        return sorted([*matches, *(span for span in protected if not taken[span.start])])
+        return sorted(matches)
 
-    def _candidates(self, text: str) -> Iterator[Span]:
+    def _candidates(self, text: str) -> Iterator[Match]:
         parts = [
             "" if _is_space(character) and _is_space(previous) else _folded(character)
             for previous, character in pairwise(f"a{text}")
@@ -107,7 +111,7 @@ class Glossary:
                     and spellings
                     and (term := spellings.get(_spelling(text[start:end]), spellings.get(None)))
                 ):
-                    yield Span(start, end, marks.TERM, term)
+                    yield Match(start, end, term)
 
 
 def _is_space(character: str) -> bool:

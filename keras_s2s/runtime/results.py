@@ -1,7 +1,7 @@
 """What the Translator returns."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -61,11 +61,28 @@ class Hypothesis:
 
 
 @dataclass(frozen=True)
+class Sentence:
+    """One sentence of a text, or one part of a sentence that was cut, with its best translation."""
+
+    source: str
+    text: str
+    start: int  # where `text` stands in the whole translation, in characters
+    confidence: float  # from 0 to 1: the geometric mean of its tokens' probabilities
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class Translation:
     source: str
     hypotheses: list[Hypothesis]  # best first, all different, at least one
     source_truncated: bool  # a segment was past the token limit, and its end was not translated
-    warnings: list[str] = field(default_factory=list)  # codes of `warnings.WARNINGS`; empty when all is well
+    warnings: list[str] = field(default_factory=list)  # codes of `WARNINGS`; empty when all is well
+    sentences: list[Sentence] = field(default_factory=list)
+
+    @property
+    def confidence(self) -> float:
+        """That of its least sure sentence."""
+        return min((sentence.confidence for sentence in self.sentences), default=1.0)
 
     @property
     def text(self) -> str:
@@ -78,6 +95,8 @@ class Translation:
             "hypotheses": hypotheses,
             "source_truncated": self.source_truncated,
             "warnings": self.warnings,
+            "confidence": self.confidence,
+            "sentences": [asdict(sentence) for sentence in self.sentences],
         }
 
 

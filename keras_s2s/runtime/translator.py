@@ -7,24 +7,29 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any, Unpack
 
-from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory
+from keras_s2s.artifacts.export_folder import ModelInfo
+from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory, Trained
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, each_text, named, require_range
 from keras_s2s.runtime.backends import check_device, open_backend
 from keras_s2s.runtime.backends.base import Backend
+from keras_s2s.runtime.batching import BatchRunner
 from keras_s2s.runtime.glossary import Glossary
-from keras_s2s.runtime.joining import Prepared, Searched
 from keras_s2s.runtime.options import Limits, SearchKeywords, SearchOptions
-from keras_s2s.runtime.preparation import Line, Plan, Preparer, Segment
 from keras_s2s.runtime.results import Hypothesis, Score, Translation
-from keras_s2s.runtime.segments import SegmentRunner
+from keras_s2s.runtime.segment import Searched, Segment
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
-from keras_s2s.runtime.warnings import WarningSummary
+from keras_s2s.runtime.summary import WarningSummary
+from keras_s2s.runtime.texts import Line, Plan, Prepared, check_text
+from keras_s2s.text.conventions import Conventions, completed
+from keras_s2s.text.rules import TextRules
 from keras_s2s.text.spans import compile_patterns
+from keras_s2s.text.task import TRANSLATION
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
@@ -33,8 +38,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_BATCH_SIZE = 32
 GlossaryLike = Glossary | Mapping[str, str] | Iterable[tuple[str, str]] | str | os.PathLike[str]
 Pattern = str | re.Pattern[str]
-# The log-probability a token above which a model has surely met such text in training.
-_SURE = -0.3
+Protect = bool | Pattern | Iterable[Pattern] | None
 
 
 class Keywords(SearchKeywords, total=False):
@@ -44,7 +48,7 @@ class Keywords(SearchKeywords, total=False):
     terms: Iterable[Sequence[str]] | None
     glossary: GlossaryLike | None
     split: bool | None
-    protect: bool | Pattern | Iterable[Pattern] | None
+    protect: Protect
     attention: bool
 
 
@@ -57,9 +61,9 @@ class Translator:
         require_range("batch_size", batch_size, 1)
         self.backend, self.info, self.tokenizer = backend, backend.info, backend.tokenizer
         self.limits = limits or Limits()
-        self._preparer = Preparer(self.tokenizer, self.info, self.limits)
-        self.max_tokens = self._preparer.max_tokens
-        self._runner = SegmentRunner(backend, batch_size)
+        self.max_tokens = self.limits.max_tokens or self.info.max_tokens
+        self.rules = rules_for(self.info, self.tokenizer, self.max_tokens)
+        self._runner = BatchRunner(backend, batch_size)
 
     @classmethod
     def load(
@@ -132,10 +136,10 @@ class Translator:
             prefixes: How each output must start.
             terms: For each text, phrases that its output must hold.
             glossary: Source phrases with the target phrases that replace them, or a file of them.
-            split: Whether to translate sentence by sentence; by default, unless the model's task is
-                word-level. Prefixes, terms and an `n_best` above 1 turn it off.
-            protect: Whether placeholders, tags, links and layout are kept, with the same default. Regular
-                expressions in its place protect their matches as well.
+            split: Whether to translate sentence by sentence, or for a word-level task word by word, as by
+                default. Prefixes, terms and an `n_best` above 1 turn it off.
+            protect: Whether placeholders, tags, links and layout are kept; by default, unless the task is
+                word-level. Regular expressions in its place protect their matches as well.
             attention: Whether hypotheses get their attention weights.
             options: The fields of `SearchOptions`, such as `beam_size`.
 
@@ -185,34 +189,20 @@ class Translator:
         return [self._prepared(line, plan) for line in lines]
 
     def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[Searched]:
-        """The second step; see `prepare`. Where a span, term or number is lost, it searches again."""
-        sentences = list(segments)
-        found = self._runner.search(sentences, options)
-        failed = [
-            at
-            for at, one in enumerate(sentences)
-            if one.draft and one.draft.is_checked and not one.draft.accepts(found[at][0].text)
-        ]
-        if not options.sample:  # which cannot be constrained
-            again = {
-                index: self._preparer.strict(sentences[index])
-                for index in failed
-                if sentences[index].terms != sentences[index].required
-            }
-            for index, hypotheses in zip(again, self._runner.search([*again.values()], options), strict=True):
-                sentences[index], found[index] = again[index], hypotheses
-        aligned = [
-            index for index, one in enumerate(sentences) if one.attention or (one.draft and one.draft.tags)
-        ]
-        maps = self._runner.with_attention(
-            [sentences[index] for index in aligned], [found[index] for index in aligned]
-        )
-        for index, hypotheses in zip(aligned, maps, strict=True):
-            found[index] = hypotheses
-        forced = set(failed)
-        return [
-            _finished(sentence, found[index], index in forced) for index, sentence in enumerate(sentences)
-        ]
+        """The second step; see `prepare`. Where the model leaves out a glossary's term, it searches again."""
+        segments = list(segments)
+        chosen = self._choose(segments, options)
+        again = [index for index, one in enumerate(segments) if one.lacks_a_term(chosen[index][0].text)]
+        forcing = [segments[index].forcing_terms() for index in again]
+        for index, segment, hypotheses in zip(again, forcing, self._choose(forcing, options), strict=True):
+            segments[index], chosen[index] = segment, hypotheses
+        if any(segment.attention for segment in segments):
+            chosen = self._runner.with_attention(segments, chosen)
+        return list(map(Segment.finish, segments, chosen))
+
+    def _choose(self, segments: list[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
+        found = zip(segments, self._runner.search(segments, options), strict=True)
+        return [segment.choose(hypotheses, options.n_best) for segment, hypotheses in found]
 
     def score(self, pairs: Pairs) -> list[Score]:
         """How likely the model finds each pair as it stands, with no protection or change of case.
@@ -236,20 +226,19 @@ class Translator:
         while window := list(islice(numbered, WINDOW_ITEMS)):
             for number, pair in window:
                 for text in pair:
-                    self._preparer.check(text, number)
-            sides = [[*map(self._preparer.encode, pair)] for _, pair in window]
-            if cut := [
-                number for (number, _), pair in zip(window, sides, strict=True) if pair[0][1] or pair[1][1]
-            ]:
+                    check_text(text, number, self.limits)
+            sides = [self.tokenizer.encode(pair) for _, pair in window]
+            are_cut = [max(map(len, pair)) > self.max_tokens for pair in sides]
+            if cut := [number for (number, _), is_cut in zip(window, are_cut, strict=True) if is_cut]:
                 logger.warning(
                     "%d pairs, from line %d on, were cut to their first %d tokens (%s)",
                     *(len(cut), cut[0], self.max_tokens, named("max_tokens")),
                 )
-            forced = self._runner.force([(source, target) for (source, _), (target, _) in sides])
-            for ((_, source_cut), (target, target_cut)), (log_probs, best, _) in zip(
-                sides, forced, strict=True
+            kept = [(source[: self.max_tokens], target[: self.max_tokens]) for source, target in sides]
+            for (_, target), (log_probs, best, _), is_cut in zip(
+                kept, self._runner.force(kept), are_cut, strict=True
             ):
-                yield Score([*target, END], log_probs.tolist(), best.tolist(), source_cut or target_cut)
+                yield Score([*target, END], log_probs.tolist(), best.tolist(), is_cut)
 
     def _plan(
         self,
@@ -259,7 +248,7 @@ class Translator:
         terms: Iterable[Sequence[str]] | None = None,
         glossary: GlossaryLike | None = None,
         split: bool | None = None,
-        protect: bool | Pattern | Iterable[Pattern] | None = None,
+        protect: Protect = None,
         attention: bool = False,
         **search: Unpack[SearchKeywords],
     ) -> tuple[Iterator[Line], Plan]:
@@ -275,26 +264,14 @@ class Translator:
             glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
         elif glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary(glossary)
-        task = self._preparer.conventions.task
-        split = task.splits_and_protects if split is None else split
-        protect = task.splits_and_protects if protect is None else protect
-        if protect is not False and task.writes_symbols:
-            raise UserError(f"{self.info.path} writes only symbols, so it cannot honour {named('protect')}")
-        patterns = (
-            ()
-            if isinstance(protect, bool)
-            else [protect]
-            if isinstance(protect, str | re.Pattern)
-            else protect
-        )
-        split = split and options.n_best == 1 and prefixes is None and terms is None
-        plan = Plan(options, glossary, split, protect is not False, compile_patterns(patterns), attention)
+        protects, patterns = what_to_protect(protect, self.rules.conventions, self.info.path)
+        patterns += compile_patterns(self.info.patterns)
+        split = split is not False and options.n_best == 1 and prefixes is None and terms is None
+        plan = Plan(options, glossary, split, protects, patterns, attention)
         return _lines(texts, prefixes, terms), plan
 
     def _prepared(self, line: Line, plan: Plan) -> Prepared:
-        return Prepared(
-            line, *self._preparer(line, plan), plan.options, plan.attention, self._preparer.conventions
-        )
+        return Prepared(line, plan, self.rules, self.tokenizer, self.limits)
 
     def _translate(self, texts: list[Prepared]) -> list[Translation]:
         segments = [segment for text in texts for segment in text.segments]
@@ -302,17 +279,23 @@ class Translator:
         return [text.finish(list(islice(results, len(text.segments)))) for text in texts]
 
 
-def _finished(sentence: Segment, found: list[Hypothesis], forced: bool) -> Searched:
-    if sentence.unless_sure is not None and found[0].log_prob < _SURE * (len(found[0].ids) + 1):
-        return Searched([Hypothesis(sentence.unless_sure, 0.0, 0.0, False, [])], False)
-    if draft := sentence.draft:
-        restored = (draft.restored(one, sentence.source) for one in found)
-        by_text = {
-            one.text: one if sentence.attention else replace(one, attention=None)
-            for one in reversed(list(restored))
-        }
-        found = sorted(by_text.values(), key=lambda one: -one.score)
-    return Searched(found, forced)
+def what_to_protect(
+    protect: Protect, conventions: Conventions | None, model: Path
+) -> tuple[bool, list[re.Pattern[str]]]:
+    """Whether to protect, and the caller's own patterns."""
+    task = conventions.task if conventions else TRANSLATION
+    if protect is None or protect is False:
+        return protect is None and not task.takes_items, []
+    if task.writes_symbols:
+        raise UserError(f"{model} writes only symbols, so it cannot honour {named('protect')}")
+    return True, compile_patterns(
+        () if protect is True else [protect] if isinstance(protect, str | re.Pattern) else protect
+    )
+
+
+def rules_for(model: ModelInfo | Trained, tokenizer: Tokenizer, max_tokens: int) -> TextRules:
+    conventions = completed(model.conventions, tokenizer.all_pieces)
+    return TextRules(conventions, tokenizer.stand_ins, max_tokens, model.source_lang, model.target_lang)
 
 
 def _lines(

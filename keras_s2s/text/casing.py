@@ -9,6 +9,13 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+from keras_s2s.text.characters import IN_WORD, Alphabet
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.languages import base_language
+from keras_s2s.text.marks import BREAKS, CLOSE, OPEN
+from keras_s2s.text.marks import WORD as SPAN
+from keras_s2s.text.masking import Mask, Pass, Rule, any_of
+
 # Latin, Greek, Cyrillic and Armenian, spelt out so that Python and RE2 agree.
 _LETTERS = [*map(chr, [*range(0x41, 0x587), *range(0x1E00, 0x1F00)])]
 UPPER = "".join(letter for letter in _LETTERS if letter.isupper())
@@ -18,11 +25,16 @@ WORD = f"[{UPPER}{LOWER}]+"
 # Both are matched against a whole text.
 ALL_CAPITALS = f"[^{UPPER}{LOWER}]*[{UPPER}][^{UPPER}{LOWER}]*[{UPPER}][^{LOWER}]*"
 TITLE = f"(?:[^ {LOWER}][^ ]* ){{2,}}[^ {LOWER}][^ ]*"
+# Two words in title case are mostly a name, but not if the second is very short: "Contact Us".
+LABEL = f"[{UPPER}][{LOWER}]+ [{UPPER}][{LOWER}]{{1,2}}"
 # A word that is stressed by capitals. Shorter ones are mostly acronyms, such as US and IT.
 SHOUTED = f"[{UPPER}]{{3,}}"
 
 _WORD, _ALL_CAPITALS, _TITLE, _SHOUTED = map(re.compile, (WORD, ALL_CAPITALS, TITLE, SHOUTED))
+_LABEL = re.compile(LABEL)
 _BEFORE_THE_FIRST_WORD = re.compile(f"[^ {UPPER}{LOWER}]*")
+# So many of the commonest words are grammar, and never names.
+GRAMMAR_WORDS = 100
 _MOST_WORDS = 30_000
 # A common word that one corpus has as a title, as debates have "House", is seldom a title elsewhere.
 _LOWER_CASE_WEIGHT = 4
@@ -60,19 +72,24 @@ class Casing:
     def is_capitals(self, text: str) -> bool:
         return bool(self._spellings and _ALL_CAPITALS.fullmatch(text))
 
-    def ordinary(self, text: str) -> str:
-        """Normalised `text` as the corpus would have it, with every character in its place."""
+    def ordinary(self, text: str, protected: bool = False) -> str:
+        """Normalised `text` as the corpus would have it, with every character in its place.
+
+        In `protected` text, `capitals_in_sentences` has already dealt with single words in capitals.
+        """
         if not self._spellings:
             return text
         capitals = self.is_capitals(text)
-        whole = capitals or _TITLE.fullmatch(text)
-        if not (whole or _SHOUTED.search(text)):
+        whole = capitals or _TITLE.fullmatch(text) or (protected and _LABEL.fullmatch(text))
+        if not (whole or (not protected and _SHOUTED.search(text))):
             return text
         start = _BEFORE_THE_FIRST_WORD.match(text)
 
         def respelt(match: re.Match[str]) -> str:
             word = match[0]
             if not ((whole and word[0] in UPPER) or _SHOUTED.fullmatch(word)):
+                return word
+            if protected and not capitals and word[1:2].isupper():
                 return word
             # An unknown word is taken for a name, or outside a text in capitals for an acronym.
             unknown = word[0] + word[1:].replace("İ", "i").lower() if capitals else word
@@ -82,12 +99,35 @@ class Casing:
 
         return _WORD.sub(respelt, text)
 
-    def stressed(self, text: str, ordinary: str) -> list[re.Match[str]]:
-        """The words in capitals that `ordinary` has lowered, in a text that is not all capitals."""
-        if text == ordinary or self.is_capitals(text):
-            return []
-        return [
-            word
-            for word in _WORD.finditer(text)
-            if _SHOUTED.fullmatch(word[0]) and not ordinary.startswith(word[0], word.start())
-        ]
+
+def upper_case_exceptions(language: str | None) -> dict[str, str]:
+    """The letters whose capital is not the usual one."""
+    return {"i": "İ"} if language and base_language(language) in ("tr", "az") else {}
+
+
+def capitals_in_sentences(alphabet: Alphabet, conventions: Conventions, has_pairs: bool) -> Pass:
+    """In an ordinary sentence, a word with a capital inside is a name, and is carried: LED, iPhone, U.S.
+
+    The model reads those that its corpus translates. One that it shows to be stressed is read in lower
+    case, between two tags with no text, which bring its capitals to its translation.
+    """
+    letter, upper = f"[{alphabet.letters}]", f"[{alphabet.upper}]"
+    start, end = f"(?<!{letter})", f"(?!{IN_WORD})"
+    common = [word.upper() for word in conventions.common.split()]
+    stressed = any_of({*conventions.stressed, *(word for word in common[:GRAMMAR_WORDS] if len(word) > 2)})
+    neighbour = f"{upper}{{2,}}"
+    phrase = f"(?:{neighbour} ){{0,3}}(?:{upper}+['’]{upper}+|{stressed})(?: {neighbour}){{0,3}}{end}"
+    lower_case = {one: one.lower()[0] for one in sorted(alphabet.known) if one.isupper()}
+    lowered = Mask(phrase, "", lower_case)
+    return Pass(
+        Rule(rf"(?<![^{BREAKS}])(?:[^\w{BREAKS}]|[\d{alphabet.upper}])+(?![^{BREAKS}])"),
+        Rule(start + any_of(conventions.acronyms), ahead=f"{end}(?: (?!{upper})| {upper}(?!{upper})|(?! ))"),
+        Rule(Mask(start, OPEN), lowered, Mask("", CLOSE)) if has_pairs else Rule(start, lowered),
+        Rule(start + any_of(conventions.acronyms) + end),
+        # It may be a name, and it may be a word that is stressed.
+        Rule(
+            Mask(start + any_of(word for word in common if len(word) > 2) + end, SPAN), warning="untranslated"
+        ),
+        Rule(Mask(rf"{start}(?:{upper}(?:\.{upper})+\.?|{letter}+{upper}{letter}*)", SPAN)),
+        needs=rf"(?<=[{alphabet.letters}.'’]){upper}",
+    )

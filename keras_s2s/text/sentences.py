@@ -1,97 +1,73 @@
-"""Splitting a line into sentences, and joining their translations."""
+"""Where one sentence ends and the next begins, and where a sentence that is too long is cut."""
 
-import re
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from collections.abc import Iterable
 
-from keras_s2s.text.characters import is_unspaced
+from keras_s2s.text.characters import (
+    CLOSING,
+    IN_WORD,
+    INVISIBLE,
+    OPENING,
+    PAUSES,
+    STOPS,
+    UNSPACED,
+    WIDE_PAUSES,
+    WIDE_STOPS,
+    Alphabet,
+)
+from keras_s2s.text.languages import base_language
+from keras_s2s.text.marks import ASIDE, BREAKS, CLOSE, JOIN, OPEN, WORD
+from keras_s2s.text.masking import Mask, Pass, Rule, any_of
 
-# Most lines have no stop inside them, and need not wait for the splitter.
-_INNER_STOP = re.compile(r"[.!?…。．！？｡؟۔।॥։።፧။។].")
-_QUOTE_OR_BRACKET = re.compile(r"""["“”„«»‹›「」『』《》()\[\]（）]|(?<!\w)['‘’]|['’](?!\w)""")
-_CLOSING = re.compile(r"""["“”'’«‹]| ?[»›」』》)\]）]""")
-# Any sign that the library might take to open a quotation or a bracket.
-_MARK = re.compile(r"[^\w\s.,]")
-_MARKS_IN_A_STRETCH = 100
-# Where text that is too long may be broken: after any stop, and failing that after a clause.
-_BREAKS = (re.compile(r"(?<=[.!?…؟۔।॥]) |(?<=[。！？｡])"), re.compile(r"(?<=[,;:،؛–—]) |(?<=[，；：、])"))
-# Letter by letter, attention loses its place in a long text. A spelling seldom depends on another clause.
-_RESPELT_CHARACTERS = 80
+# A corpus adds its own.
+_ABBREVIATIONS = """Mr Mrs Ms Messrs Dr Prof St Mt Jr Sr Sra Gen Gov Sen Rep Rev Capt Col Lt Sgt Hon Mme
+Mlle MM Hr Fr Nr Inc Ltd Corp Co Fig fig Ph.D vs cf ca al etc approx incl dept bzw ggf evtl usw vgl sog"""
+# These write "3." for "3rd".
+_WITH_DOTTED_ORDINALS = {*"cs da de et fi hr hu is lv nb nn no pl sk sl sr tr".split()}  # noqa: SIM905
+_LONGEST_PART, _LONGEST_WORD = 200, 50
 
-
-def split_sentences(text: str, language: str | None) -> list[str]:
-    """`text` is normalised. Blank text is one empty sentence."""
-    code = _code_of(language or "en")
-    return [part for sentence in _segment(text, code) for part in _split_inside_quotes(sentence, code)]
-
-
-def _code_of(language: str) -> str:
-    """The splitter knows German only as "de", and would take "deu" or "German" for English."""
-    code = re.split("[-_]", language)[0].lower()
-    if len(code) == 2:  # Most are, and the tables take time to load.
-        return code
-    from keras_s2s.text.languages import base_language
-
-    return base_language(language.partition("(")[0]).partition("-")[0]
+_CLOSERS = rf"(?:[{CLOSING}\]{CLOSE}{ASIDE}{INVISIBLE}]|\s»(?!\w))*"
+_OPENERS = rf"(?:[{OPENING}\[{OPEN}{INVISIBLE}]|(?<=«)\s|[–—] ){{0,8}}"
+_GAP, _WIDE_GAP = Mask(r"\s+", JOIN), Mask(r"\s*", JOIN)
+_MORE = rf"[^\s{BREAKS}]"
 
 
-def _segment(text: str, code: str) -> list[str]:
-    """The library searches on from each unclosed mark to the end, so it gets a few stretches at a time."""
-    if not _INNER_STOP.search(text):
-        return [text]
-    import sentencex
-
-    marks = [mark.start() for mark in _MARK.finditer(text)]
-    cuts = [0, 0, 0, *marks[_MARKS_IN_A_STRETCH::_MARKS_IN_A_STRETCH]]
-    starts = [0]
-    for earliest, latest, cut in zip(cuts, [*cuts[2:-1], len(text)], [*cuts[3:], len(text)], strict=False):
-        # A cut may fall inside a quotation, so the last stretch is only there to show how the others go on.
-        end = max(starts[-1], earliest)
-        for part in list(filter(None, map(str.strip, sentencex.segment(code, text[end:cut]))))[:-1]:
-            if (end := text.index(part, end) + len(part)) <= latest:
-                starts.append(end)
-    return [text[start:stop].strip() for start, stop in pairwise([*starts, len(text)])]
-
-
-def _split_inside_quotes(sentence: str, code: str) -> list[str]:
-    """The library keeps a quotation whole, but a model of sentences would then translate only one of them."""
-    masked = _QUOTE_OR_BRACKET.sub(" ", sentence)
-    if masked == sentence:
-        return [sentence]
-    ends, end = [], 0
-    for part in _segment(masked, code)[:-1]:
-        end = masked.index(part, end) + len(part)
-        # The library has already judged a stop that ends a quotation.
-        if not _CLOSING.match(sentence, end):
-            ends.append(end)
-    return [sentence[start:stop].strip() for start, stop in pairwise([0, *ends, len(sentence)])]
+def boundaries(
+    alphabet: Alphabet, language: str | None, abbreviations: Iterable[str], common_words: Iterable[str]
+) -> Pass:
+    """The space between two sentences becomes JOIN."""
+    new_word, lower = f"(?<!{IN_WORD})", alphabet.lower
+    shortened = f"{any_of([*_ABBREVIATIONS.split(), *abbreviations])}|[{alphabet.upper}{lower}]"
+    if language and base_language(language) in _WITH_DOTTED_ORDINALS:
+        shortened += r"|\d\d?"
+    # "Mr. Lee" goes on, and "in the U.S. The" does not. "Jane A. I. Smith" is why it takes a space after.
+    starter = any_of(word.capitalize() for word in common_words)
+    return Pass(
+        Rule(rf"{new_word}(?:{shortened})\.{_CLOSERS}", _GAP, ahead=f"{_OPENERS}{starter}[ ,'’]"),
+        Rule(rf"{new_word}(?<!['’])(?:{shortened})\."),
+        Rule(rf"{new_word}[{alphabet.letters}]{{1,3}}\.", ahead=r" \d"),  # No. 5
+        Rule(f"[{WIDE_STOPS}][」』]", ahead="[\u3041-\u309f]"),  # a particle, which takes up the quotation
+        Rule(f"[{WIDE_STOPS}](?![{STOPS}])[”’」』）)》{CLOSE}{ASIDE}]*", _WIDE_GAP, ahead=_MORE),
+        Rule(
+            f"[{STOPS}]{_CLOSERS}",
+            _GAP,
+            ahead=rf"{_OPENERS}[^\s{lower}{BREAKS}{STOPS}{PAUSES}{OPENING}{CLOSING}{OPEN}]",
+        ),
+        # People also start sentences in lower case. A short word may be an abbreviation that nobody listed.
+        Rule(rf"[{lower}]{{4}}\.|[?!]", _GAP, ahead=f"[{lower}]"),
+        needs=rf"[{STOPS}](?=[\s\S])",
+    )
 
 
-def split_to_fit(sentences: list[str], fits: Callable[[str], bool]) -> list[str]:
-    for breaks in _BREAKS:
-        parts = ([text] if fits(text) else breaks.split(text) for text in sentences)
-        sentences = [part.strip() for split in parts for part in split if part.strip() or len(split) == 1]
-    return sentences
-
-
-def split_to_respell(sentences: list[str], fits: Callable[[str], bool]) -> list[str]:
-    """Into short clauses. One that still does not fit is halved between words."""
-
-    def halves(text: str) -> list[str]:
-        words = text.split(" ")
-        if fits(text) or len(words) == 1:
-            return [text]
-        middle = len(words) // 2
-        return [*halves(" ".join(words[:middle])), *halves(" ".join(words[middle:]))]
-
-    clauses = split_to_fit(sentences, lambda text: len(text) <= _RESPELT_CHARACTERS and fits(text))
-    return [part for clause in clauses for part in halves(clause)]
-
-
-def join_sentences(sentences: Iterable[str]) -> str:
-    parts: list[str] = []
-    for sentence in filter(None, sentences):
-        # Full-width punctuation carries its own space.
-        after_wide_stop = bool(parts) and is_unspaced(parts[-1][-1]) and not parts[-1][-1].isalnum()
-        parts.append(sentence if not parts or after_wide_stop else f" {sentence}")
-    return "".join(parts)
+def clauses(max_tokens: int) -> Pass:
+    """Cuts after every stop and pause. What is still too long is cut between words, and so fits the model."""
+    most = max(1, min(3 * max_tokens // 4, _LONGEST_PART))
+    pause = rf"[{STOPS}{PAUSES}]{_CLOSERS}(?=\s)|[{WIDE_STOPS}{WIDE_PAUSES}](?![{STOPS}{PAUSES}{CLOSING}])"
+    stretch, letter = f"[^{BREAKS}]", rf"[^\s{BREAKS}{UNSPACED}]"
+    # The rules take turns from the start of the sentence on, each going on where the last one stopped.
+    return Pass(
+        Rule(Mask(f"(?<!{letter}){letter}{{{_LONGEST_WORD},}}", WORD), warning="untranslated"),
+        Rule(f"{stretch}{{0,{most}}}?(?:{pause})", _WIDE_GAP, ahead=_MORE),
+        Rule(f"{stretch}{{1,{most}}}(?!{stretch})"),
+        Rule(rf"{stretch}{{1,{most}}}(?:(?<=\S)(?=\s)|(?<=[{UNSPACED}]))", _WIDE_GAP),
+        Rule(r"(?<=\S)(?=\s)", _GAP),
+    )

@@ -1,80 +1,267 @@
-"""Finding the parts of a text that a translation must not change."""
+"""What the model may read, and what is carried past it.
+
+The model reads prose, in characters that it has learned. Any other run of characters between spaces is a
+span, and comes through as it is. So a kind of span needs a pattern only if it can hold a space or
+touch a word: add that to `KINDS`.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from html.entities import codepoint2name
 
 from keras_s2s.errors import UserError, named
 from keras_s2s.text import marks
-from keras_s2s.text.characters import UNSPACED
-
-# Every pattern starts only where a run starts, or has a bound, so that the time stays linear.
-_W = f"[^\\W{UNSPACED}]"
-_NAME = f"(?:{_W}|-)"
-_STEP = rf"(?:{_NAME}|\.+(?={_W})|\.\.?(?=[/\\]))++"
-_START = rf"(?<!{_W})(?<![./\\+-])"
-_IN_LINK = rf"""[^\s<>"“”«»`()\[\]{UNSPACED}]"""
-_LINK_REST = rf"(?:{_IN_LINK}|[\w]|\({_IN_LINK}*+\))*(?<![.,;:!?'’*…])"
-_PICTURES = "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff"
-_ATTRIBUTES = r"""(?:[^<>=]++|="[^"]{0,2000}+"|='[^']{0,2000}+'|=){0,200}+"""
-# Of a Markdown link: an address with perhaps a title, or a reference.
-_DESTINATION = r"""(?:\((?:[^()\s]|\([^()\s]*+\)){0,2000}+(?: "[^"\n]*+")?\)|\[[\w -]*+\])"""
-_STRESS = r"(?:[*_]{1,3}+|~~)"
-_END_OF_STRESS = rf"(?<=[^\s*_~]){_STRESS}(?![\w*~])"
-# Comments, declarations and marks of footnotes, which are no words of the sentence beside them.
-_ASIDE = r"<!--[\s\S]{0,1000}?-->|<[!?][^<>]*+>|\[(?:\^[\w-]++|\d{1,3})\](?!\()"
-_ENDINGS = (
-    "com|org|net|edu|gov|io|dev|app|info|eu|uk|txt|md|pdf|docx?|xlsx?|pptx?|od[tsp]|csv|tsv|json|xml|ya?ml"
-    "|toml|ini|cfg|conf|log|html?|css|js|ts|py|sh|cpp"
-    "|rs|java|exe|dll|zip|gz|tar|png|jpe?g|gif|svg|mp[34]|wav"
+from keras_s2s.text.characters import (
+    CLOSING,
+    IN_WORD,
+    INVISIBLE,
+    OPENING,
+    PAUSES,
+    PUNCTUATION,
+    STOPS,
+    Alphabet,
 )
+from keras_s2s.text.marks import (
+    ASIDE,
+    BLOCK_CLOSE,
+    BLOCK_OPEN,
+    BREAK,
+    BREAKS,
+    CLOSE,
+    CUT,
+    KEEP,
+    MACHINE,
+    OPEN,
+    WORD,
+)
+from keras_s2s.text.masking import Mask, Pass, Rule
+
+_W = IN_WORD
+_NEW_WORD = rf"(?<!{_W})(?<![./\\+-])"
+_PICTURES = "\u231a\u231b\u23e9-\u23fa\u2600-\u27bf\u2b05-\u2b55\U0001f000-\U0001faff"
+_IN_LINK = r"""[^\s<>"“”«»`()\[\]\u3000-\u303f\uff00-\uffef]"""
+_IN_PATH = r"""[^\s\\:<>"“”«»|,;()]"""
+
+_NAME = r"(?:[A-Za-z][\w:.-]*|\d+)"
+_VALUES = [rf"={mark}(?:[^{mark}<]|<(?!\w)|<\w+>)*{mark}" for mark in "\"'"]
+_ATTRIBUTE = rf"""(?:[^<>=]|{"|".join(_VALUES)}|=(?!["']))"""
+_REST = rf"(?:\s{_ATTRIBUTE}*|/)?>"
+_BLOCKS = "(?i:p|div|li|[uod]l|d[dt]|h[1-6]|t[rdh]|table|title|option|blockquote|section|nav|header|footer)"
+_INLINE = "(?i:[abiusq]|em|strong|span|small|mark|su[bp]|del|ins)"
+_NOT_TO_TRANSLATE = r"""\s(?:translate=(?:no\b|"no"|'no')|class=["'](?:[\w-]+ )*notranslate[\w -]*["'])"""
 
 
 def _braces(depth: int) -> str:
-    return rf"\{{(?:[^{{}}\n]++{'|' + _braces(depth - 1) if depth else ''})*+\}}"
+    """What may stand between braces."""
+    return r"[^{}\n]*" if not depth else rf"(?:[^{{}}\n]|\{{{_braces(depth - 1)}\}})*"
 
 
+def _from_to(start: str, end: str) -> str:
+    """Text between two strings. A second `start` ends the attempt, as that one makes its own."""
+    near_misses = (f"{re.escape(start[:at])}(?!{re.escape(start[at])})" for at in range(1, len(start)))
+    return rf"{re.escape(start)}(?:[^{re.escape(start[0])}]|{'|'.join(near_misses)})*?{re.escape(end)}"
+
+
+def _as(mark: str, *patterns: str) -> list[Rule]:
+    return [Rule(Mask(pattern, mark)) for pattern in patterns]
+
+
+# A corpus whose targets rewrite one of these kinds leaves it to the model.
 KINDS = {
-    "code": r"```[^`]{1,5000}```|``[^`\n]{1,1000}``|`[^`\n]{1,1000}`"
-    r"|<(?P<verbatim>code|kbd|samp|pre|script|style)\b[^<>]*+>"
-    r"(?:[^<]++|<(?!/?(?P=verbatim)\b))*+</(?P=verbatim)>",
-    "tag": rf"{_ASIDE}|</?(?P<element>[A-Za-z][\w:.-]*+|\d++)(?:\s{_ATTRIBUTES})?/?>"
-    r"|\[/?(?:[biu]|url(?:=[^\[\]\s]*+)?)\]"
-    rf"|!?\[(?=[^\[\]\n]*+\]{_DESTINATION})|\]{_DESTINATION}"
-    rf"|(?<![\w*~])(?P<stress>{_STRESS})(?=[^\s*_~].{{0,500}}?{_END_OF_STRESS})|{_END_OF_STRESS}",
-    "link": rf"{_START}(?:[A-Za-z][a-z\d+]{{1,15}}://|www\.|mailto:){_LINK_REST}",
-    "address": rf"{_START}(?:{_W}|[.+-])++@{_NAME}++(?:\.{_NAME}++)+|(?<![\w&])[@#](?=[^\W\d]){_W}++(?!\{{)",
-    "placeholder": rf"[$#%]?{_braces(5)}|<%[^<>]*+>|\$\([^()\n]*+\)|(?<!{_W})\$[A-Za-z_]{_W}*+"
-    r"|%[A-Z_]{2}[A-Z_\d]*+%?"
-    r"|(?<!\d)%(?:\d+\$|\(\w+\))?[-+#0]?[\d*]{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|z)?[sSdiufFeEgGxXcpr@]"
-    r"|(?<!\d)%L?\d{1,2}(?!\d)|%%|&#?\w{2,8};|\\[nt]",
-    "path": rf"{_START}(?:(?:~|\.\.?)?/{_STEP}|[A-Za-z]:[\\/](?:{_STEP})?|\\\\{_STEP})(?:[/\\](?:{_STEP})?)*+"
-    rf"|{_START}(?:{_NAME}++[./\\]){{0,20}}{_NAME}++\.(?:{_ENDINGS})(?!{_W})(?:/{_LINK_REST})?",
-    "identifier": rf"{_START}(?:[A-Z]++-?\d{_NAME}*+(?:\.\d++)*+"
-    rf"|[A-Za-z\d]++(?:_[A-Za-z\d]++)+|--[a-z]{_NAME}++)",
-    "emoji": f"(?:[{_PICTURES}]|[^\\s\ufe0f](?=\ufe0f)|[\\d#*](?=\u20e3))"
-    f"(?:[{_PICTURES}\ufe0f\u20e3\U000e0020-\U000e007f]|\u200d[^\\s\\w])*+",
+    "code": [
+        *_as(WORD, r"```[^`]+```|``[^`\n]+``|`[^`\n]+`"),
+        *(
+            Rule(Mask(f"(?i:{_from_to(f'<{name}', f'</{name}>')})", WORD))
+            for name in ("code", "kbd", "samp", "pre", "script", "style")
+        ),
+    ],
+    "tag": [
+        *_as(CUT, _from_to("<!--", "-->"), r"<[!?][^<>]*>", r"\{%[^{}]*%\}"),
+        *_as(ASIDE, r"\[(?:\^[\w-]+|[1-9]\d{0,2})\](?![(\[])"),
+        *_as(BREAK, f"<(?i:[bh]r){_REST}"),
+        *_as(WORD, f"<(?i:img|input){_REST}", rf"<{_NAME}(?:\s{_ATTRIBUTE}*)?/>", r"<<\w[\w ]*>>"),
+        *_as(KEEP, f"<xliff:g{_REST}"),
+        Rule(Mask(f"<{_NAME}(?=\\s){_ATTRIBUTE}*?{_NOT_TO_TRANSLATE}", KEEP), Mask(_REST, WORD)),
+        *_as(BLOCK_OPEN, f"<{_BLOCKS}{_REST}"),
+        *_as(BLOCK_CLOSE, rf"</{_BLOCKS}\s*>"),
+        *_as(CLOSE, rf"</{_NAME}\s*>|\[/(?:[biu]|url)\]"),
+        *_as(OPEN, rf"<{_INLINE}>|\[(?:[biu]|url(?:=[^\[\]\s]*)?)\](?!\()"),
+        # With no word after it, a tag is a word itself: "Press <Enter>.", "a List<String>".
+        Rule(Mask(rf"(?:(?<!{_W}){_W}+)?<{_NAME}>", WORD), ahead=rf"(?![^\s{STOPS}{PAUSES}{CLOSING}\]])"),
+        *_as(OPEN, f"<{_NAME}{_REST}"),
+    ],
+    "link": _as(
+        WORD,
+        rf"{_NEW_WORD}(?:[A-Za-z][a-z\d+]{{1,15}}://|www\.|mailto:)"
+        rf"(?:{_IN_LINK}|\({_IN_LINK}*\)|\[{_IN_LINK}*\])*(?<![.,;:!?'’*_…])",
+    ),
+    "path": _as(
+        WORD, rf"(?<![\w\\])(?:[A-Za-z]:|\\)\\(?:{_IN_PATH}+(?: {_IN_PATH}+){{0,3}}\\)*{_IN_PATH}*(?<![.!?'])"
+    ),
+    "placeholder": [
+        Rule(
+            Mask(rf"\{{\s*\w+,\s*(?:plural|select|selectordinal),{_braces(4)}\}}", WORD),
+            warning="untranslated",
+        ),
+        *_as(WORD, rf"[$#%]?\{{{_braces(4)}\}}|<%[^<>]*>|\[\[[^\[\]\n]*\]\]|&#?\w+;"),
+        # A price of one digit looks like an argument, and comes to no harm as one.
+        Rule(Mask(r"\$\d", WORD), ahead=r"(?![\w.,])|[.,](?!\d)"),
+        *_as(WORD, r"%<\w+>[-+#\d.]*[a-z]"),
+        *_as(WORD, rf"(?<!\d)%(?:\d+\$|\(\w+\))?[-+#0]?[\d*]{{0,3}}(?:\.\d)?l?[sSdiuf@](?!{_W})"),
+        # A call or a setting whose value has spaces.
+        *_as(WORD, rf"""(?:[$%]|(?<![\w$%])[$%]?{_W}+)(?:\([^()\s]+ [^()\n]*\)|="[^"\n]*")"""),
+    ],
+    "emoji": _as(
+        CUT,
+        f"(?:[{_PICTURES}]|[^\\s\ufe0f](?=\ufe0f)|[\\d#*](?=\u20e3))"
+        f"(?:[{_PICTURES}\ufe0f\u20e3\U000e0020-\U000e007f]|\u200d[^\\s\\w]){{0,30}}",
+        r"(?<!\S)[:;]-?[()DP](?!\S)",
+    ),
 }
-# No span can be found without one of these, and most sentences have none.
-_SIGNS = re.compile(rf"[<{{%$@#&*_`~/\\\[\d{_PICTURES}\ufe0f{marks.RANGE}]|\.\w|--|:\w")
-_BLOCK_TAG = re.compile(
-    r"</?(?:br|hr|p|div|li|[uod]l|d[dt]|h[1-6]|t[rdh]|table|title|option|blockquote)\b", re.I
+# Every kind holds one of these, the "w." of "www." included.
+_BEYOND_PROSE = r"[^\w ,.!?'’-]|(?<=w)\.(?=\S)"
+ALL_KINDS = Pass(*(rule for rules in KINDS.values() for rule in rules))
+_ALWAYS = [
+    # A text may itself hold the characters that serve as marks.
+    *_as(WORD, f"[{marks.RANGE}]"),
+    *_as(BREAK, r"[\r\n]|\\n|\\[rt](?![a-z])", r"(?<=\w)::(?!\S)"),
+]
+
+
+def _element(depth: int) -> str:
+    """What may stand between a tag and the one that closes it."""
+    opening, closing = OPEN + BLOCK_OPEN + KEEP, CLOSE + BLOCK_CLOSE
+    nested = f"|[{opening}]{_element(depth - 1)}[{closing}]" if depth else ""
+    return f"(?:[^{opening}{closing}]{nested})*"
+
+
+_ELEMENTS = Pass(
+    *_as(WORD, KEEP + _element(6) + CLOSE),
+    *_as(BREAK, KEEP + _element(6) + BLOCK_CLOSE, f"[{BLOCK_OPEN}{BLOCK_CLOSE}{KEEP}]"),
+    needs=f"[{BLOCK_OPEN}{BLOCK_CLOSE}{KEEP}]",
 )
-_QUOTED = re.compile(r"""[\s(\[:=]?(?:'\0'|"\0"|‘\0’|“\0”|«\0»)[\s)\].,;:!?]?""")
-_NO_WORD = re.compile(rf"{_ASIDE}|\{{%")
-_EMPTY_TAG = re.compile(r"<(?:img|input)\b|.*/>$", re.I | re.S)
 
 
-@cache
-def _pattern(unprotected: tuple[str, ...]) -> re.Pattern[str]:
-    kinds = [f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items() if kind not in unprotected]
-    return re.compile("|".join([*kinds, f"(?P<mark>[{marks.RANGE}])"]))
+def _stress(sign: str) -> Rule:
+    one = re.escape(sign[0])
+    inner = rf"(?:[^{one}]|(?<={_W}){one}(?={_W}))+"
+    return Rule(
+        Mask(rf"(?<![\w{one}\\]){re.escape(sign)}(?=[^\s{one}])", OPEN),
+        inner,
+        Mask(rf"(?<=\S){re.escape(sign)}(?![\w{one}])", CLOSE),
+    )
 
 
-def find_spans(text: str, unprotected: tuple[str, ...] = ()) -> Iterable[re.Match[str]]:
-    """The `lastgroup` of each match is its kind."""
-    return _pattern(unprotected).finditer(text) if _SIGNS.search(text) else ()
+_LINK_TEXT = Mask(rf"(?<!{_W})(?<!\])!?\[", OPEN)
+_MARKDOWN = Pass(
+    Rule(rf"(?<!\w)__{_W}+"),  # as in __init__
+    *map(_stress, ["***", "**", "*", "__", "_", "~~"]),
+    Rule(
+        _LINK_TEXT,
+        r"[^\[\]]*",
+        Mask(r"""\](?:\((?:[^()\s]|\([^()\s]*\))*(?: "[^"\n]*")?\)|\[[\w -]*\])""", CLOSE),
+    ),
+    # Brackets around words. One word in brackets is more likely a placeholder.
+    Rule(_LINK_TEXT, rf"[^\W\d_]+[:,]? [^\[\]{BREAK}]+", Mask(r"\]", CLOSE)),
+    needs=r"[*_~\[]",
+)
+
+
+def markup(rewritten: Collection[str]) -> list[Pass]:
+    """The spans that have patterns of their own."""
+    rules = [rule for kind, rules in KINDS.items() if kind not in rewritten for rule in rules]
+    # Each time finds one more level of nested marks.
+    return [
+        Pass(*_ALWAYS, *rules, needs=_BEYOND_PROSE),
+        *([] if "tag" in rewritten else [_ELEMENTS, *[_MARKDOWN] * 3]),
+    ]
+
+
+def escapes(alphabet: Alphabet) -> Pass:
+    """An entity or an escape is read as its character, where the model knows that."""
+    names = {chr(code): name for code, name in codepoint2name.items()} | {"'": "apos"}
+    rules = []
+    for character in sorted(names.keys() & (alphabet.known | {"\xa0", '"'}) - {"<", ">"}):
+        code, escaped = ord(character), rf"|\\{character}" * (character in "\"'")
+        pattern = rf"&{names[character]};|&#0*{code};|(?i:&#x0*{code:x};|\\u{code:04x}){escaped}"
+        rules.append(Rule(Mask(pattern, character)))
+    return Pass(*rules, needs=r"[&\\]")
+
+
+class Runs:
+    """The patterns for a run of characters between spaces, with the punctuation before and after it."""
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        self._alphabet = alphabet
+        self._outside = rf"\s{BREAKS}{OPEN}{CLOSE}{ASIDE}{alphabet.unspaced}—…"
+        self.start = f"(?<![^{self._outside}])(?=[^{self._outside}])"
+        self.opening = f"[{OPENING}{INVISIBLE}]{{0,4}}"
+        closing = f"[{CLOSING}{INVISIBLE}]"
+        stop = rf"\.\.\.|[?!]{{2,3}}|\.?[{STOPS}{PAUSES}]"
+        self.end = rf"(?:\.?{closing}{{1,3}})?(?:(?:{stop}){closing}{{0,3}})?(?![^{self._outside}])"
+
+    def machine_text(self, rewritten: Collection[str]) -> list[Pass]:
+        """Every run that is not prose becomes a span. Where the corpus rewrites those, unreadable ones do."""
+        if "machine" in rewritten:
+            readable = f"(?:(?![{self._outside}])[{self._alphabet.all}{PUNCTUATION}{WORD}])+"
+            readers = [Rule(self.start + readable + self.end)]
+        else:
+            readers = [*self._signs(), Rule(self.start + self._prose("access key" in rewritten) + self.end)]
+        # Spans side by side keep their order, as the words of a quotation in another script must.
+        together = Pass(Rule(Mask(f"{MACHINE}(?:,? {MACHINE}){{0,50}}", WORD)), needs=MACHINE)
+        return [Pass(*readers, *self._spans()), together]
+
+    def _prose(self, has_access_keys: bool) -> str:
+        known = self._alphabet
+        letter, lower, digit = f"[{known.letters}{INVISIBLE}]", f"[{known.lower}]", f"[{known.digits}]"
+        dotted = rf"{letter}(?:\.{letter})+"  # U.S, p.m
+        word = rf"{dotted}|{letter}+(?:\({lower}{{1,3}}\))?|{letter}{{3,}}{WORD}|{WORD}{letter}{{4,}}"
+        # The model is not trusted to copy a longer number, or a 0 before one.
+        whole = f"(?:0|(?!0){digit}{{1,4}})(?:[:.]{digit}{{2}})?"
+        number = f"[{known.units}]?{whole}(?:[{known.units}]|{dotted}|{lower}{{1,3}})?"  # $5, 17:45, 19th
+        joiner = rf"(?:[{known.joiners}]|--|\.\.\.)"
+        # So "mid-1990s" and "{name}'s" are prose, and "COVID-19" and "2024-03-18" are not.
+        more = f"{joiner}(?:{word})|(?<![{known.upper}{known.digits}{WORD}]){joiner}(?:{number}|{WORD})"
+        compound = f"(?:{word}|{number}(?:[-–/]{number})?|{WORD})(?:{more})*"
+        forms = [rf"(?:\.\.\.|(?<={CLOSE})[-/])?{compound}(?:/(?:{word})(?:{more})*|-)?"]
+        if has_access_keys:
+            forms.append(f"[_~&][{known.upper}]{lower}*|[{known.upper}]{lower}*[_~&]{lower}+")
+        alone = [re.escape(sign) for sign in ("-", "--", "/", "&", "%", "$", "€") if sign[0] in known.known]
+        return f"{self.opening}(?:{'|'.join([*forms, *alone])}|)"
+
+    def _signs(self) -> list[Rule]:
+        """Alone, a sign would be read as a noun. So it stays with its operands, or parts the sentence."""
+        operand = rf"(?:-?\d+|[A-Za-z{WORD}])"
+        sign = "(?:[<>=!]=|[<>=+*×÷±≤≥≠≈])"
+        formula = f"(?:{operand} )?{sign} {operand}(?: {sign} {operand}){{0,4}}"
+        return [
+            Rule(self.start + self.opening, Mask(formula, MACHINE), ahead=self.end),
+            Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[→←⇒·•])(?!\S)", CUT)),
+        ]
+
+    def _spans(self) -> list[Rule]:
+        inside = f"[^{self._outside}]"
+        plain = rf"[^{self._outside}()]"
+        # Closing punctuation belongs to a span that has opened it: f(x), :smile:, %1!s!
+        paired = [rf"{inside}*\((?:{plain}|\({plain}*\))*\)"]
+        paired += [f"[^{self._outside}{sign}]*[{sign}]{inside}*[{sign}]" for sign in "!:'\""]
+        return [
+            Rule(self.start, Mask(f"(?:(?={inside})[{PUNCTUATION}])+(?!{inside})", MACHINE)),
+            *(
+                Rule(self.start + self.opening, Mask(span, MACHINE), ahead=self.end)
+                for span in [*paired, f"{inside}*[^{self._outside}{PUNCTUATION}{INVISIBLE}]"]
+            ),
+            Rule(self.start, Mask(f"{inside}+", MACHINE)),
+        ]
+
+
+def span_places(text: str) -> list[range]:
+    """Where the spans with patterns of their own are, and the runs that hold a sign of machine text."""
+    found = (
+        *ALL_KINDS.compiled[0].finditer(text),
+        *re.finditer(r"(?<!\S)\S*?\w[_.@/\\=]\w\S*|[/@#$]\S+", text),
+    )
+    return [range(*match.span()) for match in found]
 
 
 def compile_patterns(patterns: Iterable[str | re.Pattern[str]]) -> list[re.Pattern[str]]:
@@ -82,62 +269,3 @@ def compile_patterns(patterns: Iterable[str | re.Pattern[str]]) -> list[re.Patte
         return [re.compile(pattern) for pattern in patterns]
     except re.error as error:
         raise UserError(f"{named('protect', error.pattern)} is not a regular expression: {error}") from None
-
-
-class Span(NamedTuple):
-    start: int
-    end: int
-    role: str  # one of `marks.ROLES`
-    term: str = ""  # for a glossary's match, what it must become
-
-
-def protected_spans(
-    text: str, unprotected: tuple[str, ...], patterns: Iterable[re.Pattern[str]]
-) -> list[Span]:
-    """In order, of the built-in kinds and of `patterns`. Those that overlap become one."""
-    found = [*_with_roles(list(find_spans(text, unprotected)))]
-    found += [Span(*match.span(), marks.WORD) for one in patterns for match in one.finditer(text) if match[0]]
-    spans: list[Span] = []
-    for span in sorted(found, key=lambda span: (span.start, -span.end)):
-        # Two words that touch would be one word to the model.
-        if spans and span.start < spans[-1].end + (span.role == spans[-1].role == marks.WORD):
-            spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
-        else:
-            spans.append(span)
-    return [_with_its_quotes(text, span) for span in spans]
-
-
-def _with_its_quotes(text: str, span: Span) -> Span:
-    """A corpus seldom has them around one word, as in "Cannot open '%s'", so the model would drop them."""
-    before, after = text[max(span.start - 2, 0) : span.start], text[span.end : span.end + 2]
-    if span.role == marks.WORD and _QUOTED.fullmatch(f"{before}\0{after}"):
-        return span._replace(start=span.start - 1, end=span.end + 1)
-    return span
-
-
-def _with_roles(matches: list[re.Match[str]]) -> Iterator[Span]:
-    closed = {match["element"] for match in matches if match.lastgroup == "tag" and match[0].startswith("</")}
-    stresses = 0
-    for match in matches:
-        span, role = match[0], marks.WORD
-        if match.lastgroup == "emoji" or _NO_WORD.match(span):
-            role = marks.EMOJI
-        elif span == r"\n" or _BLOCK_TAG.match(span):
-            role = marks.BREAK
-        elif match.lastgroup != "tag" or _EMPTY_TAG.match(span):
-            pass
-        elif span[0] in "*_~":
-            if not (match["stress"] or stresses):
-                continue  # It closes nothing, so it may be a footnote's star.
-            stresses += 1 if match["stress"] else -1
-            role = marks.OPEN if match["stress"] else marks.CLOSE
-        elif span.startswith(("</", "[/", "]")):
-            role = marks.CLOSE
-        # Otherwise it stands for a word, as in "Press <Enter>."
-        elif (
-            span[0] != "<"
-            or match["element"] in closed
-            or match.string[match.end() : match.end() + 1].isalnum()
-        ):
-            role = marks.OPEN
-        yield Span(*match.span(), role)

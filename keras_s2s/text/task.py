@@ -11,7 +11,7 @@ from typing import Literal
 class Task:
     # For translating and scoring.
     length_penalty: float = 1.0
-    splits_and_protects: bool = True  # unless the caller says otherwise
+    takes_items: bool = False  # a text is a word or a line, not sentences; nothing in it is protected unasked
     writes_symbols: bool = False  # from a closed list, and nothing else
     longest_stretch: int | None = None  # the most characters to translate at once, if clauses are cut apart
     repeats_are_faults: bool = False
@@ -38,7 +38,7 @@ RESPELLING = replace(
 # A text is one item, right or wrong as a whole. However short, its outputs go by probability alone.
 TRANSLITERATION = Task(
     length_penalty=0.0,
-    splits_and_protects=False,
+    takes_items=True,
     measure="word_error_rate",
     tokenizer="symbols",
     defaults="words",

@@ -3,7 +3,7 @@
 import tensorflow as tf
 import tensorflow_text
 
-from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.pieces import DROP_PATTERN, Tokenizer
 
 
 class TfTokenizer(tf.Module):
@@ -23,7 +23,10 @@ class TfTokenizer(tf.Module):
         # PAD spells nothing, so rows are passed whole.
         row_splits = tf.range(tf.shape(ids, tf.int64)[0] + 1) * tf.shape(ids, tf.int64)[1]
         rows = tf.RaggedTensor.from_row_splits(tf.reshape(ids, [-1]), row_splits, validate=False)
-        text = tf.strings.regex_replace(self.spelt(rows), self._drop, "")
+        return self.cleaned(self.spelt(rows))
+
+    def cleaned(self, text: tf.Tensor, keep_marks: bool = False) -> tf.Tensor:
+        text = tf.strings.regex_replace(text, DROP_PATTERN if keep_marks else self._drop, "")
         return tf.strings.strip(tf.strings.regex_replace(text, self._space, " "))
 
     def spelt(self, ids: tf.RaggedTensor) -> tf.Tensor:

@@ -6,6 +6,8 @@ The tokenizer carries the same rules, so that a client in any language gets the 
 import re
 import unicodedata
 
+from keras_s2s.text.characters import INVISIBLE, LIGATURES
+
 # U+2581 is how SentencePiece writes a space, so it cannot stand for itself.
 SPACES = "\t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u2581\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -17,25 +19,22 @@ DROPPED = "".join(
     if character not in SPACES
 )
 
-# What comes along when text is copied from a page or a PDF: soft hyphens, zero-width spaces, marks of
-# direction, and ligatures. A tokenizer undoes those that its corpus does not use.
-PASTED = dict.fromkeys(
-    "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\u200c", ""
-) | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in map(chr, range(0xFB00, 0xFB07))}
+# What undoes each character that comes along with pasted text.
+PASTED = dict.fromkeys(INVISIBLE, "") | {one: unicodedata.normalize("NFKC", one) for one in LIGATURES}
 
-_DROP = re.compile(f"[{DROPPED}\ud800-\udfff]")
-_ODD_LINE_END = re.compile("[\v\f\x85\u2028\u2029]|\r(?!\n)")
+CONTROL = re.compile(f"[{DROPPED}\ud800-\udfff]")
+ODD_LINE_END = re.compile("[\v\f\x85\u2028\u2029]|\r(?!\n)")
 _FOLD = re.compile(f"[ {SPACES}]+")
 
 
 def without_controls(text: str) -> str:
     """With its white space kept, but for what some programs would take for a line's end."""
     return (
-        text if text.isprintable() and "\ufffd" not in text else _ODD_LINE_END.sub(" ", _DROP.sub("", text))
+        text if text.isprintable() and "\ufffd" not in text else ODD_LINE_END.sub(" ", CONTROL.sub("", text))
     )
 
 
 def normalise(text: str) -> str:
     if not (text.isprintable() and "  " not in text and "\u2581" not in text and "\ufffd" not in text):
-        text = _FOLD.sub(" ", _DROP.sub("", text))
+        text = _FOLD.sub(" ", CONTROL.sub("", text))
     return unicodedata.normalize("NFC", text).strip(" ")

@@ -38,6 +38,8 @@ class Tokenizer:
         self._processor.load_from_serialized_proto(model)
         self.size: int = self._processor.get_piece_size()
         self.has_marks = self.has_piece(marks.LEARNED[0])
+        unpaired = marks.UNPAIRED if self.has_marks else marks.StandIns()
+        self.stand_ins = marks.PAIRED if self.has_piece(marks.OPENERS[0]) else unpaired
         # A mark is no part of a translation, whereas a no-break space that the decoder itself writes is.
         self.drop_pattern = DROP_PATTERN.replace("]", f"{marks.LEARNED}]") if self.has_marks else DROP_PATTERN
         self.space_pattern = SPACE_PATTERN
@@ -71,16 +73,27 @@ class Tokenizer:
         drop = _DROP if keep_marks else self._drop
         return [self._space.sub(" ", drop.sub("", text)).strip(" ") for text in texts]
 
+    def normalised(self, text: str) -> str:
+        """As it is cut into pieces."""
+        return self._processor.normalize(text).replace("\u2581", " ").removeprefix(" ")
+
     def without_pasted(self, text: str) -> str:
         """Undo the invisible characters and ligatures that the corpus did not use."""
-        return text if text.isascii() else text.translate(self._pasted)
+        return text if text.isascii() else text.translate(self.pasted)
 
     @cached_property
-    def _pasted(self) -> dict[int, str]:
+    def pasted(self) -> dict[int, str]:
         return {ord(character): plain for character, plain in PASTED.items() if not self.has_piece(character)}
 
     def has_piece(self, piece: str) -> bool:
         return self._processor.piece_to_id(piece) != UNK
+
+    @property
+    def all_pieces(self) -> list[str]:
+        return self._processor.id_to_piece(list(range(self.size)))
+
+    def ids(self, pieces: Iterable[str]) -> list[int]:
+        return [self._processor.piece_to_id(piece) for piece in pieces]
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         return [self._processor.id_to_piece(int(piece)) for piece in ids]

@@ -16,10 +16,15 @@ _BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _LEAD_BYTES = {*range(0xC3, 0xE2), *range(0xEA, 0xEE)}
 
 
+def capitalised(term: str) -> str:
+    """As it starts a sentence. One with a capital inside, such as iPhone, keeps its spelling."""
+    return term if any(map(str.isupper, term.split(" ")[0][1:])) else term[:1].upper() + term[1:]
+
+
 def count_term(text: str, term: str) -> int:
     """How often it stands as whole words. At the start of the text it may have a capital."""
     text = normalise(text)
-    if text.startswith(term[0].upper() + term[1:]):
+    if text.startswith(capitalised(term)):
         text = term + text[len(term) :]
     return sum(
         not any(

@@ -10,8 +10,8 @@ import numpy as np
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.runtime.backends.base import Backend, SearchInputs
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions
-from keras_s2s.runtime.preparation import Segment
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
+from keras_s2s.runtime.segment import Segment
 from keras_s2s.tokenizer.padding import padded, padded_terms
 
 Item = TypeVar("Item")
@@ -22,19 +22,19 @@ Ids = list[int]
 _TOKENS_PER_SEGMENT = 64
 
 
-class SegmentRunner:
+class BatchRunner:
     def __init__(self, backend: Backend, batch_size: int) -> None:
         self.backend, self.batch_size = backend, batch_size
         self._pool = ThreadPoolExecutor(backend.workers, "keras-s2s")
 
-    def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
-        """For each segment up to `n_best` hypotheses that it accepts, all different, or else its best."""
+    def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[Iterator[Hypothesis]]:
+        """Each segment's hypotheses, best first, as the model wrote them. Each is decoded when taken."""
         return self._map(
             lambda batch: self._search_batch(batch, options),
             segments,
-            length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.required)),
+            length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.terms)),
             # Segments that ask for nothing stay on the plain search.
-            group=lambda segment: (bool(segment.prefix), bool(segment.required)),
+            group=lambda segment: (bool(segment.prefix), bool(segment.terms)),
             weight=max(1, (options.beam_size or options.n_best) // (2 * DEFAULT_BEAM_SIZE)),
         )
 
@@ -74,12 +74,12 @@ class SegmentRunner:
             for segment, several in listed
         ]
 
-    def _search_batch(self, segments: list[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
+    def _search_batch(self, segments: list[Segment], options: SearchOptions) -> list[Iterator[Hypothesis]]:
         batch = SearchInputs(padded([segment.source for segment in segments]))
         if segments[0].prefix:
             batch = batch._replace(prefix_ids=padded([segment.prefix for segment in segments]))
-        if segments[0].required:
-            batch = batch._replace(term_ids=padded_terms([segment.required for segment in segments]))
+        if segments[0].terms:
+            batch = batch._replace(term_ids=padded_terms([segment.terms for segment in segments]))
         if options.sample:
             limit = options.max_output_tokens or self.backend.info.max_tokens
             steps = limit + max(len(segment.prefix) for segment in segments) + 1
@@ -88,34 +88,14 @@ class SegmentRunner:
             batch = batch._replace(uniform=np.stack(draws))
         ids, *figures = self.backend.search(batch, options)
         rows = zip(ids, *(values.tolist() for values in figures), strict=True)
-        return [
-            self._distinct(zip(*row, strict=True), options.n_best, segment)
-            for row, segment in zip(rows, segments, strict=True)
-        ]
+        return [self._decoded(zip(*row, strict=True)) for row in rows]
 
-    def _distinct(
-        self,
-        slots: Iterator[tuple[np.ndarray, float, float, bool]],
-        count: int,
-        segment: Segment,
-    ) -> list[Hypothesis]:
-        # Two spellings in pieces can give one text.
-        by_text: dict[str, Hypothesis] = {}
-        avoided: list[Hypothesis] = []
-        refused: list[Hypothesis] = []
-        for row, score, log_prob, truncated in slots:
-            if len(by_text) == count or ((by_text or avoided or refused) and score < EMPTY_SLOT_BELOW):
-                break
-            ids = row[row > 0].tolist()
-            [text] = self.backend.tokenizer.decode([ids], keep_marks=segment.accepts is not None)
-            found = Hypothesis(text, score, log_prob, truncated, ids)
-            if segment.accepts and not segment.accepts(text):
-                refused.append(found)
-            elif segment.avoids and segment.avoids(text):
-                avoided.append(found)
-            else:
-                by_text.setdefault(text, found)
-        return list(by_text.values()) or (avoided + refused)[:1]
+    def _decoded(self, slots: Iterator[tuple[np.ndarray, float, float, bool]]) -> Iterator[Hypothesis]:
+        for rank, (row, score, log_prob, truncated) in enumerate(slots):
+            if not rank or score > EMPTY_SLOT_BELOW:
+                ids = row[row > 0].tolist()
+                [text] = self.backend.tokenizer.decode([ids], keep_marks=True)
+                yield Hypothesis(text, score, log_prob, truncated, ids)
 
     def _map(
         self,

@@ -1,4 +1,4 @@
-"""The warnings that a translation can carry, and one summary of them for many lines."""
+"""One summary of the warnings of many lines."""
 
 import logging
 from collections import Counter, defaultdict
@@ -6,16 +6,10 @@ from collections.abc import Iterable
 
 from keras_s2s.errors import named
 from keras_s2s.runtime.results import Translation
+from keras_s2s.text.warnings import WARNINGS
 
 logger = logging.getLogger(__name__)
 
-WARNINGS = {
-    "cut": "cut at the token limit",
-    "limit": "ran to the length limit",
-    "repeats": "with a repeated word",
-    "number": "with a number changed",
-    "forced": "with a span forced in",
-}
 _LINES_NAMED = 3
 
 

@@ -1,0 +1,15 @@
+"""What may be wrong with a translation."""
+
+# In text.onnx each is a bit, from the lowest on, so add only at the end.
+WARNINGS = {
+    "cut": "cut at the token limit",
+    "limit": "ran to the length limit",
+    "repeats": "with a repeated word",
+    "number": "with a number changed",
+    "forced": "with a span forced in",
+    "unsure": "that the model is unsure of",
+    "unreadable": "with characters that the model never saw",
+    "untranslated": "with words left as they were",
+    "too_long": "too long to translate",  # only from an export's graph, which cannot refuse
+}
+WARNING_BITS = {code: 1 << place for place, code in enumerate(WARNINGS)}
