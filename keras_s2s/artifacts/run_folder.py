@@ -22,7 +22,7 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 if TYPE_CHECKING:
     from keras_s2s.model import Ensemble, Seq2Seq
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = RUN_MANIFEST
 TOKENIZER = "tokenizer.model"
 WEIGHTS = "weights.npz"

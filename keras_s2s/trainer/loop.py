@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -173,13 +174,21 @@ class TrainingLoop:
         state.validation_seconds = time.monotonic() - began
         kept = state.record(result)
         if kept:
-            self._run.save_weights(weights)
+            self._keep(weights)
         write_whole(self._run.path / HISTORY, json.dumps(state.history(), indent=2).encode())
         self._reporter.validated(result, kept)
         with self._reporter.paused():
             self._callbacks.after_validation(result, weights)
         out_of_patience = 0 < self._patience <= state.validations_without_gain()
         state.stopped_early = state.progress < 1 and (out_of_patience or self._callbacks.want_to_stop)
+
+    def _keep(self, weights: Arrays) -> None:
+        """With the threshold of doubt that their validation gives."""
+        self._run.save_weights(weights)
+        manifest = self._run.manifest
+        if manifest.conventions and (threshold := self._validator.unsure_below()):
+            conventions = replace(manifest.conventions, unsure_below=threshold)
+            self._run.save_manifest(manifest.model_copy(update={"conventions": conventions}))
 
     def _scored(self, weights: Arrays) -> Validation:
         state, scores = self._state, self._validator(weights)

@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+from rapidfuzz.distance import Indel
 
 from keras_s2s.artifacts.run_folder import build_model
 from keras_s2s.artifacts.weights import Arrays, named_variables
@@ -17,6 +19,7 @@ from keras_s2s.trainer.loss import token_losses
 from keras_s2s.trainer.planning.plan import Plan
 
 _BATCH_TOKENS = 2000
+_FEWEST_JUDGED, _FEWEST_WRONG, _FALSE_ALARMS = 100, 5, 0.1
 _IDS = tf.TensorSpec([None, None], tf.int32)
 
 
@@ -28,6 +31,9 @@ class Validator:
         self._max_tokens = manifest.config.model.max_tokens
         corpora = [(None, plan.data.valid), *plan.data.also_valid.items()]
         self._rows = {name: self._fitting(pairs) for name, pairs in corpora}
+        self._judged: dict[
+            str | None, np.ndarray
+        ] = {}  # [2, pairs]: confidence, and likeness to the reference
         self.model = build_model(manifest.config, plan.tokenizer.size)
         inference = Inference(self.model, plan.tokenizer.banned_ids, manifest.length_ratio, self._max_tokens)
         # Greedy search ranks weights as a beam does, for less.
@@ -46,16 +52,21 @@ class Validator:
     def __call__(self, weights: Arrays, corpus: str | None = None) -> dict[str, Any]:
         """By the names that they have in a `Validation`."""
         self.model.set_weights([weights[name] for name in named_variables(self.model)])
-        rows, losses, outputs = self._rows[corpus], [], []
+        rows, losses, outputs, confidences = self._rows[corpus], [], [], []
         tokens = sum(len(target) + 1 for _, target, _ in rows)
         size = max(1, _BATCH_TOKENS * len(rows) // tokens)
         for start in range(0, len(rows), size):
             source_ids, target_ids, _ = zip(*rows[start : start + size], strict=True)
             batch = batch_of(source_ids, target_ids)
             losses.append(self._loss(*batch[:3]))
-            outputs += self._tokenizer.decode(self._search(batch.source_ids).target_ids[:, 0].numpy())
+            found = self._search(batch.source_ids)
+            outputs += self._tokenizer.decode(found.target_ids[:, 0].numpy())
+            confidences += np.exp(found.scores[:, 0]).tolist()
         loss = math.fsum(map(float, losses)) / tokens
         sources, references = map(list, zip(*(pair for _, _, pair in rows), strict=True))
+        self._judged[corpus] = np.array(
+            [confidences, [*map(Indel.normalized_similarity, outputs, references)]]
+        )
         bleu = bleu_with(choose_tokenizer(references, spell_single_words=True)).corpus_score(
             outputs, [references]
         )
@@ -64,6 +75,16 @@ class Validator:
             errors = WordErrors(sources, outputs, references, self._conventions.target)
             scores |= {name: measure.value for name, measure in errors.measures().items()}
         return scores
+
+    def unsure_below(self) -> float | None:
+        """The confidence that few of the better half of the last translations lack, if there were enough."""
+        confidence, likeness = np.concatenate(list(self._judged.values()), 1)
+        wrong = confidence[likeness < 1]
+        if len(confidence) < _FEWEST_JUDGED or len(wrong) < _FEWEST_WRONG:
+            return None
+        doubting_few = np.quantile(confidence[likeness >= np.median(likeness)], _FALSE_ALARMS)
+        # A model that is nearly always right needs no more than catches its few mistakes.
+        return round(float(min(doubting_few, np.quantile(wrong, 1 - _FALSE_ALARMS))), 4)
 
     def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(token_losses(self.model((source_ids, inputs)), outputs))

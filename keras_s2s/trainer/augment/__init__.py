@@ -18,7 +18,8 @@ Augment = Callable[[Iterable[Pair], str], Iterable[Pair]]
 
 def cutter(config: Config, conventions: Conventions) -> Augment | None:
     """What cuts pairs as translating will cut its sources, if the task does that."""
-    return partial(in_clauses, config.model.max_tokens) if conventions.task.longest_stretch else None
+    longest = conventions.task.longest_stretch
+    return partial(in_clauses, longest, config.model.max_tokens) if longest else None
 
 
 def augmenter(

@@ -12,29 +12,29 @@ from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.characters import STOPS
-from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
-from keras_s2s.text.spans import protected_spans
+from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions, completed
+from keras_s2s.text.rules import TextRules
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augment.made_up import MadeUp
+from keras_s2s.trainer.augment.own_spans import with_stand_ins
 from keras_s2s.trainer.augment.word_links import Link, WordLinks, joined, numerals
 
 # One stop alone, and so no ellipsis.
 FINAL_STOP = re.compile(rf"(?<![{STOPS}]) ?(?!…)[{STOPS}]$")
 
 # The share of pairs that get each change to their words. A pair gets at most one.
-_COPIES, _SLOTS, _TERMS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.005, 0.04
+_COPIES, _SLOTS, _TERMS, _PAIRS, _TAGS, _FRAGMENTS = 0.11, 0.035, 0.035, 0.035, 0.005, 0.04
 # Pairs with digits or number words are few, and the only ones that show where a number goes.
 _NEW_NUMBERS, _NEW_COUNTS = 0.5, 0.4
 # A corpus's own names are too few, and are learned by heart.
 _NEW_NAMES = 0.4
-# With protection, the model reads a slot for each of the corpus's own spans. Without it, the span itself.
+# With protection, the model reads a stand-in for each of the corpus's own spans. Without it, the span itself.
 _OWN_SPANS = 0.7
 # The share that get each change to their form.
 _NO_STOP, _OTHER_INITIAL, _SOME_CAPITALISED, _QUOTES, _BESIDE = 0.12, 0.08, 0.02, 0.02, 0.025
 _OTHER_APOSTROPHE = 0.08
 _COPIED_KINDS = {"name": 5, "number": 2, "identifier": 1.5, "placeholder": 2, "link": 0.4, "emoji": 0.2}
 _QUOTATION_MARKS = ("“”", "“”", '""', '""', "«»", "()", "‘’")
-_AROUND_A_SPAN = "'\"‘’“”„«»"
 _LIST_MARKS = ("- ", "* ", "• ", "> ", "# ", "{}. ", "{}) ")
 _DIGIT, _WORD, _INNER_APOSTROPHE = map(re.compile, (r"\d", WORD, r"\b['’]\b"))
 
@@ -47,9 +47,12 @@ class Augmenter:
     ) -> None:
         """Only that `share` of the pairs may be changed."""
         self.conventions, self.has_marks, self._share = conventions, tokenizer.has_marks, share
+        self.rules = TextRules(
+            completed(conventions, tokenizer.all_pieces), tokenizer.stand_ins, max_tokens=1
+        )
         self.links = WordLinks(sample, tokenizer)
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
-        self.pieces = tokenizer.pieces(range(tokenizer.size))
+        self.pieces = tokenizer.all_pieces
         self.spellings = set(usual_spellings(target for _, target in sample))
         self.numerals = numerals(source for source, _ in sample)
         self.copied = {
@@ -78,9 +81,10 @@ class _Changes:
 
     def to_words(self, source: str, target: str) -> tuple[str, str]:
         corpus, draw = self._corpus, self._random.random()
-        if corpus.has_marks and (links := self._own_spans(source, target)) and self._chance(_OWN_SPANS):
-            slots = self._random.sample(marks.SLOTS, len(marks.SLOTS))
-            return _replaced(source, target, list(map(_both, links, slots)))
+        if corpus.has_marks and corpus.rules.has_signs(source) and self._chance(_OWN_SPANS):
+            changed = with_stand_ins(Pair(source, target), corpus.rules, self._random)
+            if changed.source != source:
+                return changed
         if "number" in corpus.copied and _DIGIT.search(source) and self._chance(_NEW_NUMBERS):
             links = [link for link in corpus.links(source, target) if source[link.source].isdigit()]
             return _replaced(source, target, [_both(link, self._made_up.kinds["number"]()) for link in links])
@@ -98,6 +102,7 @@ class _Changes:
             (_COPIES, self._copies, corpus.copied),
             (_SLOTS, self._slots, corpus.has_marks),
             (_TERMS, self._terms, corpus.has_marks),
+            (_PAIRS, self._pairs, corpus.rules.stand_ins == marks.PAIRED),
             (_TAGS, self._tags, "tag" not in corpus.conventions.rewritten),
             (_FRAGMENTS, self._fragment, True),
         ):
@@ -150,22 +155,17 @@ class _Changes:
         chosen = zip(self._chosen(links), slots, strict=False)
         return _replaced(source, target, [_both(link, slot) for link, slot in chosen])
 
-    def _own_spans(self, source: str, target: str) -> list[Link]:
-        """Those that the target repeats. Only they show that "file %s" is not "%s of a file"."""
-
-        def places(text: str) -> list[slice]:
-            spans = protected_spans(text, self._corpus.conventions.rewritten, ())
-            return [slice(span.start, span.end) for span in spans if span.role == marks.WORD]
-
-        links, in_source = [], places(source)
-        free = [_unquoted(target, place) for place in places(target)] if in_source else []
-        for place in in_source:
-            bare = _unquoted(source, place)
-            if same := next((one for one in free if target[one] == source[bare]), None):
-                free.remove(same)
-                # A slot stands for its span's quotation marks too, whichever the target has.
-                links.append(Link(place, same if bare == place else _quoted(target, same), True, 1.0))
-        return links
+    def _pairs(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
+        """Paired stand-ins around linked words and phrases (Hanneman and Dinu, 2020)."""
+        pairs = self._random.sample([*zip(marks.OPENERS, marks.CLOSERS, strict=True)], len(marks.OPENERS))
+        phrases = self._with_phrases(self._with_phrases(links))
+        # Tags stress small words too.
+        chosen = [self._random.choice(phrases)] if self._chance(0.2) else self._chosen(phrases)
+        texts = []
+        for link, pair in zip(chosen, pairs, strict=False):
+            around = [marks.spaced(mark) for mark in pair]
+            texts.append((link, source[link.source].join(around), target[link.target].join(around)))
+        return _replaced(source, target, texts)
 
     def _terms(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
         """A term that was always the model's own word could be ignored, so most are made up."""
@@ -268,17 +268,6 @@ def _shares_a_name(source: str, target: str) -> bool:
 
 def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def _unquoted(text: str, place: slice) -> slice:
-    is_quoted = {text[place.start], text[place.stop - 1]} <= set(_AROUND_A_SPAN)
-    return slice(place.start + is_quoted, place.stop - is_quoted)
-
-
-def _quoted(text: str, place: slice) -> slice:
-    before = re.search(rf"[{_AROUND_A_SPAN}]\s?$", text[: place.start])
-    after = re.match(rf"\s?[{_AROUND_A_SPAN}]", text[place.stop :])
-    return slice(before.start(), place.stop + after.end()) if before and after else place
 
 
 def _both(link: Link, text: str) -> tuple[Link, str, str]:

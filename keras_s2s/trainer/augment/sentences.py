@@ -8,7 +8,9 @@ from rapidfuzz.distance import Levenshtein
 
 from keras_s2s.corpora import Pair
 from keras_s2s.text.conventions import LANGUAGE_TAG
-from keras_s2s.text.sentences import split_to_respell
+from keras_s2s.text.marks import JOIN
+from keras_s2s.text.masking import Masked, Pass
+from keras_s2s.text.sentences import clauses
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 
 # A signature does not split, so the model must also know sentences that fit but would be cut.
@@ -18,24 +20,26 @@ _ONE_IN = 3
 _MOST_CHARACTERS = 100
 
 
-def in_clauses(max_characters: int, pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
+def in_clauses(longest: int, max_characters: int, pairs: Iterable[Pair], seed: str) -> Iterator[Pair]:
     """In characters, a long sentence would not fit the model, and much of a corpus's text is in those."""
-    random = Random(f"clauses {seed}")
+    random, cuts = Random(f"clauses {seed}"), clauses(max_characters)
     for pair in pairs:
         stays = max(map(len, pair)) < max_characters and random.random() < _SHARE_LEFT_WHOLE
-        yield from [pair] if stays else _clauses(pair, max_characters)
+        yield from (
+            [pair] if stays or len(pair.source) <= min(longest, max_characters - 1) else _clauses(pair, cuts)
+        )
 
 
-def _clauses(pair: Pair, max_characters: int) -> Iterator[Pair]:
+def _clauses(pair: Pair, cuts: Pass) -> Iterator[Pair]:
     """A cut is made only at a space that both sides have."""
     source, target = pair
-    parts = split_to_respell([source], lambda text: len(text) < max_characters)
-    blocks = Levenshtein.editops(source, target).as_matching_blocks() if parts[1:] else []
+    masked = Masked(source).apply([cuts])
+    ends = [masked.bounds[place] for place, mark in enumerate(masked.text) if mark == JOIN]
+    blocks = Levenshtein.editops(source, target).as_matching_blocks() if ends else []
     across = {block.a + offset: block.b + offset for block in blocks for offset in range(block.size)}
-    end = in_source = in_target = 0
-    for part in parts[:-1]:
-        end = source.index(part, end) + len(part)
-        if source[end] == " " and across.get(end, 0) > in_target:
+    in_source = in_target = 0
+    for end in ends:
+        if source[end : end + 1] == " " and across.get(end, 0) > in_target:
             yield Pair(source[in_source:end], target[in_target : across[end]])
             in_source, in_target = end + 1, across[end] + 1
     yield Pair(source[in_source:], target[in_target:])

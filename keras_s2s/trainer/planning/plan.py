@@ -15,7 +15,7 @@ from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import LEXICON, Manifest, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.conventions import Conventions, completed
 from keras_s2s.text.sides import SENTENCES
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
@@ -37,9 +37,15 @@ def begin(
 ) -> None:
     """Choose a new run's task and settings, learn its tokenizer and lexicon, and write them to `run`."""
     config = with_rehearsal(config, data, parent)
-    conventions = survey(data.sample(_SURVEYED_PAIRS), parent.conventions if parent else None)
-    if parent and not parent.conventions:  # A list of words does not make a translator word-level.
-        conventions = replace(conventions, source=SENTENCES, target=SENTENCES, copies=False)
+    inherited = completed(parent.conventions, parent.load_tokenizer().all_pieces) if parent else None
+    conventions = survey(data.sample(_SURVEYED_PAIRS), inherited if parent and parent.conventions else None)
+    if (
+        parent and inherited and not parent.conventions
+    ):  # A list of words does not make a translator word-level.
+        alphabet = "".join(sorted({*conventions.alphabet, *inherited.alphabet}))
+        conventions = replace(
+            conventions, source=SENTENCES, target=SENTENCES, copies=False, alphabet=alphabet
+        )
     config, task = with_tokenizer_kind(config, conventions), conventions.task
     is_spelled = config.tokenizer.kind == "symbols" and conventions.source != SENTENCES
     if is_spelled and config.tokenizer.vocab_size and not parent:

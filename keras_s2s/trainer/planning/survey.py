@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -12,12 +12,11 @@ from rapidfuzz.distance import Indel
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.config import Config
 from keras_s2s.corpora import Pair
-from keras_s2s.text.casing import WORD, usual_spellings
+from keras_s2s.text.casing import usual_spellings
 from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
-from keras_s2s.text.faults import digits, doubled_phrases
+from keras_s2s.text.repeats import doubled_phrases
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, sides_of, tags_in
-from keras_s2s.text.spans import find_spans
 from keras_s2s.text.task import TRANSLATION, Task
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -25,16 +24,14 @@ from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 from keras_s2s.trainer.augment.stems import shared_stem
 from keras_s2s.trainer.data.training_data import TrainingData
+from keras_s2s.trainer.planning.habits import rewritten_kinds, with_habits
 
 logger = logging.getLogger(__name__)
 
 _DESCRIBED = {SENTENCES: "sentences", LETTERS: "words spelled in letters", SYMBOLS: "symbols between spaces"}
 _ROUGH_WORD = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
-_WORD = re.compile(WORD)
 _SAMPLE_PAIRS = 10_000
-_MOST_NAMES = 2000
-_FEWEST_EXAMPLES = 5
 _FEWEST_MEAN_WORDS = 2.5
 _OPEN_VOCABULARY = 1000
 # The share of their characters that the two sides have in common. Close languages stay under it.
@@ -43,7 +40,7 @@ _RESPELT = 0.88
 
 def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventions:
     """From pairs in random order. A fine-tuned model keeps its `parent`'s conventions, and adds new words."""
-    tags = Counter(match[1] for source, _ in pairs if (match := LANGUAGE_TAG.match(source)))
+    tags = Counter(match[0].strip() for source, _ in pairs if (match := LANGUAGE_TAG.match(source)))
     if tags:
         pairs = [Pair(LANGUAGE_TAG.sub("", source, count=1) or source, target) for source, target in pairs]
     sample = pairs[:_SAMPLE_PAIRS]
@@ -54,29 +51,23 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     phrases = Counter(
         phrase for _, target in pairs[: 3 * _SAMPLE_PAIRS] for phrase in doubled_phrases(target)
     )
-    doubled = [phrase for phrase, count in phrases.most_common(100) if count > 2]
+    doubled = [phrase for phrase, count in phrases.most_common(100) if count > 2 and " " not in phrase]
     old_spellings = known.spellings.split()
-    return replace(
+    known = replace(
         known,
         language_tags=tuple(
-            sorted({*known.language_tags, *(tags if tags.total() > len(pairs) / 10 else ())})
+            sorted({*(known.language_tags or ()), *(tags if tags.total() > len(pairs) / 10 else ())})
         ),
         doubled=tuple(sorted({*known.doubled, *doubled})),
         # Of two spellings the later counts, so the parent's stay.
         spellings=" ".join([*sorted(set(spellings) - set(old_spellings)), *old_spellings]),
-        names=tuple(sorted({*known.names, *(_names(pairs, spellings) if spellings else ())})),
     )
-
-
-def _names(pairs: Sequence[Pair], spellings: Sequence[str]) -> list[str]:
-    capitalised = {word for word in spellings if word.istitle() and len(word) > 1}
-    seen: Counter[str] = Counter()
-    kept: Counter[str] = Counter()
-    for source, target in pairs:
-        if words := capitalised.intersection(_WORD.findall(source)):
-            seen.update(words)
-            kept.update(words.intersection(_WORD.findall(target)))
-    return [word for word, count in kept.most_common(_MOST_NAMES) if count >= 0.9 * seen[word]]
+    known = with_habits(known, pairs)
+    if parent:
+        return known
+    rewritten = rewritten_kinds(known, sample) | (set() if _names_pass(pairs[:2000]) else {"name"})
+    # A model that writes its sources out again needs no help to carry anything that it can read.
+    return replace(known, rewritten=tuple(sorted(rewritten | ({"machine"} if known.copies else set()))))
 
 
 def _kind_of(pairs: Sequence[Pair]) -> Conventions:
@@ -87,7 +78,7 @@ def _kind_of(pairs: Sequence[Pair]) -> Conventions:
         copies = prose and fmean(Indel.normalized_similarity(*pair) for pair in pairs[:2000]) > _RESPELT
     else:
         copies = source == target and fmean(shared_stem(pair, target)[2] > 0 for pair in pairs[:2000]) > 0.5
-    return Conventions(prose, _rewritten(pairs), source=source, target=target, copies=copies)
+    return Conventions(prose, source=source, target=target, copies=copies)
 
 
 def _is_prose(pairs: Sequence[Pair]) -> bool:
@@ -108,31 +99,6 @@ def _follows_case(pairs: Sequence[Pair]) -> bool:
         for source, target in pairs
     )
     return clashes < 0.2 and fmean(source.upper() != source for source, _ in pairs) > 0.8
-
-
-def _rewritten(pairs: Sequence[Pair]) -> tuple[str, ...]:
-    seen: Counter[str] = Counter()
-    kept: Counter[str] = Counter()
-    for source, target in pairs:
-        for kind, is_kept in _passages(source, target):
-            seen[kind] += 1
-            kept[kind] += is_kept
-    # Small numbers are often written out, so fewer of them need be kept.
-    kinds = {
-        kind
-        for kind, count in seen.items()
-        if count >= _FEWEST_EXAMPLES and kept[kind] < (0.3 if kind == "number" else 0.5) * count
-    }
-    return tuple(sorted(kinds if _names_pass(pairs[:2000]) else {*kinds, "name"}))
-
-
-def _passages(source: str, target: str) -> Iterator[tuple[str, bool]]:
-    """Each thing in a source that might pass through, and whether it does."""
-    yield from ((match.lastgroup or "", match[0] in target) for match in find_spans(source))
-    if numbers := digits(source):
-        yield "number", numbers == digits(target)
-    if not any(map(str.isalpha, source)):
-        yield "letterless", source.replace(" ", "") == target.replace(" ", "")
 
 
 def _names_pass(pairs: Sequence[Pair]) -> bool:
