@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from keras_s2s.artifacts.files import HeldFile, read_versioned
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import UserError
+from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer import terms
 from keras_s2s.tokens import END, PAD, START, UNK
 from keras_s2s.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.model"
 # Where a SavedModel keeps those two files.
@@ -45,6 +47,10 @@ class ModelInfo(NamedTuple):
     conventions: Conventions | None = None
     max_output_tokens: int | None = None  # of an export that was made with such a limit
     beam_margin: float | None = None  # likewise
+    # What an export's graphs do with text. None is what a `Translator` does by default.
+    split: bool | None = None
+    protect: bool | None = None
+    patterns: tuple[str, ...] = ()  # a `Translator` protects these too
 
 
 def version_folders(parent: Path) -> list[Path]:
@@ -70,6 +76,9 @@ def read_manifest(path: Path, kind: str, export: Path) -> tuple[ModelInfo, dict[
             Conventions.from_json(manifest["conventions"]) if manifest.get("conventions") else None,
             manifest.get("max_output_tokens"),
             manifest.get("beam_margin"),
+            manifest.get("split"),
+            manifest.get("protect"),
+            tuple(manifest.get("protect_patterns", ())),
         )
     except FileNotFoundError as error:
         raise UserError(f"{path} is missing; copy the whole folder that `keras-s2s export` wrote") from error
@@ -89,6 +98,9 @@ class ExportOptions:
     shortlist: bool = False
     max_output_tokens: int | None = None
     beam_margin: float | None = None
+    split: bool = True
+    protect: bool = True
+    patterns: tuple[str, ...] = ()  # more to protect
 
     @property
     def built_in(self) -> dict[str, Any]:
@@ -106,6 +118,10 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
         "max_source_tokens": run.max_tokens,
         **options.built_in,
+        "split": options.split,
+        "protect": options.protect,
+        "protect_patterns": options.patterns,
+        "max_text_bytes": MAX_LINE_BYTES,
         "search": {name: getattr(options, name) for name in ("beam_size", "n_best", "length_penalty")},
         "conventions": run.conventions and asdict(run.conventions),
     }
@@ -138,8 +154,11 @@ def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[st
             "translations": "uint8 [batch, n_best, bytes]: best first, all different",
             "scores": hypotheses["scores"],
             "truncated": hypotheses["truncated"],
-            "source_truncated": "bool [batch]: the text had more than max_source_tokens tokens",
+            "source_truncated": "bool [batch]: some of the text was not read",
+            "warnings": "int32 [batch]: the sum of the `warning_bits` that apply",
+            "confidence": "float32 [batch], from 0 to 1: that of the text's least sure sentence",
         },
+        "warning_bits": WARNING_BITS,
     }
     return describe(run, options, "onnx") | {
         "exact": not (options.int8 or options.shortlist),

@@ -135,7 +135,9 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @click.option(
     "--shortlist", is_flag=True, help="ONNX only: faster still, from a vocabulary cut for each sentence."
 )
+@options.text_rules
 @options.max_beam
-def export(run: Path, **arguments: Any) -> None:
+def export(run: Path, no_split: bool, patterns: tuple[str, ...], no_protect: bool, **arguments: Any) -> None:
     """Export a run folder, check the export against it, and print where it is."""
-    click.echo(keras_s2s.export(run, **arguments))
+    protect = options.protection(patterns, no_protect)
+    click.echo(keras_s2s.export(run, split=not no_split, protect=protect, **arguments))

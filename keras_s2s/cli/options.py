@@ -10,7 +10,7 @@ import click
 
 import keras_s2s
 from keras_s2s.cli.output import messages
-from keras_s2s.errors import naming_flags
+from keras_s2s.errors import UserError, naming_flags
 from keras_s2s.limits import MAX_LINE_BYTES
 
 Loader: TypeAlias = "functools.partial[keras_s2s.Translator]"  # `Translator.load`, with the `model` options
@@ -139,6 +139,16 @@ fixed_at_export = group(
         help="For speed, drop hypotheses this far behind in log_prob.  [default: none, or an export's own]",
     ),
 )
+protect = click.option(
+    "--protect", "patterns", multiple=True, metavar="REGEX", help="Keep its matches unchanged too."
+)
+text_rules = group(
+    click.option("--no-split", is_flag=True, help="Do not split text into sentences."),
+    protect,
+    click.option(
+        "--no-protect", is_flag=True, help="Give the model placeholders, tags and layout as they are."
+    ),
+)
 max_beam = click.option("--max-beam", default=64, show_default=True, help="A wider beam is refused.")
 _model = group(
     click.argument("model", type=PATH),
@@ -169,3 +179,10 @@ def _read_options(values: dict[str, Any]) -> "keras_s2s.ReadOptions":
 # `reading` goes above `model`, as both want --max-line-bytes.
 reading = gathered("reading", _read_options, reading_options)
 model = gathered("load", _loader, _model)
+
+
+def protection(patterns: tuple[str, ...], no_protect: bool) -> tuple[str, ...] | bool | None:
+    """The value of `protect` that the flags of `text_rules` stand for."""
+    if patterns and no_protect:
+        raise UserError("--protect cannot go with --no-protect")
+    return False if no_protect else patterns or None

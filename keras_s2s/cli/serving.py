@@ -13,6 +13,7 @@ from keras_s2s.cli import options
 @click.option("--port", default=8501, type=click.IntRange(0, 65535), help="0 picks a free one.")
 @click.option("--name", default="translator", help="The model's name in /v1/models/NAME.")
 @options.beam
+@options.protect
 @click.option("--n-best", type=int, help="Slots in the n_best signature.  [default: 5, or an export's own]")
 @click.option("--batch-wait-ms", default=2.0, help="How long a batch that is not full waits for more texts.")
 @click.option("--max-body-bytes", default=4_000_000, help="A larger request gets 413.")
@@ -36,10 +37,11 @@ def serve(
     """Answer POST /translate and TF Serving's REST API, with a page at / to try the model."""
     from keras_s2s import server
 
+    protect = arguments.pop("patterns")
     search = {name: arguments.pop(name) for name in ("beam_size", "n_best", "length_penalty")}
     settings = server.ServerSettings(batch_size=load.keywords["batch_size"], **arguments)
     with server.bind(host, port) as listener:
-        app = server.create_app(load(), settings, **search)
+        app = server.create_app(load(), settings, protect=protect, **search)
         server.serve(app, listener, shutdown_timeout, idle_timeout)
     if app.state.scheduler.is_searching:
         # Python would wait for it, though nobody wants the result, and a search cannot be interrupted.

@@ -27,9 +27,7 @@ if TYPE_CHECKING:
 @options.beam
 @options.fixed_at_export
 @click.option("--n-best", default=1, help="How many different hypotheses to give, as JSON.")
-@click.option("--no-split", is_flag=True, help="Do not split lines into sentences.")
-@click.option("--protect", "patterns", multiple=True, metavar="REGEX", help="Keep its matches unchanged too.")
-@click.option("--no-protect", is_flag=True, help="Give the model placeholders, tags and layout as they are.")
+@options.text_rules
 @click.option("--coverage-penalty", default=0.0, help="Penalise source tokens that got little attention.")
 @click.option("--no-repeat-ngram", default=0, help="No run of this many tokens may occur twice.")
 @options.path("--prefix-file", help="How each output must start, one line for each input line.")
@@ -58,13 +56,12 @@ def translate(
     """Translate lines of text: one line out for each line in. Or fill in a PO file."""
     from keras_s2s.corpora.files.lines import read_lines, unless_unicode
     from keras_s2s.runtime import Glossary, translate_catalogue
-    from keras_s2s.runtime.warnings import WarningSummary
+    from keras_s2s.runtime.summary import WarningSummary
 
     needs_json = "--attention" if attention else "--n-best" if search["n_best"] > 1 else None
     if needs_json and form == "text":
         raise UserError(f"{needs_json} gives more than one line of text can hold; use --format jsonl")
-    if patterns and no_protect:
-        raise UserError("--protect cannot go with --no-protect")
+    protect = options.protection(patterns, no_protect)
     from_stdin = source is None or str(source) == "-"
     if from_stdin and sys.stdin is None:
         raise UserError("standard input is closed; give --input")
@@ -95,7 +92,6 @@ def translate(
         assert stream is not None
         lines = read(stream, name="standard input" if from_stdin else None, encoding=encoding)
         start = read(prefix_file, encoding=unless_unicode(prefix_file, encoding)) if prefix_file else None
-        protect = False if no_protect else patterns or None
         for window in translator.translate_stream(
             lines, prefixes=start, glossary=terms, split=split, protect=protect, attention=attention, **search
         ):

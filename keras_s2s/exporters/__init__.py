@@ -19,9 +19,11 @@ from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.exporters.parity import check_parity
+from keras_s2s.exporters.text_graph.automata import Automaton, with_its_flags
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, default_length_penalty
+from keras_s2s.runtime.translator import Protect, what_to_protect
 from keras_s2s.tokenizer.pieces import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ def export(
     beam_margin: float | None = None,
     int8: bool = False,
     shortlist: bool = False,
+    split: bool = True,
+    protect: Protect = None,
     max_beam: int = Limits.max_beam,
     tokenizer: Tokenizer | None = None,
     pairs: Any = None,
@@ -62,6 +66,8 @@ def export(
         beam_margin: For speed, drop hypotheses whose log-probability is this far behind the best.
         int8: For ONNX, store and multiply the large matrices as 8-bit integers.
         shortlist: For ONNX, choose each output from the pieces that go with its source.
+        split: Whether the export translates sentence by sentence.
+        protect: Whether it keeps spans and layout, or further patterns, as for `Translator.translate`.
         max_beam: A wider beam is refused.
         tokenizer: For a model object, the one that it was trained with.
         pairs: For a model object, its training pairs, from which a shortlist is learned.
@@ -88,7 +94,12 @@ def export(
     search = asked.completed(beam, default_length_penalty(known), Limits(max_beam=max_beam))
     assert search.beam_size is not None and search.length_penalty is not None
     settings = search.beam_size, n_best or search.beam_size, float(search.length_penalty)
-    options = ExportOptions(*settings, int8, shortlist, max_output_tokens, beam_margin)
+    protects, patterns = what_to_protect(
+        protect, known, run.path if isinstance(run, RunFolder) else Path("the model")
+    )
+    own = tuple(map(with_its_flags, patterns))
+    Automaton([*own, "."])  # This refuses a pattern that no graph can hold, before any time is spent.
+    options = ExportOptions(*settings, int8, shortlist, max_output_tokens, beam_margin, split, protects, own)
     if unknown := facts.keys() - ModelFacts.__annotations__:
         raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
     if not isinstance(run, RunFolder):

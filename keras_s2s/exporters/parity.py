@@ -13,7 +13,7 @@ from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, TEXT_GRAPH, Expo
 from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import RunError
-from keras_s2s.runtime import SearchOptions, Translator
+from keras_s2s.runtime import SearchOptions, Translation, Translator
 from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
@@ -33,6 +33,7 @@ _TEXTS = [
     "Two 12 words, then more of them!",
     "THE CAT SAT.",
     "The Cat Sat.",
+    "- A <b>cat</b> sat on %s. It had 1,250.5 (or 2)!\n\n  See a.txt 🙂",
 ]
 
 
@@ -43,7 +44,8 @@ def known_source_ids(run: Trained) -> np.ndarray:
     learned = [not piece.startswith("<0x") for piece in tokenizer.pieces(range(tokenizer.size))]
     seen = np.flatnonzero(learned if lexicon is None else lexicon.any(1))
     # A tokenizer numbers its pieces from the commonest on.
-    return seen[seen > END][:1024]
+    # Where a search forces a stand-in in, its scores are not the model's.
+    return np.setdiff1d(seen[seen > END], tokenizer.ids(tokenizer.stand_ins.all))[:1024]
 
 
 def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
@@ -95,19 +97,17 @@ def _batches(known_ids: np.ndarray, tokenizer: Tokenizer) -> Iterator[SearchInpu
     yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2, forced), row(1, forced)]), terms)
 
 
+def _as_exported(translator: Translator, texts: list[str]) -> list[Translation]:
+    return translator.translate_detailed(texts, split=translator.info.split, protect=translator.info.protect)
+
+
 def _check_signatures(backend: Any) -> None:
     """The text that TF Serving would answer, against the same search with the tokenizer outside the graph."""
     import tensorflow as tf
 
-    expected = [
-        one.text for one in Translator(backend).translate_detailed(_TEXTS, split=False, protect=False)
-    ]
-    text, signatures = tf.constant(_TEXTS), backend.loaded.signatures
-    for answer in (
-        signatures["serving_default"](text=text)["translation"],
-        signatures["n_best"](text=text)["translations"][:, 0],
-    ):
-        _require([row.decode() for row in answer.numpy()] == expected, "its signatures give other text")
+    expected = [one.text for one in _as_exported(Translator(backend), _TEXTS)]
+    answer = backend.loaded.signatures["serving_default"](text=tf.constant(_TEXTS))["translation"]
+    _require([row.decode() for row in answer.numpy()] == expected, "its signatures give other text")
 
 
 def _check_text_graph(backend: Any, path: Path, known_ids: np.ndarray) -> None:
@@ -116,7 +116,7 @@ def _check_text_graph(backend: Any, path: Path, known_ids: np.ndarray) -> None:
     # Words of the model's own language, whose script the others may lack.
     [own] = backend.tokenizer.decode([np.random.default_rng(0).choice(known_ids, 8)])
     for text in [*_TEXTS, own]:
-        [expected] = translator.translate_detailed([text], split=False, protect=False)
+        [expected] = _as_exported(translator, [text])
         row = np.frombuffer(text.encode(), np.uint8)[None]
         answer, scores = session.run(["translation", "scores"], {"text": row})
         _require(answer.tobytes().rstrip(b"\0") == expected.text.encode(), f"{TEXT_GRAPH} gives other text")

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Unpack
 
@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 from keras_s2s.errors import UserError
 from keras_s2s.runtime import Translator
+from keras_s2s.runtime.translator import Pattern
 from keras_s2s.server import protocol
 from keras_s2s.server.bodies import BodyReader, EarlyResponse, UnreadBody, while_connected
 from keras_s2s.server.limits import ServerSettings
@@ -29,13 +30,18 @@ logger = logging.getLogger(__name__)
 
 
 def create_app(
-    translator: Translator, settings: ServerSettings | None = None, **search: Unpack[ServedSearch]
+    translator: Translator,
+    settings: ServerSettings | None = None,
+    *,
+    protect: Iterable[Pattern] = (),
+    **search: Unpack[ServedSearch],
 ) -> Starlette:
     """The server as an ASGI application, to run or to mount in your own.
 
     Args:
         translator: The model to serve.
         settings: Its name, and the limits on requests.
+        protect: Regular expressions whose matches /translate and the page keep unchanged too.
         **search: `beam_size`, `n_best` and `length_penalty`, which then hold for every request.
 
     Example:
@@ -45,7 +51,7 @@ def create_app(
     """
     settings = settings or ServerSettings()
     model = ServedModel(translator, settings.batch_size, **search)
-    api = _Api(model, settings)
+    api = _Api(model, settings, list(protect))
     prefixes = ("/v1/models/{name}/versions/{version}", "/v1/models/{name}")
     routes = [
         *(Route(f"{prefix}:predict", api.predict, methods=["POST"]) for prefix in prefixes),
@@ -66,10 +72,10 @@ def create_app(
 
 
 class _Api:
-    def __init__(self, model: ServedModel, settings: ServerSettings) -> None:
+    def __init__(self, model: ServedModel, settings: ServerSettings, protect: list[Pattern]) -> None:
         self._model, self._settings = model, settings
         self._bodies = BodyReader(settings)
-        self.planner = Planner(model, settings)
+        self.planner = Planner(model, settings, protect)
         self.metrics: Metrics = Metrics(lambda: self.scheduler.unanswered)
         self.scheduler: Scheduler = Scheduler(model.workers, settings, self.metrics.batches.observe)
 

@@ -1,18 +1,27 @@
 """From the body of each kind of request to work for the model, or to a refusal."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import is_longer
-from keras_s2s.runtime.preparation import Segment
+from keras_s2s.runtime import Translation
+from keras_s2s.runtime.segment import Searched, Segment
+from keras_s2s.runtime.translator import Keywords, Pattern
 from keras_s2s.server import protocol
-from keras_s2s.server.limits import ServerSettings, refuse_by_length, tokenising_work, within_limits
+from keras_s2s.server.limits import (
+    ServerSettings,
+    refuse_by_length,
+    scoring_work,
+    tokenising_work,
+    within_limits,
+)
 from keras_s2s.server.page import MAX_CHARACTERS
 from keras_s2s.server.scheduler import Plan
-from keras_s2s.server.signatures import Row, ServedModel
+from keras_s2s.server.signatures import Row, ServedModel, TextSignature
 
 
 class Planner:
@@ -21,60 +30,110 @@ class Planner:
     Args:
         model: What will answer.
         settings: The limits on one request.
+        protect: Further patterns, for the routes that are not TF Serving's.
     """
 
-    def __init__(self, model: ServedModel, settings: ServerSettings) -> None:
+    def __init__(self, model: ServedModel, settings: ServerSettings, protect: list[Pattern]) -> None:
         self._model, self._settings = model, settings
-        self._prepare = partial(model.translator.prepare, **model.search)
-        # The options are the same for every text. Two sentences, so that no client waits for the splitter.
-        [text] = self._prepare(["Warm up. Now."])
-        self._search = partial(model.translator.search, options=text.options)
+        self._own_rules = Keywords(protect=protect or None)
+        # The options are the same for every text. This one spares the first client compiling the rules.
+        [text] = model.translator.prepare(
+            ['Warm <b>up</b>, "A.B." 1.5. Now.'], **model.search | self._own_rules
+        )
+        # Requests share a batch if they have the same one of these.
+        self._searches = {
+            count: partial(model.translator.search, options=replace(text.options, n_best=count))
+            for count in (1, model.n_best)
+        }
 
     def predict(self, body: bytes) -> Plan:
         asked = protocol.parse_predict(body, self._model.signatures, self._settings.max_texts)
-        costs = self._costs(asked.rows, asked.signature.work)
-        reply = partial(protocol.predict_reply, asked)
-        return Plan(len(costs), asked.signature.run, asked.rows, costs, reply)
+        signature, info = asked.signature, self._model.info
+        if isinstance(signature, TextSignature):
+            return self._running_text(
+                [text for (text,) in asked.rows],
+                Keywords(split=info.split, protect=info.protect),
+                lambda found: protocol.predict_reply(asked, list(map(signature.answer, found))),
+                signature.hypotheses,
+            )
+        self._check_sizes(asked.rows)
+        work = (signature.work(row) + tokenising_work(row) for row in asked.rows)
+        costs = within_limits(enumerate(work), self._settings)
+        return Plan(len(costs), signature.run, asked.rows, costs, partial(protocol.predict_reply, asked))
 
     def translate(self, body: bytes) -> Plan:
-        """Its rows are segments, so that a long text is shared out like many short ones."""
         texts, glossary = protocol.parse_translate(body, self._settings.max_texts)
-        self._check_sizes([(text,) for text in texts])
-        refuse_by_length(texts, self._model.beam_size, self._settings)
-        prepared = self._prepare(texts, glossary=glossary or None)
-        placed = [(index, segment) for index, text in enumerate(prepared) for segment in text.segments]
-        costs = within_limits(((index, self._work(one)) for index, one in placed), self._settings)
 
-        def reply(results: list[Any]) -> dict[str, Any]:
-            remaining = iter(results)
-            found = (text.finish(list(islice(remaining, len(text.segments)))) for text in prepared)
-            return {"translations": [{"text": one.text, "warnings": one.warnings} for one in found]}
+        def described(found: Translation) -> dict[str, Any]:
+            sentences = list(map(asdict, found.sentences))
+            return {
+                "text": found.text,
+                "warnings": found.warnings,
+                "confidence": found.confidence,
+                "sentences": sentences,
+            }
 
-        return Plan(len(texts), self._search, [segment for _, segment in placed], costs, reply)
+        rules = self._own_rules | Keywords(glossary=glossary or None)
+        return self._running_text(texts, rules, lambda found: {"translations": list(map(described, found))})
 
     def explain(self, body: bytes) -> Plan:
-        """Its rows are the translator's segments of the text, with nothing protected."""
+        """The alternatives and attention of the very segments that /translate finds in the text."""
         text, most = protocol.parse_object(body).get("text"), self._settings.max_texts
         if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
             raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")
-        rows = [(segment.text,) for segment in self._prepare([text], protect=False)[0].segments]
-        if len(rows) > most:
+        [prepared] = self._model.translator.prepare(
+            [text], **self._model.search | self._own_rules | Keywords(attention=True)
+        )
+        if len(segments := prepared.segments) > most:
             raise UserError(
                 f"the text has more than {most} sentences; send fewer, or raise {named('max_texts')}"
             )
-        costs = self._costs(rows, self._model.explaining_work)
-        return Plan(len(rows), self._model.explain, rows, costs, lambda answers: {"sentences": answers})
+        # Each hypothesis is scored again for its attention.
+        count = self._model.n_best
+        work = (
+            self._work(one) + count * scoring_work(len(one.source), 2 * len(one.source)) for one in segments
+        )
+
+        def reply(results: list[Searched]) -> dict[str, Any]:
+            sentences = zip(prepared.finish(results).sentences, results, strict=True)
+            found = (
+                Translation(one.source, result.hypotheses, "cut" in one.warnings, one.warnings, [one])
+                for one, result in sentences
+            )
+            return {"sentences": [one.to_json() for one in found]}
+
+        return Plan(
+            len(segments),
+            self._searches[count],
+            segments,
+            within_limits(enumerate(work), self._settings),
+            reply,
+        )
+
+    def _running_text(
+        self,
+        texts: list[str],
+        rules: Keywords,
+        reply: Callable[[list[Translation]], dict[str, Any]],
+        hypotheses: int = 1,
+    ) -> Plan:
+        """Its rows are segments, so that a long text is shared out like many short ones."""
+        self._check_sizes([(text,) for text in texts])
+        refuse_by_length(texts, self._model.beam_size, self._settings)
+        prepared = self._model.translator.prepare(texts, **self._model.search | rules)
+        placed = [(index, segment) for index, text in enumerate(prepared) for segment in text.segments]
+        costs = within_limits(((index, self._work(one)) for index, one in placed), self._settings)
+
+        def joined(results: list[Searched]) -> dict[str, Any]:
+            remaining = iter(results)
+            return reply([text.finish(list(islice(remaining, len(text.segments)))) for text in prepared])
+
+        return Plan(len(texts), self._searches[hypotheses], [segment for _, segment in placed], costs, joined)
 
     def _work(self, segment: Segment) -> int:
-        """With that of a second search, where the first may lose a phrase."""
-        searches = (
-            [segment.required] if segment.terms == segment.required else [segment.required, segment.terms]
-        )
-        return sum(self._model.searching_work(len(segment.source), terms=terms) for terms in searches)
-
-    def _costs(self, rows: Sequence[Row], work: Callable[[Row], int]) -> list[int]:
-        self._check_sizes(rows)
-        return within_limits(enumerate(work(row) + tokenising_work(row) for row in rows), self._settings)
+        """With that of a second search, where the first may lose a term."""
+        searches = [segment, segment.forcing_terms()] if segment.lacks_a_term("") else [segment]
+        return sum(self._model.searching_work(len(one.source), terms=one.terms) for one in searches)
 
     def _check_sizes(self, rows: Sequence[Row]) -> None:
         limit = self._model.limits.max_line_bytes

@@ -1,7 +1,8 @@
-"""The SavedModel's four signatures, answered by a Translator over any runtime."""
+"""The SavedModel's signatures, answered by a Translator over any runtime."""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any, NamedTuple, TypedDict, Unpack
 
@@ -24,11 +25,25 @@ class Output(NamedTuple):
     width: int | None = None  # of a second axis
 
 
-class Signature(NamedTuple):
+class TextSignature(NamedTuple):
+    """It takes running text."""
+
+    outputs: dict[str, Output]
+    answer: Callable[[Translation], Answer]
+    hypotheses: int = 1
+    inputs: tuple[str, ...] = ("text",)
+
+
+class SentenceSignature(NamedTuple):
+    """It takes one sentence as it stands."""
+
     inputs: tuple[str, ...]
     outputs: dict[str, Output]
     run: Callable[[Sequence[Row]], list[Answer]]
     work: Callable[[Row], int]
+
+
+Signature = TextSignature | SentenceSignature
 
 
 class ServedSearch(TypedDict, total=False):
@@ -38,7 +53,7 @@ class ServedSearch(TypedDict, total=False):
 
 
 class ServedModel:
-    """Each text is one segment, as in an export.
+    """The model, with the settings of its search.
 
     Args:
         translator: The model.
@@ -57,43 +72,35 @@ class ServedModel:
         backend = copy.copy(translator.backend)
         backend.workers = 1
         self.translator = Translator(backend, batch_size, translator.limits)
-        self._n_best = min(self.info.n_best, beam_size or self.info.n_best) if n_best is None else n_best
+        self.n_best = min(self.info.n_best, beam_size or self.info.n_best) if n_best is None else n_best
         # One beam for every signature, so that the first of `n_best` is the default answer.
-        self.beam_size = max(self.info.beam_size, self._n_best) if beam_size is None else beam_size
+        self.beam_size = max(self.info.beam_size, self.n_best) if beam_size is None else beam_size
         self.search = Keywords(beam_size=self.beam_size, length_penalty=search.get("length_penalty"))
         translation = {"translation": Output("DT_STRING")}
         alternatives = {
-            "translations": Output("DT_STRING", self._n_best),
-            "scores": Output("DT_FLOAT", self._n_best),
-            "log_probs": Output("DT_FLOAT", self._n_best),
-            "truncated": Output("DT_BOOL", self._n_best),
+            "translations": Output("DT_STRING", self.n_best),
+            "scores": Output("DT_FLOAT", self.n_best),
+            "log_probs": Output("DT_FLOAT", self.n_best),
+            "truncated": Output("DT_BOOL", self.n_best),
             "count": Output("DT_INT32"),
             "source_truncated": Output("DT_BOOL"),
         }
         steering, likelihood = ("text", "prefix", "terms"), {"log_prob": Output("DT_FLOAT")}
-        self.signatures = {
-            DEFAULT_SIGNATURE: Signature(("text",), translation, self._best, self._plain_work),
-            "n_best": Signature(("text",), alternatives, self._alternatives, self._plain_work),
-            "constrained": Signature(steering, translation, self._constrained, self._constrained_work),
-            "score": Signature(("text", "target"), likelihood, self._score, self._scoring_work),
+        details = {"warnings": Output("DT_STRING"), "confidence": Output("DT_FLOAT")}
+        self.signatures: dict[str, Signature] = {
+            DEFAULT_SIGNATURE: TextSignature(translation, _detailed),
+            "detailed": TextSignature(translation | details, _detailed),
+            "n_best": TextSignature(alternatives, partial(_in_slots, slots=self.n_best), self.n_best),
+            "constrained": SentenceSignature(
+                steering, translation, self._constrained, self._constrained_work
+            ),
+            "score": SentenceSignature(("text", "target"), likelihood, self._score, self._scoring_work),
         }
         # This refuses settings that the model cannot honour, and spares the first client the tracing.
-        self._alternatives([("Warm up.",)])
-
-    def explain(self, rows: Sequence[Row]) -> list[Answer]:
-        """For the page: hypotheses with their attention maps."""
-        return [found.to_json() for found in self._translate(rows, n_best=self._n_best, attention=True)]
-
-    def explaining_work(self, row: Row) -> int:
-        # Each hypothesis is scored again for its attention.
-        length = self._length(row[0])
-        return self._plain_work(row) + self._n_best * scoring_work(length, 2 * length)
+        self.translator.translate_detailed(["Warm up."], **self.search | Keywords(n_best=self.n_best))
 
     def searching_work(self, source: int, prefix: int = 0, terms: Iterable[list[int]] = ()) -> int:
         return search_work(source, self.beam_size, self.info.max_tokens, prefix, [len(ids) for ids in terms])
-
-    def _plain_work(self, row: Row) -> int:
-        return self.searching_work(self._length(row[0]))
 
     def _constrained_work(self, row: Row) -> int:
         source, prefix = map(self._length, row[:2])
@@ -105,19 +112,12 @@ class ServedModel:
     def _length(self, text: str) -> int:
         return min(len(self.translator.tokenizer.encode([text])[0]), self.translator.max_tokens)
 
-    def _translate(self, rows: Sequence[Row], **options: Unpack[Keywords]) -> list[Translation]:
-        whole = Keywords(split=False, protect=False)
-        return self.translator.translate_detailed([row[0] for row in rows], **whole | self.search | options)
-
-    def _best(self, rows: Sequence[Row], **options: Unpack[Keywords]) -> list[Answer]:
-        return [{"translation": found.text} for found in self._translate(rows, **options)]
-
-    def _alternatives(self, rows: Sequence[Row]) -> list[Answer]:
-        return [_in_slots(found, self._n_best) for found in self._translate(rows, n_best=self._n_best)]
-
     def _constrained(self, rows: Sequence[Row]) -> list[Answer]:
-        terms = [list(self._terms_that_fit(terms)) for _, _, terms in rows]
-        return self._best(rows, prefixes=[prefix for _, prefix, _ in rows], terms=terms)
+        texts, prefixes, terms = zip(*rows, strict=True)
+        steering = Keywords(
+            prefixes=prefixes, terms=[list(self._terms_that_fit(one)) for one in terms], protect=False
+        )
+        return list(map(_detailed, self.translator.translate_detailed(texts, **self.search | steering)))
 
     def _score(self, rows: Sequence[Row]) -> list[Answer]:
         scores = self.translator.score((text, target) for text, target in rows)
@@ -130,6 +130,10 @@ class ServedModel:
         totals = accumulate(map(len, encoded))
         limit = self.translator.max_tokens
         return {one: ids for one, ids, total in zip(phrases, encoded, totals, strict=True) if total <= limit}
+
+
+def _detailed(found: Translation) -> Answer:
+    return {"translation": found.text, "warnings": ",".join(found.warnings), "confidence": found.confidence}
 
 
 def _in_slots(found: Translation, slots: int) -> Answer:

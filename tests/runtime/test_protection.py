@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from keras_s2s.runtime.drafts import Draft, Hidden
 
 from keras_s2s import Translator, UserError
 from keras_s2s.runtime import Limits
-from keras_s2s.runtime.drafts import Draft, Hidden
 from keras_s2s.runtime.results import Hypothesis
 from keras_s2s.text import marks
 

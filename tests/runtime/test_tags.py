@@ -1,7 +1,6 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-
 from keras_s2s.runtime.tags import Tag, place_tags
 
 

@@ -7,16 +7,22 @@ import tensorflow as tf
 
 from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.exporters.text_graph.casing import GraphCasing
-from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph
+from keras_s2s.exporters.text_graph.graph import Tensor
+from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph, TfPieces
+from keras_s2s.exporters.text_graph.rows import Rows
+from keras_s2s.exporters.text_graph.translator import GraphTranslator
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
+from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.runtime.options import Limits
-from keras_s2s.search.parts import IMPOSSIBLE, is_possible, take
-from keras_s2s.text.casing import Casing
+from keras_s2s.runtime.translator import rules_for
+from keras_s2s.search.parts import is_possible
 from keras_s2s.text.characters import UNSPACED
+from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
 from keras_s2s.tokenizer.pieces import DROP_PATTERN, SPACE_PATTERN
 from keras_s2s.tokenizer.terms import GLUE
+
+_DETAILED = ("translation", "warnings", "confidence")
 
 
 def _function(*specs: tf.TensorSpec | str) -> Callable[[Callable[..., Any]], Any]:
@@ -25,16 +31,52 @@ def _function(*specs: tf.TensorSpec | str) -> Callable[[Callable[..., Any]], Any
     return tf.function(input_signature=inputs, autograph=False)
 
 
+def answers(
+    graph: TfGraph,
+    translator: GraphTranslator,
+    slots: int,
+    search: Callable[[tf.Tensor], Any],
+    text: tf.Tensor,
+) -> dict[str, tf.Tensor]:
+    """All that any signature says of strings [B]."""
+    too_long = tf.strings.length(text) > MAX_LINE_BYTES
+    answer = translator(
+        graph.characters(tf.where(too_long, "", text)),
+        Tensor(graph, too_long),
+        lambda ids: [Tensor(graph, found) for found in search(ids.value)],
+    )
+    translations, scores, log_probs, truncated = (
+        tf.reshape(values, [-1, slots])
+        for values in (graph.strings(answer.translations), *(one.value for one in answer[1:4]))
+    )
+    codes = [
+        tf.where(answer.warnings.value // bit % 2 > 0, f",{code}", "") for code, bit in WARNING_BITS.items()
+    ]
+    return {
+        "translation": translations[:, 0],
+        "warnings": tf.strings.regex_replace(tf.strings.join(codes), "^,", ""),
+        "confidence": answer.confidence.value,
+        "translations": translations,
+        "scores": scores,
+        "log_probs": log_probs,
+        "truncated": truncated,
+        "count": tf.reduce_sum(tf.cast(is_possible(scores), tf.int32), 1),
+        "source_truncated": answer.source_truncated.value,
+    }
+
+
 def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dict[str, Any]]:
     """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
     with tf.device("/CPU:0"):
         inference = Inference.from_run(run, **options.built_in)
-    tokenizer, spellings = run.load_tokenizer(), run.conventions.spellings if run.conventions else ""
+    tokenizer, graph = run.load_tokenizer(), TfGraph()
     module = tf.Module()
     module.weights = [weight.value for weight in inference.model.weights]
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
     settings = options.beam_size, options.length_penalty
     limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
+    in_graph = TfPieces(graph, pieces)
+    translator = GraphTranslator(graph, rules_for(run, tokenizer, limit), tokenizer, in_graph, options)
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -52,21 +94,6 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
 
     def encode(text: tf.Tensor) -> tf.Tensor:
         return pieces.encode(text)[:, :limit].to_tensor()
-
-    @_function("text")
-    def in_ordinary_case(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The texts [B] that the model should read, and which of them were all capitals."""
-        if not spellings:
-            return text, tf.zeros(tf.shape(text), tf.bool)
-        normal = tf.strings.regex_replace(pieces.spelt(pieces.encode(text)), SPACE_PATTERN, " ")
-        graph = TfGraph()
-        characters, capitals = GraphCasing(graph, Casing(spellings)).ordinary(graph.characters(normal))
-        ordinary = graph.strings(characters)
-        return tf.where(tf.equal(ordinary, normal), text, ordinary), capitals.part(0, -1).value
-
-    def decode(ids: tf.Tensor, capitals: tf.Tensor) -> tf.Tensor:
-        texts = pieces.decode(ids)
-        return tf.where(capitals, tf.strings.upper(texts, "utf-8"), texts)
 
     def encode_terms(terms: tf.Tensor) -> tf.Tensor:
         """[B] tab-separated phrases to [B,C,L]. Those past the limits are left out, as no row may fail."""
@@ -86,47 +113,38 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
         return rows.with_values(kept).to_tensor()
 
     @_function("text")
+    def translate(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answers(graph, translator, options.n_best, search_ids, text)
+
+    @_function("text")
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        text, capitals = in_ordinary_case(text)
-        return {"translation": decode(search_ids(encode(text))[0][:, 0], capitals)}
+        # A second output would change the shape of the REST reply.
+        return {"translation": translate(text)["translation"]}
+
+    @_function("text")
+    def detailed(text: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {name: values for name, values in translate(text).items() if name in _DETAILED}
 
     @_function("text")
     def n_best(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        text, capitals = in_ordinary_case(text)
-        source = pieces.encode(text)
-        ids, scores, log_probs, truncated = search_ids(source[:, :limit].to_tensor())
-        capitals = tf.reshape(tf.tile(capitals[:, None], [1, options.beam_size]), [-1])
-        texts = tf.reshape(decode(tf.reshape(ids, [-1, tf.shape(ids)[2]]), capitals), [-1, options.beam_size])
-        # Two spellings in pieces can give one text; the later one goes.
-        slots = tf.range(options.beam_size)
-        repeated = tf.reduce_any(tf.equal(texts[:, :, None], texts[:, None]) & (slots[:, None] > slots), 2)
-        scores, best = tf.math.top_k(tf.where(repeated, IMPOSSIBLE, scores), options.n_best)
-        texts, log_probs, truncated = take((texts, log_probs, truncated), best)
-        real = is_possible(scores)
-        # Nothing translates to nothing, with certainty.
-        certain = real & tf.equal(source.row_lengths(), 0)[:, None]
-        scores, log_probs = tf.where(certain, 0.0, scores), tf.where(certain, 0.0, log_probs)
-        return {
-            "translations": tf.where(real, texts, ""),
-            "scores": scores,
-            "log_probs": tf.where(real, log_probs, IMPOSSIBLE),
-            "truncated": real & truncated,
-            "count": tf.reduce_sum(tf.cast(real, tf.int32), 1),
-            "source_truncated": source.row_lengths() > limit,
-        }
+        return {name: values for name, values in translate(text).items() if name not in _DETAILED}
 
     @_function("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
-        text, capitals = in_ordinary_case(text)
+        """Of one sentence, with nothing protected."""
+        normal = translator.folded(in_graph.normalise(translator.without_marks(graph.characters(text))))
+        ordinary, capitals = translator.in_ordinary_case(normal, protected=False)
         prefix_ids, term_ids = encode(prefix), encode_terms(terms)
         # A prefix and terms come out as they were written.
         is_free = tf.equal(tf.reduce_sum(prefix_ids, 1) + tf.reduce_sum(term_ids, [1, 2]), 0)
-        ids = constrained_ids(encode(text), prefix_ids, term_ids)[0]
-        return {"translation": decode(ids[:, 0], capitals & is_free)}
+        ids = constrained_ids(encode(graph.strings(ordinary)), prefix_ids, term_ids)[0]
+        outputs = graph.characters(pieces.decode(ids[:, 0]))
+        flags = Tensor(graph, tf.concat([capitals.value[:-1] & is_free, [False]], 0))[Rows(outputs).numbers()]
+        return {"translation": graph.strings(translator.in_capitals(outputs, flags))}
 
     @_function("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
         return {"log_prob": tf.reduce_sum(score_ids(encode(text), encode(target))[0], 1)}
 
     module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids
-    return module, {one.__name__: one for one in (serving_default, n_best, constrained, score)}
+    return module, {one.__name__: one for one in (serving_default, detailed, n_best, constrained, score)}

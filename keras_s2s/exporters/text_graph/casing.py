@@ -7,10 +7,11 @@ from functools import cache
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.rows import SPACE, Rows, repeat
 from keras_s2s.exporters.text_graph.tables import Dictionary, Lookup
-from keras_s2s.text.casing import ALL_CAPITALS, LOWER, SHOUTED, TITLE, UPPER, Casing, key
+from keras_s2s.text.casing import ALL_CAPITALS, LABEL, LOWER, SHOUTED, TITLE, UPPER, Casing, key
 
 _LAST_CASED = 0x1FFFF
 _IS_LOWER, _IS_UPPER = 1, 2
+_LONGEST_IN_A_LABEL = max(size for size in range(2, 20) if re.fullmatch(LABEL, "Aa A".ljust(3 + size, "a")))
 
 
 @cache
@@ -59,19 +60,31 @@ class GraphCasing:
             graph, {folded: word.translate(numbers).rstrip("\0") for folded, word in casing.usual.items()}
         )
 
-    def ordinary(self, text: Tensor) -> tuple[Tensor, Tensor]:
-        """Normalised rows as the corpus would have them, and for each whether it was all capitals."""
+    def ordinary(self, text: Tensor, protected: Tensor) -> list[Tensor]:
+        """Normalised rows as the corpus would have them, and for each whether it was all capitals.
+
+        `protected` is [1] or [0].
+        """
         rows, kinds, before = Rows(text), self._kinds(text), text.previous()
         lower, upper, letter = kinds.equals(_IS_LOWER), kinds.equals(_IS_UPPER), kinds > 0
-        capitals = (rows.count(lower) < 1) & (rows.count(upper) >= _fewest(ALL_CAPITALS, ""))
+        lowers, uppers, is_protected = rows.count(lower), rows.count(upper), protected > 0
+        capitals = (lowers < 1) & (uppers >= _fewest(ALL_CAPITALS, ""))
         initial = (before.equals(0) | before.equals(SPACE)) & ~rows.is_end
-        title = (rows.count(initial & lower) < 1) & (rows.count(initial) >= _fewest(TITLE, " "))
+        words, has_initials = rows.count(initial), rows.count(initial & lower) < 1
+        # A label has only two capitals and a space beside its small letters, and the second is near its end.
+        row, capitalised = rows.numbers(), upper & lower.next(False)
+        late = capitalised & initial & (rows.ends[row] - text.indices() <= _LONGEST_IN_A_LABEL) & (before > 0)
+        label = words.equals(2) & (lowers + 3).equals(rows.lengths) & rows.count(capitalised).equals(2)
+        title = has_initials & (
+            (label & is_protected & (rows.count(late) > 0)) | (words >= _fewest(TITLE, " "))
+        )
 
         in_word = letter.previous(False)
         starts, ends = (letter & ~in_word).places(), (~letter & in_word).places()
-        row, lowers = rows.numbers(), lower.cast().sums_before()
-        shouted = lowers[ends].equals(lowers[starts]) & (ends - starts >= _fewest(SHOUTED, ""))
-        changing = (shouted | ((capitals | title)[row[starts]] & upper[starts])).places()
+        passed = lower.cast().sums_before()
+        shouted = passed[ends].equals(passed[starts]) & (ends - starts >= _fewest(SHOUTED, ""))
+        is_decided = is_protected & ~capitals[row[starts]] & upper.next(False)[starts]
+        changing = ((shouted | ((capitals | title)[row[starts]] & upper[starts])) & ~is_decided).places()
         starts, ends = starts[changing], ends[changing]
 
         def respelt() -> Tensor:
@@ -79,7 +92,7 @@ class GraphCasing:
             is_first = passed[starts].equals(passed[rows.starts[row[starts]]])
             return self._respelt(text, starts, ends - starts, is_first, capitals[row[starts]])
 
-        return text.graph.branch(starts.is_not_empty(), respelt, text), capitals
+        return [text.graph.branch(starts.is_not_empty(), respelt, text), capitals]
 
     def _respelt(
         self, text: Tensor, starts: Tensor, lengths: Tensor, is_first: Tensor, in_capitals: Tensor

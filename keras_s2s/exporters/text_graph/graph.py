@@ -36,6 +36,7 @@ class Tensor:
 
     __add__, __sub__, __mul__ = _operator("Add"), _operator("Sub"), _operator("Mul")
     __floordiv__, __mod__ = _operator("Div"), _operator("Mod")
+    __truediv__ = __floordiv__  # for floats
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
     __and__, __or__, equals = _operator("And"), _operator("Or"), _operator("Equal")
@@ -85,13 +86,20 @@ class Tensor:
 
     def places(self) -> "Tensor":
         """The indices at which it is true."""
-        return self.graph("Squeeze", self.graph("NonZero", self), [0])
+        return self.graph("Reshape", self.graph("NonZero", self), [-1], allowzero=0)
 
     def indices(self) -> "Tensor":
         return self.graph.range(self.size())
 
     def is_not_empty(self) -> "Tensor":
         return self.graph("Size", self) > 0
+
+    def any(self) -> "Tensor":
+        """A scalar."""
+        return self.places().is_not_empty()
+
+    def exp(self) -> "Tensor":
+        return self.graph("Exp", self)
 
     def largest(self) -> "Tensor":
         return self.graph("ReduceMax", self)
@@ -121,8 +129,15 @@ class Graph(ABC):
         """What is computed from constants alone costs nothing when the graph runs."""
 
     @abstractmethod
-    def branch(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
+    def branches(self, condition: Tensor, then: Step, *otherwise: Any) -> list[Tensor]:
         """`then()`, which runs only if the scalar `condition` holds, or else `otherwise`."""
+
+    def branch(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Any) -> Tensor:
+        return self.branches(condition, lambda: [then()], otherwise)[0]
+
+    def function(self, step: Step) -> Step:
+        """A step of int64 vectors that is called in several places. A back end may build it only once."""
+        return step
 
     @abstractmethod
     def _loop(
@@ -151,6 +166,10 @@ class Graph(ABC):
 
     def filled(self, shape: Any, value: Any) -> Tensor:
         return self("Expand", value, self.join(shape))
+
+    def totals(self, size: Tensor, owners: Tensor, values: Any) -> Tensor:
+        """[size], the sum of the whole `values` of each owner."""
+        return self.filled(size, 0).put(owners, values, "add")
 
     def range(self, size: Tensor) -> Tensor:
         return self("Range", 0, size.scalar(), 1)

@@ -1,5 +1,6 @@
 """The array interface as ONNX nodes."""
 
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +17,22 @@ class OnnxGraph(Graph):
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: dict[tuple[object, ...], onnx.TensorProto] = {}
+        self.tables: list[onnx.NodeProto] = []  # those that read only constants, which the runtime runs once
+        self._fixed: set[str] = set()
+        self._results: ChainMap[tuple[object, ...], Tensor] = ChainMap()  # a map for each body that is open
         self._names = 0
 
     def __call__(self, operator: str, *inputs: Any, **attributes: int | str | type) -> Tensor:
         plain = {name: _element(one) if isinstance(one, type) else one for name, one in attributes.items()}
-        return self.node(operator, inputs, 1, plain)[0]
+        tensors = [self.tensor(one) for one in inputs]
+        key = operator, *(one.value for one in tensors), *plain.items()
+        if key not in self._results:  # What is asked for twice is computed once.
+            [result] = self.node(operator, tensors, 1, plain)
+            if is_fixed := self._fixed.issuperset(one.value for one in tensors):
+                self.tables.append(self.nodes.pop())
+                self._fixed.add(result.value)
+            self._results.maps[-1 if is_fixed else 0][key] = result
+        return self._results[key]
 
     def node(
         self, operator: str, inputs: Sequence[Any], outputs: int, attributes: dict[str, Any]
@@ -37,11 +49,12 @@ class OnnxGraph(Graph):
         key = array.dtype, array.shape, array.tobytes()
         if key not in self.constants:
             self.constants[key] = numpy_helper.from_array(array, self._fresh().value)
+            self._fixed.add(self.constants[key].name)
         return Tensor(self, self.constants[key].name)
 
-    def branch(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
-        bodies = {"then_branch": self._body(lambda: [then()]), "else_branch": self._body(lambda: [otherwise])}
-        return self.node("If", [condition], 1, bodies)[0]
+    def branches(self, condition: Tensor, then: Step, *otherwise: Any) -> list[Tensor]:
+        bodies = {"then_branch": self._body(then), "else_branch": self._body(lambda: otherwise)}
+        return self.node("If", [condition], len(otherwise), bodies)
 
     def _loop(self, step: Step, state: Sequence[Tensor], times: Any, kinds: Sequence[Kind]) -> list[Tensor]:
         count, _, *inner = inputs = [self._fresh() for _ in range(2 + len(state))]
@@ -51,9 +64,9 @@ class OnnxGraph(Graph):
         return self.node("Loop", [times, True, *state], len(kinds), {"body": body})
 
     def _body(self, build: Callable[[], Sequence[Any]], inputs: Sequence[Tensor] = ()) -> onnx.GraphProto:
-        outer, self.nodes = self.nodes, []
-        outputs = [self("Identity", one) for one in build()]
-        inner, self.nodes = self.nodes, outer
+        outer, self.nodes, self._results = self.nodes, [], self._results.new_child()
+        outputs = [self.node("Identity", [one], 1, {})[0] for one in build()]
+        inner, self.nodes, self._results = self.nodes, outer, self._results.parents
         sides = [[onnx.ValueInfoProto(name=one.value) for one in side] for side in (inputs, outputs)]
         return helper.make_graph(inner, "body", sides[0], sides[1])
 

@@ -29,6 +29,11 @@ def spans(values: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
     return values[starts[owners] + offsets]
 
 
+def covered(size: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+    """[size], 1 inside each of these stretches, which do not overlap and end before the last place."""
+    return starts.graph.totals(size, starts, 1).put(ends, -1, "add").sums()
+
+
 def reached(jumps: Tensor, marked: Tensor) -> Tensor:
     """1 wherever following `jumps` leads from a place where `marked` is 1. Each round jumps twice as far."""
 
@@ -63,6 +68,15 @@ class Rows:
     def count(self, flags: Tensor) -> Tensor:
         totals = flags.cast().sums()[self.ends]
         return totals - totals.previous()
+
+    def of(self, numbers: Tensor) -> Tensor:
+        """Those rows, in that order."""
+        return spans(self.values, self.starts[numbers], self.lengths[numbers] + 1)
+
+    def ranks(self, flags: Tensor) -> Tensor:
+        """For each value, how many of those before it in its row have a flag."""
+        before = flags.cast().sums_before()
+        return before - before[self.starts[self.numbers()]]
 
     def cut(self, length: int) -> Tensor:
         is_within = self.values.indices() < (self.starts + length)[self.numbers()]

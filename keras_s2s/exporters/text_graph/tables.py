@@ -16,17 +16,44 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.int64)
 
 
+def narrowest(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.result_type(*map(np.min_scalar_type, (array.min(), array.max()))))
+
+
 def stored(graph: Graph, values: Sequence[int] | np.ndarray) -> Tensor:
     """A vector of natural numbers, in few bytes."""
-
-    def narrow(array: np.ndarray) -> np.ndarray:
-        return array.astype(np.min_scalar_type(array.max()))
-
-    plain = narrow(np.asarray(values))
-    distinct, places = map(narrow, np.unique(plain, return_inverse=True))
+    plain = narrowest(np.asarray(values))
+    distinct, places = map(narrowest, np.unique(plain, return_inverse=True))
     if distinct.nbytes + places.nbytes < plain.nbytes:
         return graph.tensor(distinct).cast()[graph.tensor(places).cast()]
     return graph.tensor(plain).cast()
+
+
+class Matrix:
+    """A matrix of natural numbers whose rows hold few different ones, in like patterns.
+
+    A row keeps each of its numbers once, and shares with other rows the pattern of which column has which.
+    """
+
+    def __init__(self, graph: Graph, rows: np.ndarray) -> None:
+        patterns: dict[bytes, int] = {}
+        kinds, numbers = [], []
+        for row in rows:
+            distinct, firsts, places = np.unique(row, return_index=True, return_inverse=True)
+            order = np.argsort(firsts)
+            kinds.append(patterns.setdefault(np.argsort(order)[places].tobytes(), len(patterns)))
+            numbers.append(distinct[order])
+        self._patterns = stored(graph, np.frombuffer(b"".join(patterns), np.int64))
+        self._kinds = stored(graph, kinds) * rows.shape[1]
+        self._starts = stored(graph, list(map(len, numbers))).sums_before()
+        self.numbers = stored(graph, np.concatenate(numbers))
+
+    def places(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """Where in `numbers` those cells are."""
+        return self._starts[rows] + self._patterns[self._kinds[rows] + columns]
+
+    def __call__(self, rows: Tensor, columns: Tensor) -> Tensor:
+        return self.numbers[self.places(rows, columns)]
 
 
 class Lookup:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
@@ -19,7 +20,7 @@ from keras_s2s.exporters.text_graph.tables import (
     rules_of,
     stored,
 )
-from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.tokenizer.pieces import DROP_PATTERN, Tokenizer
 from keras_s2s.tokens import PAD
 
 _PIECE = ModelProto.SentencePiece
@@ -46,6 +47,14 @@ def is_supported(tokenizer: Tokenizer) -> bool:
     )
 
 
+class Pieces(Protocol):
+    """What the text steps need of a tokenizer. All its arguments and results are rows."""
+
+    def normalise(self, text: Tensor) -> Tensor: ...
+    def encode(self, text: Tensor, max_tokens: int) -> Tensor: ...
+    def decode(self, ids: Tensor) -> Tensor: ...
+
+
 class GraphTokenizer:
     def __init__(self, graph: Graph, tokenizer: Tokenizer) -> None:
         self._graph, self._tokenizer = graph, tokenizer
@@ -58,8 +67,8 @@ class GraphTokenizer:
         self._byte_ids = [number for number, piece in enumerate(model.pieces) if piece.type == _PIECE.BYTE]
         self._normalise = Rewriter(graph, rules_of(model.normalizer_spec.SerializeToString()))
 
-    def normalise(self, text: Tensor, allowed: Tensor | None = None) -> Tensor:
-        return single_spaced(self._normalise(text, allowed))
+    def normalise(self, text: Tensor) -> Tensor:
+        return single_spaced(self._normalise(text))
 
     def encode(self, text: Tensor, max_tokens: int) -> Tensor:
         """Rows of normalised characters as rows of ids. Only the first `max_tokens + 1` of each count."""
@@ -95,11 +104,11 @@ class GraphTokenizer:
         return scores
 
     def decode(self, ids: Tensor) -> Tensor:
-        """[rows, length], padded with 0, as rows of clean characters."""
+        """Rows of ids as rows of clean characters, with their marks."""
         text = utf8.decode(self._spelt(ids))
         if self._model.denormalizer_spec.precompiled_charsmap:
             text = Rewriter(self._graph, rules_of(self._model.denormalizer_spec.SerializeToString()))(text)
-        dropped = "".join(re.findall(self._tokenizer.drop_pattern, _BASIC_PLANE)) + chr(utf8.BROKEN)
+        dropped = "".join(re.findall(DROP_PATTERN, _BASIC_PLANE)) + chr(utf8.BROKEN)
         spaces = "".join(re.findall(self._tokenizer.space_pattern, _BASIC_PLANE))
         classes = dict.fromkeys(map(ord, spaces), _IS_SPACE) | dict.fromkeys(map(ord, dropped), _IS_DROPPED)
         kinds = Lookup(self._graph, classes)(text)
@@ -113,12 +122,10 @@ class GraphTokenizer:
         for byte, number in enumerate(self._byte_ids):
             spellings[number] = chr(byte or utf8.NUL)
         table = Strings(graph, spellings)
-        ids = ids.grown(1, 0).grown(0, 1, row_end)
-        flat = ids.reshape(-1)
+        flat = (ids > 0).where(ids, row_end)
         lengths, spaces = table.lengths[flat], stored(graph, spaced)[flat]
         # Until something has been written in its row, a piece loses the space that it starts with.
-        written = (lengths - spaces).reshape(ids.size(), -1).sums_before(axis=1).reshape(-1)
-        skipped = spaces * (written < 1).cast()
+        skipped = spaces * (Rows(ids).ranks(lengths > spaces) < 1).cast()
         return spans(table.values, table.starts[flat] + skipped, lengths - skipped)
 
 

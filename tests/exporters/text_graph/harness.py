@@ -31,7 +31,7 @@ def in_onnx(build, dtype):
     graph.output("output", build(Tensor(graph, "input")))
     types = {"input": helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), "output": TensorProto.INT64}
     ends = [[helper.make_tensor_value_info(*end, [None, None])] for end in types.items()]
-    proto = helper.make_graph(graph.nodes, "stage", *ends, list(graph.constants.values()))
+    proto = helper.make_graph([*graph.tables, *graph.nodes], "stage", *ends, list(graph.constants.values()))
     model = helper.make_model(proto, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
