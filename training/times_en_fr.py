@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 
 from keras_s2s import open_corpus
 
-COPIES = 8
+# Of a pair with this many characters. A short pair teaches as much for less, so it gets more.
+_COPIES, _CHARACTERS = 80, 30
 _ENGLISH_HOUR = r"\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _FRENCH_HOUR = r"\d\d?|une|deux|trois|quatre|cinq|six|sept|huit|neuf|dix|onze|douze"
 _ENGLISH_TIME = re.compile(
@@ -20,7 +21,8 @@ _ENGLISH_TIME = re.compile(
 )
 _FRENCH_TIME = re.compile(rf"\b(?:{_FRENCH_HOUR}) ?(?:heures?|h)(?: ?\d\d)?\b", re.I)
 _PART_OF_THE_DAY = re.compile(
-    r"morning|evening|afternoon|night|half|quarter|matin|soir|midi|demie|quart", re.I
+    r"morning|evening|afternoon|night|half|quarter|matin|soir|midi|demie|quart|heures? (?:dix|vingt|trente)",
+    re.I,
 )
 _ENGLISH_CENTURY = re.compile(r"\b(?:\d\d(?:st|th)|(?:twenty-first|\w+teenth|twentieth))(?= century)", re.I)
 _FRENCH_CENTURY = re.compile(r"\b(?:[XVI]+|\d\d)(?:e|ème)(?= siècle)")
@@ -42,13 +44,16 @@ def _century(generator: random.Random) -> tuple[str, str]:
 
 
 def varied(pairs: Iterable[tuple[str, str]], seed: int = 0) -> Iterator[tuple[str, str]]:
-    """`COPIES` of each pair that has one time or one century on both sides."""
+    """Copies of each pair that has one time or one century on both sides."""
     generator = random.Random(seed)
     kinds = (_ENGLISH_TIME, _FRENCH_TIME, _time), (_ENGLISH_CENTURY, _FRENCH_CENTURY, _century)
     for source, target in pairs:
+        copies = (
+            0 if _PART_OF_THE_DAY.search(source + target) else _COPIES * _CHARACTERS**2 // len(source) ** 2
+        )
         for english, french, make in kinds:
             is_once = len(english.findall(source)) == 1 and len(french.findall(target)) == 1
-            for _ in range(COPIES if is_once and not _PART_OF_THE_DAY.search(source + target) else 0):
+            for _ in range(copies if is_once else 0):
                 new_english, new_french = make(generator)
                 # The stop of "p.m." may be the sentence's too.
                 changed = english.sub(new_english, source).replace("m..", "m.")

@@ -90,7 +90,7 @@ class TextRules:
             passes.append(layout.LISTS)
             source, target = self._notations
             if source and target and "machine" not in rewritten:
-                passes.append(numbers.notation_rules(source, target, runs, self._loose, self._common_words))
+                passes.append(numbers.notation_rules(source, target, runs, self.loose, self._common_words))
         return [*passes, *runs.machine_text(rewritten)]
 
     @cached_property
@@ -123,7 +123,7 @@ class TextRules:
     def values(self) -> tuple[numbers.Values, numbers.Values]:
         """For the numbers that a source must keep, and those that an output has."""
         source, target = (one or numbers.ANY_NOTATION for one in self._notations)
-        return numbers.Values(source, self._loose), numbers.Values(target)
+        return numbers.Values(source, self.loose), numbers.Values(target)
 
     @cached_property
     def misplaced(self) -> Pass:
@@ -147,7 +147,7 @@ class TextRules:
         return list(map(numbers.Notation.of, self._languages, self.conventions.decimals))
 
     @cached_property
-    def _loose(self) -> Rule:
+    def loose(self) -> Rule:
         return numbers.loose_numbers(self.conventions.loose)
 
 

@@ -13,6 +13,7 @@ from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.characters import STOPS
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions, completed
+from keras_s2s.text.masking import Pass
 from keras_s2s.text.rules import TextRules
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augment.made_up import MadeUp
@@ -50,6 +51,7 @@ class Augmenter:
         self.rules = TextRules(
             completed(conventions, tokenizer.all_pieces), tokenizer.stand_ins, max_tokens=1
         )
+        self.loose = Pass(self.rules.loose)
         self.links = WordLinks(sample, tokenizer)
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
         self.pieces = tokenizer.all_pieces
@@ -81,6 +83,9 @@ class _Changes:
 
     def to_words(self, source: str, target: str) -> tuple[str, str]:
         corpus, draw = self._corpus, self._random.random()
+        # Any other number there would teach the model to copy the 8 of "8 p.m.".
+        if _DIGIT.search(source) and corpus.loose.compiled[0].search(source):
+            return source, target
         if corpus.has_marks and corpus.rules.has_signs(source) and self._chance(_OWN_SPANS):
             changed = with_stand_ins(Pair(source, target), corpus.rules, self._random)
             if changed.source != source:
