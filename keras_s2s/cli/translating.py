@@ -77,8 +77,9 @@ def translate(
     }
     if is_catalogue and (flag := next((flag for flag, given in for_lines.items() if flag and given), None)):
         raise UserError(f"{flag} is for lines of text, and {source} is a PO file")
+    in_place = bool(is_catalogue and source and output and source.resolve() == output.resolve())
     summary = WarningSummary()
-    with opened(output) as out:
+    with opened(output, updates=in_place) as out:
         translator = load()
         read = functools.partial(read_lines, max_line_bytes=translator.limits.max_line_bytes)
         languages = translator.info.source_lang, translator.info.target_lang

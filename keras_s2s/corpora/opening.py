@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Callable
 
-from keras_s2s.corpora.base import Corpus, ReadOptions
+from keras_s2s.corpora.base import Corpus, Location, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.files.lines import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
-from keras_s2s.corpora.formats.catalogue import CatalogueCorpus, is_mo, is_po
+from keras_s2s.corpora.formats.catalogue import Catalogue, CatalogueCorpus, is_mo, is_po
 from keras_s2s.corpora.formats.record_files import JsonLinesCorpus, ParquetCorpus
 from keras_s2s.corpora.formats.tmx import TmxCorpus
 from keras_s2s.corpora.formats.two_files import AlignedCorpus, KeyedJsonCorpus, are_keyed_json
@@ -18,7 +18,10 @@ from keras_s2s.corpora.tables.workbook import open_workbook
 from keras_s2s.errors import UserError
 
 _XML_START = re.compile(r"<(\?xml\s|!DOCTYPE\s+tmx|tmx[\s>])")
-_XLIFF_START = re.compile(r"(?s)(?>\s*(?:<!--.*?-->|<[?!][^>]*>|\]\s*>))*+\s*<(\w+:)?xliff[\s>/]")
+_BEFORE_ROOT = r"(?s)(?>\s*(?:<!--.*?-->|<[?!][^>]*>|\]\s*>))*+\s*<(\w+:)?"
+_XLIFF_START = re.compile(rf"{_BEFORE_ROOT}xliff[\s>/]")
+# TS is Qt's catalogue.
+_TRANSLATORS_XML = re.compile(rf"{_BEFORE_ROOT}(xliff|tmx|TS)[\s>]")
 _JSON_START = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"')
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
@@ -69,6 +72,20 @@ def reader_for(file: CorpusFile) -> Callable[[CorpusFile], Corpus]:
     if file.suffix == ".tmx" or _XML_START.match(start):
         return TmxCorpus
     return JsonLinesCorpus if file.suffix in _JSON_SUFFIXES or _starts_with_json(start) else TableCorpus
+
+
+def holds_translations(path: Location) -> bool:
+    """Whether a file is a catalogue or a translation memory with somebody's work in it, drafts included."""
+    file = CorpusFile(path, ReadOptions(encoding="latin-1"))  # which reads any bytes
+    try:
+        if not is_po(file):
+            return is_mo(file) or bool(_TRANSLATORS_XML.match(file.ascii_head))
+    except UserError:
+        return False
+    try:
+        return any(entry.obsolete or entry.translations for entry in Catalogue(file).entries)
+    except UserError:  # A slip of the hand must not cost the whole file.
+        return True
 
 
 def _start_of(file: CorpusFile) -> str:

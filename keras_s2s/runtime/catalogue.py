@@ -41,6 +41,9 @@ def translate_catalogue(
         >>> from pathlib import Path
         >>> _ = Path("app.po").write_text('msgid "the cat.\\\\n"\\nmsgstr ""\\n')
         >>> print(translate_catalogue(Translator.load("exports/a"), "app.po").content.decode(), end="")
+        msgid ""
+        msgstr "Content-Type: text/plain; charset=UTF-8\\n"
+        <BLANKLINE>
         #, fuzzy
         msgid "the cat.\\n"
         msgstr "le chat.\\n"

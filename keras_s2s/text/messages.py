@@ -14,8 +14,9 @@ from typing import NamedTuple
 _TAG = re.compile(r"⟦(\d+)⟧")
 # A command's option: -r, --host=NAME, --%s.
 _OPTION = r"""(?<![^\s'"`‘“(\[|])--?(?=[A-Za-z⟦])[\w⟦⟧-]++(?:=(?:[:,.=/]?[\w<>⟦⟧-])++|\[=[^\s\[\]]++\])?"""
+_FILE_FILTER = r"\(\*[^()]*+\)"  # (*.png *.jpg)
 # A unit or a variant stays with its directive, as in %dms and %pB.
-PROTECTED = re.compile(rf"{_OPTION}|{_TAG.pattern}(?:[A-Za-z]{{1,2}}(?![^\W\d_]))?")
+PROTECTED = re.compile(rf"{_OPTION}|{_FILE_FILTER}|{_TAG.pattern}(?:[A-Za-z]{{1,2}}(?![^\W\d_]))?")
 
 _SIZE = r"(?:\*(?:\d+\$)?|\d++)"
 _AFTER_FLAGS = rf"{_SIZE}?(?:\.{_SIZE}?)?(?:<PRI\w+>|(?:hh|ll|[hlLqjztZ])?[A-Za-z@])"
@@ -29,6 +30,18 @@ _CONTROLS = r"\x1b\[[\d;]*+[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]"
 _LONGEST_LABEL = 60
 # Inside a word only if that is capitalised, as max_size is a name. &amp; is a character.
 _MARK = re.compile(r"(?:(?<![\w/.$-])|(?<![^\s])[A-Z][a-z]*+)([_&~])(?=[^\W\d_])(?!\w+[;(]|[A-Z]{2})")
+# Before a word in lower case, the mark may start a name: in a whole sentence, or after words such as these.
+_NO_LABEL = re.compile(
+    r"(?i)\b(?:(?:re)?named?|called|(?:pre|suf)fix|append|cannot|could not|failed)\b.*[_&~]|\w\.\Z"
+)
+
+# ICU's plural and select, Java's choice, and Fluent's selector. Their branches differ between languages.
+_BRANCHES = re.compile(r"\{\s*[\w.]+\s*,\s*(?:plural|select|selectordinal|choice)\s*,|\{\s*\$[\w-]+\s*->")
+# GNOME and KDE ask for the translator's name in this way, and GTK for a language's settings.
+_QUESTION = re.compile(r"translator[-_ ]credits|Your (?:names|emails)|(?:default|calendar):\S+")
+_STRFTIME = re.compile(r"%[-_0^]?[EO]?([A-Za-z])(?![a-z])")
+_DATE_FIELD = r"(?:(?:yy|YY){1,2}|y|M{1,4}|[dD]{1,4}|E{1,4}|[hH]{1,2}|mm|ss|a|AP|ap|z{1,4})\b"
+_DATE_PATTERN = re.compile(rf"{_DATE_FIELD}(?:[ ,./:-]+{_DATE_FIELD})+")
 
 
 class _Syntax(NamedTuple):
@@ -41,7 +54,8 @@ class _Syntax(NamedTuple):
 _SYNTAXES = {
     kind: syntax
     for kinds, syntax in {
-        "c objc awk elisp librep perl javascript php tcl": _Syntax(_PRINTF, "%", True),
+        "c objc awk elisp librep javascript php tcl": _Syntax(_PRINTF, "%", True),
+        "perl": _Syntax(rf"%(?:\d++\$)?[-+ #0]*+(?:\*(?:\d++\$)?)?v{_AFTER_FLAGS}|{_PRINTF}", "%", True),
         "java-printf": _Syntax(rf"%%|%(?:\d++\$|<)?[-+ #0,(]*+(?:[tT][A-Za-z]|{_AFTER_FLAGS})", "%", True),
         "ruby": _Syntax(rf"%\{{\w+\}}|%<\w+>[-+ #0]*+{_AFTER_FLAGS}|{_PRINTF}", "%", True),
         "boost": _Syntax(rf"%\d++%|%\|[^|]*+\||{_PRINTF}", "%"),
@@ -57,8 +71,16 @@ _SYNTAXES = {
     for kind in kinds.split()
 }
 # Without a flag, "50% done" is more likely prose.
-_UNFLAGGED = _Syntax(rf"%%|(?<!\d)%(?:{_NAME})?[-+#0']*+{_AFTER_FLAGS}|{_NUMBERED}|\{{\}}", "")
-_TAKES_NEXT = re.compile(r"%(?![-+ #\d]*%|\|?\d+[$:]|\(\w.*\)|<(?!PRI)|[\[{]|(?:L?\d+|[%>}'m])\Z)|\{[:!}]|~")
+_UNFLAGGED = _Syntax(
+    rf"%%|(?<!\d)%(?:{_NAME}|<(?=[a-z]\b(?!>)))?(?:[-+#0']*+|,(?=[.\d]*+[df]\b)){_AFTER_FLAGS}|{_NUMBERED}"
+    r"|\{(?:[:!.\[](?:[^{}\s]|\{\})*+)?\}",
+    "",
+)
+_TAKES_NEXT = re.compile(
+    r"%(?![-+ #\d]*%|\|?\d+[$:]|\(\w.*\)|<(?!PRI)|[\[{]|(?:L?\d+|[%>}'m])\Z)|\{[:!}.\[]|~"
+)
+# One number cannot say which arguments these take: {:{}}, {[0]}, {.name}, {:.*}, Perl's %vd and Java's %<s.
+_BOUND_TO_PLACE = re.compile(r"\{(?:[.\[]|.*\{\}|.*\.\*)|%[^A-Za-z(<{]*v[\d.]*[A-Za-z]|%<[^>]+\Z")
 _SWITCH = re.compile(r"%[<>{}]\Z|\x1b")
 # Where gettext lets a singular leave out an argument of its plural.
 _LENIENT = {"c", "objc", "python-brace", "kde", "qt-plural", "php", "perl", "java", "csharp"}
@@ -87,6 +109,8 @@ class Message:
         if sorted(order) != list(range(len(self._directives))):
             return None
         directives = self._directives
+        if not _ascends(order) and any(map(_BOUND_TO_PLACE.match, directives)):
+            return None
         if not _ascends([index for index in order if self._takes_next(directives[index])]):
             if not self._can_number:
                 return None
@@ -136,10 +160,32 @@ def _ascends(numbers: list[int]) -> bool:
     return numbers == sorted(numbers)
 
 
+def needs_a_person(text: str) -> str | None:
+    """What a message is, if a translation of its words would be no right entry for it."""
+    if _BRANCHES.search(text):
+        return "a plural or a choice inside the message"
+    if _QUESTION.fullmatch(text):
+        return "a question to the translator"
+    return "a date format" if _is_date_format(text) else None
+
+
+def _is_date_format(text: str) -> bool:
+    """As in "%B %e at %H:%M" or "MMM d, yyyy". A message that only speaks of directives has more words."""
+    letters, words = _STRFTIME.findall(text), re.findall(r"[^\W\d_]{2,}", _STRFTIME.sub(" ", text))
+    is_strftime = (
+        {*letters} & {*"aAbBHIMyY"}
+        and not {*letters} & {*"sfiu"}
+        and len(words) < min(2 * len(letters) - 1, 4)
+    )
+    return bool(is_strftime or _DATE_PATTERN.fullmatch(text))
+
+
 def without_access_key(label: str) -> tuple[str, str]:
     """The label as it is shown, and its mark with the letter after it, if it has one."""
     match = _MARK.search(label) if len(label) <= _LONGEST_LABEL else None
     if not match or label.count(match[1]) > 1 or (match[0] != match[1] and label[match.end()].isupper()):
+        return label, ""
+    if match[0] == match[1] and label[match.end()].islower() and _NO_LABEL.search(label):
         return label, ""
     shown = label.replace(match[1], "")
     # A message that starts in lower case, such as "_exit failed", is no label.

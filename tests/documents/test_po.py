@@ -53,8 +53,8 @@ def fill(tmp_path):
 
 
 def assert_valid(content, folder):
-    command = ["msgfmt", "--check-format", "--use-fuzzy", "--output-file", folder / "a.mo", "-"]
-    checked = subprocess.run(command, input=content, capture_output=True)
+    command = ["msgfmt", "--check", "--use-fuzzy", "-"]
+    checked = subprocess.run(command, input=content, capture_output=True, cwd=folder)
     assert checked.returncode == 0, checked.stderr.decode(errors="replace")
 
 
@@ -115,7 +115,6 @@ def test_only_the_empty_entries_change(fill):
         ("UTF-8", "utf-8-sig", "\r\n", "utf-8"),
         ("UTF-8", "utf-16", "\n", "utf-8"),
         ("ISO-8859-1", "latin-1", "\n", "latin-1"),
-        ("CHARSET", "utf-8", "\n", "utf-8"),
     ],
 )
 def test_the_output_is_in_the_header_s_charset(fill, charset, saved_as, line_end, written_as):
@@ -191,10 +190,12 @@ def test_an_entry_that_cannot_be_valid_stays_empty_and_is_counted(fill, caplog):
 
 def test_a_warning_follows_the_translator_s_comments(fill):
     result = fill(
-        '# Mine.\n#: a.c:1\nmsgid "a 7"\nmsgstr ""\n', str.upper, {"number": "with a number changed"}
+        header() + '# Mine.\n#: a.c:1\nmsgid "a 7"\nmsgstr ""\n',
+        str.upper,
+        {"number": "with a number changed"},
     )
     comments = ["# Mine.", "# keras-s2s: number (with a number changed)", "#: a.c:1", "#, fuzzy"]
-    assert (result.content.decode().splitlines()[:4], result.doubtful) == (comments, 1)
+    assert (result.content.decode().splitlines()[-6:-2], result.doubtful) == (comments, 1)
 
 
 @pytest.mark.parametrize(
@@ -237,6 +238,7 @@ def test_gettext_s_own_catalogue_is_valid_when_filled_backwards(fill, tmp_path):
     if not compiled.exists():
         pytest.skip(f"{compiled} is not installed")
     catalogue = polib.pofile(subprocess.check_output(["msgunfmt", compiled], text=True))
+    catalogue.metadata["Plural-Forms"] = FRENCH
     catalogue[:] = [entry for entry in catalogue if "%" in entry.msgid and len(entry.msgid) < 80][:100]
     for entry in catalogue:
         entry.msgstr, entry.msgstr_plural = "", dict.fromkeys(entry.msgstr_plural, "")
@@ -244,3 +246,130 @@ def test_gettext_s_own_catalogue_is_valid_when_filled_backwards(fill, tmp_path):
     result = fill(str(catalogue), backwards)
     assert result.filled >= 99
     assert_valid(result.content, tmp_path)
+
+
+def entry(text, flag=None, context=None, msgstr=""):
+    return (
+        f"#, {flag}\n" * bool(flag)
+        + f'msgctxt "{context}"\n' * bool(context)
+        + f'msgid "{text}"\nmsgstr "{msgstr}"\n\n'
+    )
+
+
+def msgstrs(result):
+    return [one.msgstr for one in polib.pofile(result.content.decode())]
+
+
+@pytest.mark.parametrize(
+    ("cause", "texts"),
+    [
+        (
+            "a plural or a choice",
+            [
+                "{n, plural, one {# cat} other {# cats}}",
+                "Feed { who ,select, she{her} other{the}} cat.",
+                "{0,selectordinal, one{#st} other{#th}} cat",
+                "I see {0,choice,0#no cat|1<{0} cats}.",
+            ],
+        ),
+        ("a question", ["translator-credits", "translator_credits", "Your emails", "default:mm"]),
+        ("a date format", ["%a %-d %b", "%Y", "%m/%d/%y", "%B %e at %l:%M %p", "MMM d, yyyy", "hh:mm"]),
+    ],
+)
+def test_what_only_a_person_can_fill_stays_empty_and_is_counted(fill, caplog, cause, texts):
+    text = header() + "".join(map(entry, texts))
+    result = fill(text, str.upper)
+    assert (result.content, result.filled, len(result.left_empty)) == (text.encode(), 0, len(texts))
+    assert f"{len(texts)} stay empty: {cause}" in caplog.text
+
+
+def test_messages_that_only_resemble_those_are_filled(fill):
+    texts = ["%d of %d", "%s: %m", "%Y is a year", "50% more", "{0,number} cats", "a cat", "Your name"]
+    assert fill(header() + "".join(map(entry, texts))).filled == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "written"),
+    [
+        ("Cut && paste", "Cut\npaste", "CUT && PASTE"),
+        ("Cut && &paste", "Cut\npaste", "CUT && &PASTE"),
+        ("Select _all", "Select all", "SELECT _ALL"),
+        ("Rename it to _old", "Rename it to _old", "RENAME IT TO _OLD"),
+        ("Look in _build.", "Look in _build.", "LOOK IN _BUILD."),
+        ("Text;;Pictures", "Text\nPictures", "TEXT;;PICTURES"),
+        ("cat;dog;", "cat\ndog\n", "CAT;DOG;"),
+    ],
+)
+def test_a_label_s_signs_are_told_from_its_words(fill, text, read, written):
+    assert msgstrs(fill(entry(text), {read: read.upper()}.__getitem__)) == [written]
+
+
+def test_a_finished_translation_is_offered_in_another_context(fill):
+    done = (
+        plural("%d cat", "%d cats").replace('[0] ""', '[0] "%d matou"').replace('[1] ""', '[1] "%d matous"')
+    )
+    result = fill(
+        header("nplurals=2; plural=n != 1;")
+        + entry("the cat", context="tip")
+        + entry("the cat", msgstr="le matou")
+        + entry("a cat", "fuzzy", msgstr="un rat")
+        + entry("a cat", context="tip")
+        + done
+        + plural("%d cat", "%d cats").replace("msgid ", 'msgctxt "tip"\nmsgid ')
+    )
+    entries = polib.pofile(result.content.decode())
+    assert [one.msgstr for one in entries[:4]] == ["le matou", "le matou", "un rat", "un chat"]
+    assert entries[-1].msgstr_plural == {0: "%d matou", 1: "%d matous"}
+    assert (entries[0].fuzzy, entries[0].tcomment[:17], result.filled) == (True, "keras-s2s: reused", 3)
+
+
+@needs_gettext
+@pytest.mark.parametrize(
+    "written",
+    [
+        'domain "zoo"\nmsgid "the cat"\nmsgstr ""\n',
+        'msgid "the " "cat"\nmsgstr "" ""\n',
+        'msgid"the cat" msgstr"" # a "remark"\n',
+        'msgid\n"the cat"\nmsgstr\n""\n',
+        '#= fuzzy\nmsgid "the cat"\nmsgstr ""\n',
+    ],
+)
+def test_every_spelling_that_gettext_reads_is_filled(fill, tmp_path, written):
+    content = fill(header() + written).content
+    assert_valid(content, tmp_path)
+    assert re.search(rb'(?s)\n#, fuzzy\nmsgid.*\nmsgstr "le chat"\n', content)
+    assert (b"remark" in content) == ("remark" in written)
+
+
+@needs_gettext
+def test_escaped_bytes_keep_their_meaning_when_the_charset_changes(fill):
+    text = header(charset="ISO-8859-1") + entry(r"caf\351 \\351", msgstr=r"th\xe9\n") + entry("a")
+    content = fill(text, lambda _: "λ").content
+    plain = subprocess.check_output(["msgcat", "-"], input=content).decode()
+    assert r'msgid "café \\351"' + "\n" + r'msgstr "thé\n"' in plain
+
+
+@needs_gettext
+@pytest.mark.parametrize("start", ["", header("nplurals=INTEGER; plural=EXPRESSION;", "CHARSET", "")])
+def test_a_template_s_header_gains_what_gettext_needs(fill, tmp_path, start):
+    content = fill(start + entry("summer") + plural("%d cat", "%d cats")).content
+    assert_valid(content, tmp_path)
+    assert "été" in subprocess.check_output(["msgunfmt", tmp_path / "messages.mo"]).decode()
+
+
+@pytest.mark.parametrize(
+    ("flag", "text"),
+    [
+        ("python-brace-format", "{:{}} of {}"),
+        ("python-brace-format", "{[0]} of {}"),
+        ("python-brace-format", "{.name} of {.size}"),
+        ("perl-format", "%vd of %s"),
+        ("perl-format", "%*vd of %s"),
+        ("java-printf-format", "%s or %<s"),
+        (None, "{:>{}} of {}"),
+        (None, "%,d of %s"),
+    ],
+)
+def test_directives_that_cannot_be_numbered_keep_their_order(fill, flag, text):
+    assert msgstrs(fill(entry(text, flag), backwards)) == [""]
+    assert msgstrs(fill(entry(text, flag), backwards, retry=scripted(str))) == [text]

@@ -22,11 +22,14 @@ from keras_s2s.text.languages import language_of_code, usual_plural_rule
 from keras_s2s.text.messages import Message
 
 CHARSET = re.compile(r"(?i)(content-type:[^\n]{0,60}?charset=)([\w.-]+)")
-_PO_START = re.compile(r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid)[ \t]+"')
+_PO_START = re.compile(r'(?:\s*+#.*+)*+\s*+(?:domain\s*"[^"\n]*"(?:\s*+#.*+)*+\s*+)?(?:msgctxt|msgid)\s*"')
 _PLURAL_RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 # A line without a colon goes on with the field above it.
 _HEADER_FIELD = re.compile(r"(?m)^([^:\n]*):(.*(?:\n[^:\n]*$)*)")
-_STRING = re.compile(r'(?:(msg\w+)\s*(\[\d\])?\s*)?"((?:[^"\\]|\\.)*+)"')
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+# Gettext lets any number of keywords, each with its strings, and then a comment share a line.
+_ON_ONE_LINE = re.compile(rf'#.*|[^"#]*+(?:{_STRING.pattern}\s*+)+|.+')
+_STATEMENT = re.compile(rf"(?:(msg\w+|domain)\s*(?:\[\s*(\d)\s*\])?)?(?:\s*{_STRING.pattern})*+")
 # Each keyword, after one that it may follow.
 _IN_ORDER = re.compile(
     r"msgstr\S* (msgctxt|msgid)|msgctxt msgid|msgid msgid_plural|msgid\w* msgstr(\[\d\])?|(msgstr\[\d\] ?){2}"
@@ -54,34 +57,62 @@ class CatalogueEntry(NamedTuple):
     def text(self, keyword: str) -> str:
         return "".join(self.strings.get(keyword, {}).values())
 
+    @property
+    def translations(self) -> dict[str, str]:
+        """Each msgstr that is not empty, by its keyword."""
+        return {key: text for key in self.strings if key.startswith("msgstr") and (text := self.text(key))}
+
+    @property
+    def start(self) -> int:
+        return min(map(min, self.strings.values()))
+
 
 class Catalogue:
-    """A PO or MO file, parsed. `lines` is a PO file as it was written."""
+    """A PO or MO file, parsed.
+
+    `lines` is a PO file as it was written, but with one keyword a line. `line_numbers` are the file's own.
+    """
 
     def __init__(self, file: CorpusFile) -> None:
         self._file = file
         self.lines: list[str] = []
+        self.line_numbers: list[int] = []
         self.charset = "utf-8"
         self.system_dependent = 0  # messages with a macro such as <PRIu64>, which an MO file keeps apart
         entries = self._read_mo() if is_mo(file) else self._read_po()
         self.entries = [entry for entry in entries if entry.obsolete or entry.text("msgid")]
         headers = (one for one in entries if not (one.obsolete or one.text("msgid") or one.text("msgctxt")))
-        fields = _HEADER_FIELD.findall(next((header.text("msgstr") for header in headers), ""))
+        self.header_entry = next(headers, None)
+        fields = _HEADER_FIELD.findall(self.header_entry.text("msgstr") if self.header_entry else "")
         self.header = {key.strip().lower(): value.strip() for key, value in fields}
         self.language: str | None = re.split("[@.]", self.header.get("language", ""))[0] or None
         for entry in self.entries:
             file.check_length(f"{file.name}: a message is", *map(entry.text, entry.strings))
 
+    def missing_plural_rule(self, language: str | None) -> str | None:
+        """The language's usual rule, unless the header has one."""
+        is_declared = _PLURAL_RULE.search(self.header.get("plural-forms", ""))
+        return None if is_declared else usual_plural_rule(self.language or language or "en")
+
     def plural_forms(self, language: str | None) -> list[list[int]]:
         """For each form, the numbers below 1,000 that take it: by the header, or else by the language."""
-        declared = _PLURAL_RULE.search(self.header.get("plural-forms", ""))
-        rule = declared or _PLURAL_RULE.search(usual_plural_rule(self.language or language or "en"))
+        rule = _PLURAL_RULE.search(self.missing_plural_rule(language) or self.header["plural-forms"])
         assert rule
         try:
             forms = [*map(gettext.c2py(rule[2].strip()), range(1000))]
         except (ValueError, ArithmeticError) as error:
             raise UserError(f"{self._file.name}: its header's Plural-Forms is not valid: {error}") from None
         return [[number for number, form in enumerate(forms) if form == one] for one in range(int(rule[1]))]
+
+    def for_utf8(self, line: str) -> str:
+        """An escape such as \\351 spells a byte of the file's own encoding, which UTF-8 would misread."""
+
+        def respelt(escape: re.Match[str]) -> str:
+            text = _character(escape, self._escapes_in)
+            return escape[0] if text.isascii() else "".join(f"\\{byte:03o}" for byte in text.encode())
+
+        is_remark = re.match(r"\s*#(?![~|])", line)
+        return line if is_remark or self._escapes_in == "utf-8" else _ESCAPE.sub(respelt, line)
 
     def _encoding(self, start: str) -> str:
         """Sets `charset` as well. A template says CHARSET, and ASCII is often left in a file that is not."""
@@ -93,22 +124,30 @@ class Catalogue:
     def _read_po(self) -> list[CatalogueEntry]:
         file, encoding = self._file, self._encoding(self._file.ascii_head)
         pieces = file.limited(file.text(encoding=encoding))
-        self.lines = list(split_lines(pieces, file.name, file.options.max_line_bytes))
+        self._escapes_in = encoding or "utf-8"
+        for number, line in enumerate(split_lines(pieces, file.name, file.options.max_line_bytes), 1):
+            statements = [match[0] for match in _ON_ONE_LINE.finditer(line)] or [line]
+            self.lines += statements
+            self.line_numbers += [number] * len(statements)
         entries: list[CatalogueEntry] = []
         flags: list[str] = []
         keyword, parts = "msgstr", None  # as after a whole entry
         for index, line in enumerate(line.strip().lstrip("\ufeff") for line in self.lines):
-            if line.startswith("#,"):
+            if line.startswith(("#,", "#=")):
                 flags += map(str.strip, line[2:].split(","))
             elif re.match(r"#~\s*msgid\b", line):
                 entries.append(CatalogueEntry({}, flags, obsolete=True))
                 flags = []
             if not line or line.startswith("#"):
                 continue
-            if not (string := _STRING.fullmatch(line)):
-                raise file.error(index + 1, "neither a comment nor a string in quotation marks, as PO has")
-            if string[1]:
-                previous, keyword = keyword, string[1] + (string[2] or "")
+            number = self.line_numbers[index]
+            if not (statement := _STATEMENT.fullmatch(line)):
+                raise file.error(number, "neither a comment nor a string in quotation marks, as PO has")
+            if statement[1] == "domain":
+                parts = None
+                continue
+            if statement[1]:
+                previous, keyword = keyword, statement[1] + (f"[{statement[2]}]" if statement[2] else "")
                 if previous.startswith("msgstr") and not keyword.startswith("msgstr"):
                     entries.append(entry := CatalogueEntry({}, flags))
                     flags = []
@@ -118,10 +157,10 @@ class Catalogue:
                     else None
                 )
             if parts is None:
-                raise file.error(index + 1, "this is out of place in a PO file")
-            parts[index] = _unescaped(string[3], encoding or "utf-8")
+                raise file.error(number, "this is out of place in a PO file")
+            parts[index] = "".join(_unescaped(string, self._escapes_in) for string in _STRING.findall(line))
         if not keyword.startswith("msgstr"):
-            raise file.error(len(self.lines), "the last entry has no msgstr; the file is cut short")
+            raise file.error(self.line_numbers[-1], "the last entry has no msgstr; the file is cut short")
         return entries
 
     def _read_mo(self) -> list[CatalogueEntry]:
@@ -149,12 +188,13 @@ class Catalogue:
 
 
 def _unescaped(string: str, encoding: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        spelt = re.sub(r"x(\w)(?!\w)", r"x0\1", escape[0]).encode().decode("unicode_escape")
-        # Octal and hexadecimal escapes spell bytes.
-        return spelt if escape[1] else spelt.encode("latin-1", "replace").decode(encoding, "replace")
+    return _ODD_LINE_END.sub(" ", _ESCAPE.sub(lambda escape: _character(escape, encoding), string))
 
-    return _ODD_LINE_END.sub(" ", _ESCAPE.sub(character, string))
+
+def _character(escape: re.Match[str], encoding: str) -> str:
+    spelt = re.sub(r"x(\w)(?!\w)", r"x0\1", escape[0]).encode().decode("unicode_escape")
+    # Octal and hexadecimal escapes spell bytes.
+    return spelt if escape[1] else spelt.encode("latin-1", "replace").decode(encoding, "replace")
 
 
 def _compiled_entry(original: str, translation: str) -> CatalogueEntry:
@@ -198,8 +238,7 @@ class CatalogueCorpus(BilingualCorpus):
         singular, plural = (Message(msgid, entry.flags) for msgid in msgids)
         fits = max(forms[one], default=0) <= 1 or singular.has_arguments_of(plural, or_fewer=False)
         pairs = [(msgids[0], entry.text(f"msgstr[{one}]")), (msgids[1], entry.text(f"msgstr[{many}]"))]
-        is_translated = any(entry.text(keyword) for keyword in entry.strings if "[" in keyword)
-        return pairs if fits and is_translated else pairs[1:]
+        return pairs if fits and entry.translations else pairs[1:]
 
     @cached_property
     def _forms(self) -> list[list[int]]:
