@@ -57,7 +57,7 @@ LEXICON = Conventions(source="letters", target="letters", alphabet="acdeghinorst
 @cache
 def tokenizer(marks=True):
     texts = [" ".join(WORDS), " ".join(WORDS).title(), ENGLISH.alphabet, CHINESE.alphabet]
-    return learn_tokenizer(texts * 20, "bpe", 520, marks=marks)
+    return learn_tokenizer(texts * 20, "bpe", 600, marks=marks)
 
 
 class Scripted:
@@ -72,6 +72,7 @@ class Scripted:
         )
         self.tables = np.tile(np.arange(self.tokenizer.size), (beam, 1))
         for table, changes in zip(self.tables, swaps, strict=True):
+            assert all(map(self.tokenizer.has_piece, filter(None, [*changes, *changes.values()])))
             table[self.tokenizer.ids(changes)] = [
                 self.tokenizer.ids([new])[0] if new else 0 for new in changes.values()
             ]

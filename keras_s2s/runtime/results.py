@@ -67,7 +67,7 @@ class Sentence:
     source: str
     text: str
     start: int  # where `text` stands in the whole translation, in characters
-    confidence: float  # from 0 to 1: the geometric mean of its tokens' probabilities
+    confidence: float  # from 0 to 1: about the geometric mean of its tokens' probabilities
     warnings: list[str]
 
 

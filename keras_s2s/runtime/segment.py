@@ -12,6 +12,7 @@ from keras_s2s.text import marks
 from keras_s2s.text.masking import Masked
 from keras_s2s.text.repeats import repeats_itself
 from keras_s2s.text.rules import ADDED_STOPS, NEEDS_A_SPACE, TextRules
+from keras_s2s.text.warnings import confidence_divisor
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.terms import capitalised, count_term, encode_terms
 
@@ -153,7 +154,7 @@ class Segment:
 
     def finish(self, chosen: list[Hypothesis]) -> Searched:
         best = chosen[0]
-        confidence = math.exp(best.log_prob / (len(best.ids) + 1))
+        confidence = math.exp(best.log_prob / confidence_divisor(len(best.ids) + 1))
         flags = {
             "cut": self.is_cut,
             "limit": best.truncated,

@@ -60,7 +60,8 @@ class Alphabet:
         # With their punctuation, which no space parts from a word either.
         self.unspaced = self._where(is_unspaced)
         self.unspaced_letters = self._where(lambda one: _is_letter(one) and is_unspaced(one))
-        self.units = self._where(lambda one: unicodedata.category(one) == "Sc" or one in "%‰°")
+        self.currencies = self._where(lambda one: unicodedata.category(one) == "Sc")
+        self.units = self.currencies + self._where("%‰°".__contains__)
         # What joins the parts of a word in some languages, as in Catalan "col·legi".
         self.joiners = self._where(lambda one: one in "-'’–‐‑·־׳״\u200d")
 

@@ -53,7 +53,7 @@ class Conventions:
     # How the targets open and close a quotation.
     quotes: tuple[str, ...] = ()
     # A sentence with less confidence gets the warning "unsure". Validation sets it.
-    unsure_below: float = 0.5
+    unsure_below: float = 0.6
 
     @property
     def task(self) -> Task:

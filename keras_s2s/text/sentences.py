@@ -20,7 +20,8 @@ from keras_s2s.text.masking import Mask, Pass, Rule, any_of
 
 # A corpus adds its own.
 _ABBREVIATIONS = """Mr Mrs Ms Messrs Dr Prof St Mt Jr Sr Sra Gen Gov Sen Rep Rev Capt Col Lt Sgt Hon Mme
-Mlle MM Hr Fr Nr Inc Ltd Corp Co Fig fig Ph.D vs cf ca al etc approx incl dept bzw ggf evtl usw vgl sog"""
+Mlle MM Hr Fr Nr Inc Ltd Corp Co Fig fig Ph.D vs cf ca al etc approx incl dept bzw ggf evtl usw vgl sog
+min max ref lbs vol est sec ver ext tel esp resp excl avg misc"""
 # These write "3." for "3rd".
 _WITH_DOTTED_ORDINALS = {*"cs da de et fi hr hu is lv nb nn no pl sk sl sr tr".split()}  # noqa: SIM905
 _LONGEST_PART, _LONGEST_WORD = 200, 50
@@ -52,8 +53,8 @@ def boundaries(
             _GAP,
             ahead=rf"{_OPENERS}[^\s{lower}{BREAKS}{STOPS}{PAUSES}{OPENING}{CLOSING}{OPEN}]",
         ),
-        # People also start sentences in lower case. A short word may be an abbreviation that nobody listed.
-        Rule(rf"[{lower}]{{4}}\.|[?!]", _GAP, ahead=f"[{lower}]"),
+        # People also start sentences in lower case. A shorter word may be an abbreviation that nobody listed.
+        Rule(rf"[{lower}]{{3}}\.|[?!]", _GAP, ahead=f"[{lower}]"),
         needs=rf"[{STOPS}](?=[\s\S])",
     )
 

@@ -13,9 +13,11 @@ from keras_s2s.errors import UserError, named
 from keras_s2s.text import marks
 from keras_s2s.text.characters import (
     CLOSING,
+    CLOSING_QUOTES,
     IN_WORD,
     INVISIBLE,
     OPENING,
+    OPENING_QUOTES,
     PAUSES,
     PUNCTUATION,
     STOPS,
@@ -69,6 +71,7 @@ def _as(mark: str, *patterns: str) -> list[Rule]:
 # A corpus whose targets rewrite one of these kinds leaves it to the model.
 KINDS = {
     "code": [
+        *_as(WORD, r"`[^`'\s]+'(?![\w`'\])])"),  # as GNU programs quote
         *_as(WORD, r"```[^`]+```|``[^`\n]+``|`[^`\n]+`"),
         *(
             Rule(Mask(f"(?i:{_from_to(f'<{name}', f'</{name}>')})", WORD))
@@ -77,9 +80,10 @@ KINDS = {
     ],
     "tag": [
         *_as(CUT, _from_to("<!--", "-->"), r"<[!?][^<>]*>", r"\{%[^{}]*%\}"),
-        *_as(ASIDE, r"\[(?:\^[\w-]+|[1-9]\d{0,2})\](?![(\[])"),
+        *_as(ASIDE, r"(?<!\])\[(?:\^[\w-]+|[1-9]\d{0,2})\](?![(\[])"),
         *_as(BREAK, f"<(?i:[bh]r){_REST}"),
         *_as(WORD, f"<(?i:img|input){_REST}", rf"<{_NAME}(?:\s{_ATTRIBUTE}*)?/>", r"<<\w[\w ]*>>"),
+        Rule(Mask(r"<\w+(?: [a-z]+){2,}>", WORD), warning="untranslated"),  # It may be words in brackets.
         *_as(KEEP, f"<xliff:g{_REST}"),
         Rule(Mask(f"<{_NAME}(?=\\s){_ATTRIBUTE}*?{_NOT_TO_TRANSLATE}", KEEP), Mask(_REST, WORD)),
         *_as(BLOCK_OPEN, f"<{_BLOCKS}{_REST}"),
@@ -108,6 +112,9 @@ KINDS = {
         Rule(Mask(r"\$\d", WORD), ahead=r"(?![\w.,])|[.,](?!\d)"),
         *_as(WORD, r"%<\w+>[-+#\d.]*[a-z]"),
         *_as(WORD, rf"(?<!\d)%(?:\d+\$|\(\w+\))?[-+#0]?[\d*]{{0,3}}(?:\.\d)?l?[sSdiuf@](?!{_W})"),
+        Rule(
+            f"(?<!{_W})[{OPENING_QUOTES}'‘]", Mask(r"[()\[\],.:;!?]", WORD), ahead=f"[{CLOSING_QUOTES}'’]"
+        ),  # "("
         # A call or a setting whose value has spaces.
         *_as(WORD, rf"""(?:[$%]|(?<![\w$%])[$%]?{_W}+)(?:\([^()\s]+ [^()\n]*\)|="[^"\n]*")"""),
     ],
@@ -218,7 +225,9 @@ class Runs:
         word = rf"{dotted}|{letter}+(?:\({lower}{{1,3}}\))?|{letter}{{3,}}{WORD}|{WORD}{letter}{{4,}}"
         # The model is not trusted to copy a longer number, or a 0 before one.
         whole = f"(?:0|(?!0){digit}{{1,4}})(?:[:.]{digit}{{2}})?"
-        number = f"[{known.units}]?{whole}(?:[{known.units}]|{dotted}|{lower}{{1,3}})?"  # $5, 17:45, 19th
+        number = (
+            f"[{known.currencies}]?{whole}(?:[{known.units}]|{dotted}|{lower}{{1,3}})?"  # $5, 17:45, 19th
+        )
         joiner = rf"(?:[{known.joiners}]|--|\.\.\.)"
         # So "mid-1990s" and "{name}'s" are prose, and "COVID-19" and "2024-03-18" are not.
         more = f"{joiner}(?:{word})|(?<![{known.upper}{known.digits}{WORD}]){joiner}(?:{number}|{WORD})"
@@ -237,6 +246,7 @@ class Runs:
         return [
             Rule(self.start + self.opening, Mask(formula, MACHINE), ahead=self.end),
             Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[→←⇒·•])(?!\S)", CUT)),
+            Rule(Mask(r"(?<=\S) {3,}(?=\S)", BREAK)),  # between columns
         ]
 
     def _spans(self) -> list[Rule]:

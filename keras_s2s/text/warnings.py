@@ -13,3 +13,11 @@ WARNINGS = {
     "too_long": "too long to translate",  # only from an export's graph, which cannot refuse
 }
 WARNING_BITS = {code: 1 << place for place, code in enumerate(WARNINGS)}
+
+
+def confidence_divisor(tokens: int) -> float:
+    """A translation's confidence is exp(log_prob / this), for so many tokens with END.
+
+    It is a little more than their number, as a doubtful word spoils a short sentence more than a long one.
+    """
+    return tokens**1.1

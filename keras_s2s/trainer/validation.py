@@ -14,6 +14,7 @@ from keras_s2s.errors import UserError
 from keras_s2s.evaluation.metrics import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
+from keras_s2s.text.warnings import confidence_divisor
 from keras_s2s.trainer.data.batching import batch_of
 from keras_s2s.trainer.loss import token_losses
 from keras_s2s.trainer.planning.plan import Plan
@@ -61,7 +62,8 @@ class Validator:
             losses.append(self._loss(*batch[:3]))
             found = self._search(batch.source_ids)
             outputs += self._tokenizer.decode(found.target_ids[:, 0].numpy())
-            confidences += np.exp(found.scores[:, 0]).tolist()
+            divisors = map(confidence_divisor, np.count_nonzero(found.target_ids[:, 0], 1) + 1)
+            confidences += np.exp(found.log_probs[:, 0].numpy() / [*divisors]).tolist()
         loss = math.fsum(map(float, losses)) / tokens
         sources, references = map(list, zip(*(pair for _, _, pair in rows), strict=True))
         self._judged[corpus] = np.array(

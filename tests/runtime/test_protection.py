@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from keras_s2s.runtime.drafts import Draft, Hidden
 
 from keras_s2s import Translator, UserError
 from keras_s2s.runtime import Limits
-from keras_s2s.runtime.results import Hypothesis
 from keras_s2s.text import marks
+from tests.scripted import ENGLISH, LEXICON, scripted, shown
 
 SPANS = ["%s", "%1$d", "{name}", "{{user}}", "https://example.org/a?b=1", "ana@example.org", "`ls`", "👍🏽"]
 
@@ -91,23 +90,12 @@ def test_a_plain_sentence_is_searched_as_it_is_without_protection(any_model, uns
     assert any_model.translate(sources) == any_model.translate(sources, protect=False)
 
 
-def test_an_output_that_repeats_itself_gives_way_to_the_next_in_the_beam(
-    onnx_translator, released_translator
-):
-    [text] = onnx_translator.prepare(["the cat sees a dog."])
-    [sentence] = text.segments
-    assert sentence.avoids("le chat voit le chat voit.") and not sentence.avoids("le chat voit un chien.")
-
-    def found(avoids):
-        return onnx_translator.search([sentence._replace(avoids=avoids)], text.options)[0].hypotheses[0].text
-
-    first, second = onnx_translator.translate_detailed([text.line.text], n_best=2)[0].hypotheses
-    assert (found(first.text.__eq__), found(bool)) == (second.text, first.text)
-    assert (
-        not onnx_translator.prepare(["the big big cat."])[0].segments[0].avoids("le chat voit le chat voit.")
-    )
-    for model, options in [(onnx_translator, {"protect": False}), (released_translator, {})]:
-        assert model.prepare(["the cat."], **options)[0].segments[0].avoids is None
+def test_an_output_that_repeats_itself_gives_way_to_the_next_in_the_beam():
+    translator = scripted(swaps=[{"▁cat": "▁the", "▁dog": "▁we"}, {}])
+    texts = ["the cat is red.", "a cat is red.", "the red red car.", "we dog"]
+    assert translator.translate(texts) == ["the cat is red.", "a the is red.", "the red red car.", "we we"]
+    [unprotected] = translator.translate_detailed(texts[:1], protect=False)
+    assert (unprotected.text, unprotected.warnings) == ("the the is red.", ["repeats"])
 
 
 def test_a_pattern_protects_more_and_false_protects_nothing(onnx_translator):
@@ -128,14 +116,14 @@ def test_a_span_keeps_its_case_in_a_text_of_capitals(onnx_translator):
 
 
 def test_each_sentence_gets_the_line_s_language_tag(released_translator):
-    [text] = released_translator.prepare([">>fr<< the cat. A dog."])
+    [text] = released_translator.prepare([">>fr<< the cat. a dog."])
     sources = released_translator.tokenizer.decode(segment.source for segment in text.segments)
-    assert sources == [">>fr<< the cat.", ">>fr<< A dog."]
+    assert sources == [">>fr<< the cat.", ">>fr<< a dog."]
 
 
 def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, released_translator, caplog):
     short = Translator.load(onnx_model, limits=Limits(max_tokens=3))
-    assert [one.warnings for one in short.translate_detailed(["a cat.", "the cat sees a dog."])] == [
+    assert [one.warnings for one in short.translate_detailed(["a cat.", "the cat sees a dog."], split=False)] == [
         [],
         ["cut"],
     ]
@@ -146,7 +134,7 @@ def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, rel
     [lost] = released_translator.translate_detailed(["the cat sees 4711."], protect=False)
     assert "number" in lost.warnings
 
-    short.translate(["a cat.", *["the cat sees a dog."] * 5])
+    short.translate(["a cat.", *["the cat sees a dog."] * 5], split=False)
     [summary] = caplog.messages
     assert summary.startswith("check 5 of 6 lines: 5 cut at the token limit")
     assert summary.endswith("(lines 2, 3, 4, ...)")
@@ -157,30 +145,16 @@ def test_a_term_that_the_model_leaves_out_is_forced_in_with_a_warning(onnx_trans
     assert (found.text, found.warnings) == ("le Ω猫ж voit un chien.", ["forced"])
 
 
-def test_a_name_in_tags_must_be_in_the_output_or_gets_a_stand_in(onnx_translator):
-    masked, tags = f"{marks.OPEN}Tom{marks.CLOSE} sees Tom.", [Hidden("<b>"), Hidden("</b>")]
-    draft = Draft(onnx_translator.tokenizer, masked, tags, False, False, ["Tom"])
-    assert draft.accepts("Tom voit.") and not draft.accepts("il voit.")
-    assert draft.strict().text == f"{marks.SLOTS[0]} sees Tom."
-    assert draft.strict().stand_ins == [(marks.SLOTS[0], "Tom")]
-
-
-@pytest.mark.parametrize("symbol", ["£", "→", "©", "\ue000"])
+@pytest.mark.parametrize("symbol", ["£", "§", "©", "\ue000"])
 def test_a_symbol_that_the_model_has_never_read_is_a_span(onnx_translator, symbol):
     [found] = onnx_translator.translate_detailed([f"▪ the {symbol} sees a dog."])
     assert (found.text, found.warnings) == (f"▪ le {symbol} voit un chien.", [])
 
 
-def test_a_forced_term_that_starts_the_output_takes_the_capital_of_the_source(onnx_translator):
-    def restored(source, output):
-        draft = Draft(onnx_translator.tokenizer, marks.TERM, [Hidden(source, "matou")], False, False).strict()
-        return draft.restored(Hypothesis(output + marks.SLOTS[0], 0, 0, False, []), []).text
-
-    assert [restored("Cat", ""), restored("cat", ""), restored("Cat", "le ")] == [
-        "Matou",
-        "matou",
-        "Le matou",
-    ]
+def test_a_term_that_starts_a_sentence_takes_its_capital_unless_it_has_one_inside():
+    glossary, forgetful = {"cat": "matou", "dog": "iPhone"}, scripted(swaps=[{"m": "", "P": ""}])
+    found = forgetful.translate(["Cat is here.", "cat is here.", "Dog is here."], glossary=glossary)
+    assert found == ["Matou is here.", "matou is here.", "iPhone is here."]
 
 
 @pytest.mark.parametrize("glossary", [{"cat": float("nan")}, ["en", "fr"], [("cat", "chat", "noun")]])
@@ -189,16 +163,46 @@ def test_an_entry_that_is_not_two_phrases_is_refused(onnx_translator, glossary):
         onnx_translator.translate(["the cat."], glossary=glossary)
 
 
-def test_a_number_must_be_in_the_output_as_often_as_in_the_source(onnx_translator):
-    draft = Draft(onnx_translator.tokenizer, "the 25 cats.", [], False, True)
-    outputs = ["les 25 chats.", "les chats.", "les 25 chats des 25 chats.", "les 25 chats, 1."]
-    assert [*map(draft.accepts, outputs)] == [True, False, False, True]
+def test_a_span_that_lands_against_a_word_gets_a_space_unless_it_touched_one():
+    translator = scripted(swaps=[{"▁": ""}])
+    assert translator.translate(["a %s.", "a file%s.", "a cat'%s."]) == ["a %s.", "a file%s.", "a cat'%s."]
 
 
-@pytest.mark.parametrize(
-    ("source", "output", "expected"),
-    [("a {}.", "un{}.", "un %s."), ("a {}.", "d'{}.", "d'%s."), ("a v{}.", "un v{}.", "un v%s.")],
-)
-def test_a_forced_span_is_not_joined_to_a_word_unless_it_was(onnx_translator, source, output, expected):
-    draft = Draft(onnx_translator.tokenizer, source.format(marks.WORD), [Hidden("%s")], False, True).strict()
-    assert draft.restored(Hypothesis(output.format(marks.SLOTS[0]), 0, 0, False, []), []).text == expected
+def test_an_export_whose_search_keeps_no_stand_ins_still_gives_each_span_once_and_tags_nested():
+    first, second = marks.SLOTS[:2]
+    careless = scripted(
+        swaps=[{second: first, marks.OPENERS[0]: marks.CLOSERS[0], marks.CLOSERS[0]: marks.OPENERS[0]}]
+    )
+    doubled, crossed = careless.translate_detailed(["a %s or %d.", "a <b>red</b> car."])
+    assert (doubled.text, doubled.warnings) == ("a %s or . %d", ["forced"])
+    assert (crossed.text, crossed.warnings) == ("a <b>red</b> car.", ["forced"])
+
+
+def test_a_model_without_stand_ins_translates_the_parts_between_spans():
+    translator = scripted(swaps=[{"▁sees": "."}], marks=False)
+    assert shown(translator, "the %s is <b>red</b>, we see.") == ["the", "is", "red", "we see."]
+    assert translator.translate(["it sees %s now"]) == ["it %s now"]
+
+
+def test_capitals_follow_the_target_language():
+    assert scripted(languages=("en", "tr")).translate(["IT IS IN"]) == ["IT İS İN"]
+
+
+def test_a_text_has_the_confidence_of_its_least_sure_sentence():
+    [found, empty] = scripted().translate_detailed(["- A cat.  A dog.", "---"])
+    sure, unsure = found.sentences
+    assert [(one.text, one.start, one.warnings) for one in found.sentences] == [
+        ("A cat.", 2, []),
+        ("A dog.", 10, ["unsure"]),
+    ]
+    assert (
+        found.confidence == unsure.confidence < ENGLISH.unsure_below < sure.confidence < empty.confidence == 1
+    )
+    assert (found.to_json()["confidence"], found.warnings) == (unsure.confidence, ["unsure"])
+
+
+def test_a_word_level_model_folds_case_takes_words_one_by_one_and_warns_of_what_it_never_saw():
+    translator = scripted(LEXICON, marks=False)
+    assert shown(translator, " CHAT  Chien ") == ["chat", "chien"]
+    found = translator.translate_detailed([" Chat chien ", "кот"])
+    assert (found[0].text, [one.warnings for one in found]) == ("chat chien", [[], ["unreadable"]])

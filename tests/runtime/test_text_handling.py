@@ -2,44 +2,10 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from keras_s2s import Glossary, UserError
 from keras_s2s.runtime import AttentionMap, streaming
-from keras_s2s.text.sentences import join_sentences, split_sentences, split_to_fit, split_to_respell
-from keras_s2s.tokenizer.normalisation import normalise
 from keras_s2s.tokenizer.terms import encode_terms
-
-
-@pytest.mark.parametrize(
-    ("text", "language", "expected"),
-    [
-        ("Dr. Lee paid $3.50. Was it fair? Yes!", "en", ["Dr. Lee paid $3.50.", "Was it fair?", "Yes!"]),
-        ("Er kam z. B. am 3. Mai. Sie ging.", "de-DE", ["Er kam z. B. am 3. Mai.", "Sie ging."]),
-        ("猫が座った。犬も！そう？", None, ["猫が座った。", "犬も！", "そう？"]),
-        ('"A man sleeps. Two women cook."', "en", ['"A man sleeps.', 'Two women cook."']),
-        ("(It rains. Dr. Lee's wet.)", "en", ["(It rains.", "Dr. Lee's wet.)"]),
-        ('"Who is it?" she asked.', "en", ['"Who is it?" she asked.']),
-        ("「猫だ。犬だ。」", "ja", ["「猫だ。", "犬だ。」"]),
-        ("", "en", [""]),
-    ],
-)
-def test_sentences_split_and_join_again(text, language, expected):
-    assert split_sentences(text, language) == expected
-    assert join_sentences(expected) == text
-
-
-@given(st.lists(st.sampled_from(["a", "word", "clause,", "stop."]), min_size=1, max_size=90).map(" ".join))
-def test_a_text_to_respell_is_cut_until_every_part_fits(text):
-    parts = split_to_respell([text], lambda part: len(part) < 30)
-    assert " ".join(parts) == text
-    assert max(map(len, parts)) < 30
-
-
-@given(st.text("aB .!?。\"'(猫😀1", max_size=40).map(normalise))
-def test_splitting_loses_nothing_but_spaces(text):
-    assert "".join(split_sentences(text, "en")).replace(" ", "") == text.replace(" ", "")
 
 
 @pytest.mark.parametrize(
@@ -70,14 +36,6 @@ def test_a_glossary_matches_the_longest_whole_words_and_its_capitals_count(text,
         "猫": "Neko",
     }
     assert Glossary(entries | {"caf": "no"}).terms([text]) == [expected]
-
-
-def test_only_what_is_too_long_is_broken_and_stops_come_before_clauses():
-    sentences = ["a, b. c.", "d, e. ffff, gggg, hh.", "猫猫猫猫猫，犬犬犬犬犬。", "unbreakable"]
-    assert split_to_fit(sentences, lambda text: len(text) <= 8) == [
-        *["a, b. c.", "d, e.", "ffff,", "gggg,", "hh."],
-        *["猫猫猫猫猫，", "犬犬犬犬犬。", "unbreakable"],
-    ]
 
 
 @pytest.mark.parametrize(

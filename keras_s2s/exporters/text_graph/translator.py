@@ -24,7 +24,7 @@ from keras_s2s.search.parts import IMPOSSIBLE
 from keras_s2s.text import marks
 from keras_s2s.text.masking import Mask, Pass, Rule
 from keras_s2s.text.rules import CARRIES_ITS_SPACE, TextRules
-from keras_s2s.text.warnings import WARNING_BITS
+from keras_s2s.text.warnings import WARNING_BITS, confidence_divisor
 from keras_s2s.tokenizer.normalisation import CONTROL, ODD_LINE_END
 from keras_s2s.tokenizer.pieces import Tokenizer
 
@@ -62,6 +62,7 @@ class GraphTranslator:
         self, graph: Graph, rules: TextRules, tokenizer: Tokenizer, pieces: Pieces, options: ExportOptions
     ) -> None:
         self._graph, self._rules, self._pieces = graph, rules, pieces
+        self._longest = (options.max_output_tokens or rules.max_tokens) + len(rules.stand_ins.all)
         self._beam, self._slots = options.beam_size, options.n_best
         task, self._split, self._protect = rules.conventions.task, options.split, options.protect
         self._own = [Pass(Rule(Mask(pattern, marks.WORD))) for pattern in options.patterns]
@@ -124,7 +125,10 @@ class GraphTranslator:
         restored, flags = self._restored(found_in, shown, has_spans, outputs, capitals)
         picks = self._chosen(restored, found.scores, flags)
         best = picks[found_in.starts.indices() * self._slots]  # [S]
-        confidence = (found.log_probs / (Rows(found.ids).lengths + 1).cast(np.float32)).exp()[best]
+        divisors = graph.tensor(
+            np.array([confidence_divisor(size + 1) for size in range(self._longest + 1)], np.float32)
+        )
+        confidence = (found.log_probs / divisors[Rows(found.ids).lengths]).exp()[best]
         warnings = {code: flag[best] for code, flag in flags.items()} | {
             "cut": sources.lengths > rules.max_tokens,
             "limit": found.truncated[best] > 0,
