@@ -97,7 +97,7 @@ class Prepared:
             masked.cover([(match.start, match.end, marks.TERM) for match in matches])
         if plan.split and has_signs:
             masked.apply(rules.sentences)
-        if plan.split and not rules.conventions.task.takes_items:
+        if rules.cuts_clauses(plan.split, self._protect and plan.options.n_best == 1):
             long = [(start, end) for start, end in stretches(masked) if self._is_long(masked.text[start:end])]
             masked.apply([rules.clauses] if long else [], long)
             has_signs |= bool(long)

@@ -107,6 +107,11 @@ class TextRules:
         """Only for the sentences that are too long."""
         return sentences.clauses(self.max_tokens)
 
+    def cuts_clauses(self, split: bool, protect: bool) -> bool:
+        """A model that respells loses its place in a long sentence, so protection alone asks for the cuts."""
+        task = self.conventions.task
+        return (split and not task.takes_items) or (protect and bool(task.longest_stretch))
+
     @cached_property
     def layout(self) -> list[Pass]:
         known, conventions = self.alphabet, self.conventions

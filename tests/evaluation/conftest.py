@@ -1,3 +1,4 @@
+import string
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.cli.main import run
 from keras_s2s.runtime import Translator
+from keras_s2s.text.conventions import Conventions
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
@@ -17,7 +19,9 @@ class Echo:
     """
 
     workers = 1
-    info = ModelInfo("onnx", Path("echo"), "en", "fr", 256, 5, 5, 1.0)
+    # It reads both cases, and leaves the notation of numbers alone.
+    conventions = Conventions(prose=True, rewritten=("number",), alphabet=f"{string.ascii_letters}é .,'!")
+    info = ModelInfo("onnx", Path("echo"), "en", "fr", 256, 5, 5, 1.0, conventions)
 
     def __init__(self, tokenizer):
         self.tokenizer, self.attention = tokenizer, 1.0

@@ -2,10 +2,11 @@ import json
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
-from keras_s2s import UserError
+from keras_s2s import Translator, UserError
 from keras_s2s.evaluation import evaluate, quality_by_length
 from keras_s2s.evaluation.metrics import choose_tokenizer
 
@@ -144,3 +145,10 @@ def test_default_bands_are_of_like_size_and_never_part_equal_lengths(echo):
     result = evaluate(echo, [("a", "a")] * 60)
     assert [band.pairs for band in quality_by_length(result, range(60))] == [20, 20, 20]
     assert [band.label for band in quality_by_length(result, [7] * 60)] == ["7"]
+
+
+def test_a_model_that_respells_is_scored_on_all_of_a_source_that_is_past_its_limit(echo):
+    text = "the cat sees a red car, " * 20 + "here."
+    respelling = replace(echo.info.conventions, copies=True)
+    echo.backend.info = echo.info._replace(conventions=respelling, max_tokens=64)
+    assert evaluate(Translator(echo.backend), [(text, text)]).outputs == [text]

@@ -64,10 +64,10 @@ class GraphTranslator:
         self._graph, self._rules, self._pieces = graph, rules, pieces
         self._longest = (options.max_output_tokens or rules.max_tokens) + len(rules.stand_ins.all)
         self._beam, self._slots = options.beam_size, options.n_best
-        task, self._split, self._protect = rules.conventions.task, options.split, options.protect
+        self._split, self._protect = options.split, options.protect
         self._own = [Pass(Rule(Mask(pattern, marks.WORD))) for pattern in options.patterns]
         self._first = [*self._own, *rules.spans * self._protect, *rules.sentences * self._split]
-        self._clauses = [rules.clauses] * (self._split and not task.takes_items)
+        self._clauses = [rules.clauses] * rules.cuts_clauses(self._split, self._protect)
         self._layout = rules.layout * self._protect
         tag = rules.language_tag if self._split or self._protect else None
         self._tag = (

@@ -41,6 +41,7 @@ MODELS = {
     ),
     "unspaced": (Scripted(CHINESE, SWAPS, languages=("zh", "en")), {}),
     "words": (Scripted(LEXICON, [{}, {"a": "e"}], marks=False), {"protect": False}),
+    "respelling": (Scripted(replace(ENGLISH, copies=True), SWAPS), {"split": False}),
     "as it stands": (Scripted(ENGLISH, SWAPS), {"protect": False, "split": False}),
 }
 THINGS = r"""%s {name} {{a}} ${HOME} https://a.org/x_(y)?z=1 a@b.org /etc/hosts C:\a\b `x` <code>a<b</code>
