@@ -13,7 +13,7 @@ from keras_s2s.tokenizer.normalisation import normalise
 Edit = tuple[int, int, str]
 
 _MARK = re.compile(f"[{marks.RANGE}]")
-_QUOTATION = re.compile(rf"(?<!{IN_WORD})(?<!=)([{OPENING_QUOTES}] ?)[^{QUOTES}]*?( ?[{CLOSING_QUOTES}])")
+_QUOTATION = re.compile(rf"(?<!{IN_WORD})(?<!=)([{OPENING_QUOTES}]\s?)[^{QUOTES}]*?(\s?[{CLOSING_QUOTES}])")
 _QUOTE = f"[{QUOTES}'‘’]"
 _AROUND = f"{QUOTES}'‘’ \xa0"
 
@@ -27,7 +27,12 @@ def with_stand_ins(pair: Pair, rules: TextRules, random: Random) -> Pair:
     random.shuffle(pairs)
     changes = _Changes(target)
     unclosed: list[tuple[int, int]] = []
-    for mark in _MARK.finditer(masked.text):
+
+    def turn(mark: re.Match[str]) -> int:
+        """The longest spans go first, or %1 would be found in %1$s. Tags keep their order."""
+        return -len(masked.written(*mark.span())) if mark[0] == marks.WORD else 0
+
+    for mark in sorted(_MARK.finditer(masked.text), key=turn):
         start, end = masked.bounds[mark.start()], masked.bounds[mark.end()]
         text = source[start:end]
         if mark[0] == marks.WORD and slots:
@@ -66,7 +71,10 @@ class _Changes:
             end = start + len(bare)
             edges = free[max(start - 1, 0) : start + 1], free[end - 1 : end + 1]
             if not any(len(edge) == 2 and all(map(is_word_character, edge)) for edge in edges):
-                before, after = re.search(f"{_QUOTE} ?$", free[:start]), re.match(f" ?{_QUOTE}", free[end:])
+                before, after = (
+                    re.search(rf"{_QUOTE}\s?$", free[:start]),
+                    re.match(rf"\s?{_QUOTE}", free[end:]),
+                )
                 return (
                     (before.start(), end + after.end()) if bare != span and before and after else (start, end)
                 )

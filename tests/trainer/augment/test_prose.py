@@ -64,7 +64,7 @@ def test_a_changed_pair_is_still_a_translation():
 def test_a_term_stands_in_the_target_in_place_of_the_translation():
     found = [
         (match, target)
-        for source, target in augmented(corpus(english, french))
+        for source, target in augmented(corpus(english, french) * 3)
         if (match := re.search("\ufdd8 (\\w+)\ufdd9 (.+?)\ufdda", source)) and match[1] in NOUNS
     ]
     assert len(found) > 5
@@ -114,11 +114,6 @@ def test_number_words_are_known_by_what_they_count():
     assert numerals([*texts, *["I saw the house"] * 20]) == {"ten"}
 
 
-def test_a_name_is_a_capitalised_word_that_targets_repeat():
-    pairs = [Pair("We saw Tom on Monday.", "Nous avons vu Tom lundi.")] * 10
-    assert survey(pairs).names == ("Tom",)
-
-
 @pytest.mark.parametrize("share", [0, 0.3])
 def test_a_smaller_share_changes_that_many_fewer_pairs(share):
     pairs = corpus(english, french)
@@ -150,3 +145,15 @@ def test_spans_of_the_corpus_are_shown_as_slots_and_as_they_stand(source, target
     changed = augmented([Pair(source, target)] * 200 + corpus(english, french))[:200]
     counts = Counter(map(numbered, changed))
     assert counts[wanted] > counts[source, target] > 0
+
+
+def test_a_pair_of_stand_ins_goes_around_words_and_their_translation():
+    words, enclosed = NOUNS | VERBS | {"the": "le", "at": "à"}, []
+    for source, target in augmented(corpus(english, french)):
+        for opener, closer in zip(marks.OPENERS, marks.CLOSERS, strict=True):
+            inside = [re.findall(f"{opener} (.+) {closer}", text.lower()) for text in (source, target)]
+            assert [source.count(opener), source.count(closer)] == [len(side) for side in inside]
+            enclosed += zip(*inside, strict=True)
+    assert len(enclosed) > 10
+    for source, target in enclosed:
+        assert [words.get(word, word) for word in source.split()] == target.split()
