@@ -84,8 +84,8 @@ class Prepared:
 
     def _mask(self, text: str) -> Masked:
         plan, rules, masked = self._plan, self._rules, Masked(text)
-        if rules.folded:
-            masked.text = text.translate(rules.folded)
+        if folded := rules.folded(self._protect):
+            masked.text = text.translate(folded)
         for pattern in plan.patterns if self._protect else ():
             masked.cover([(*match.span(), marks.WORD) for match in pattern.finditer(text) if match[0]])
         has_signs = rules.has_signs(masked.text)

@@ -67,9 +67,12 @@ class TextRules:
         ]
         return re.compile("|".join(signs))
 
+    def folded(self, protect: bool) -> dict[int, int]:
+        """A letter that the corpus has only in its other case is read so, except in unprotected prose."""
+        return self._other_cases if protect or self.conventions.task.takes_items else {}
+
     @cached_property
-    def folded(self) -> dict[int, int]:
-        """A letter that the corpus has only in its other case is read in that case."""
+    def _other_cases(self) -> dict[int, int]:
         others = ((letter.swapcase(), letter) for letter in sorted(self.alphabet.known))
         return {
             ord(other): ord(one)

@@ -132,7 +132,8 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
     @_function("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
         """Of one sentence, with nothing protected."""
-        normal = translator.folded(in_graph.normalise(translator.without_marks(graph.characters(text))))
+        normal = in_graph.normalise(translator.without_marks(graph.characters(text)))
+        normal = translator.folded(normal, protected=False)
         ordinary, capitals = translator.in_ordinary_case(normal, protected=False)
         prefix_ids, term_ids = encode(prefix), encode_terms(terms)
         # A prefix and terms come out as they were written.

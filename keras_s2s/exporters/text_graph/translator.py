@@ -185,13 +185,13 @@ class GraphTranslator:
         )
         return untagged, tags
 
-    def folded(self, text: Tensor) -> Tensor:
-        other = Lookup(self._graph, self._rules.folded)(text) if self._rules.folded else None
+    def folded(self, text: Tensor, protected: bool) -> Tensor:
+        other = Lookup(self._graph, table)(text) if (table := self._rules.folded(protected)) else None
         return text if other is None else (other > 0).where(other, text)
 
     def _masked(self, text: Tensor) -> Masked:
         graph, masker, rules = self._graph, self._masker, self._rules
-        plain = Masked.of(text, self.folded(text))
+        plain = Masked.of(text, self.folded(text, self._protect))
         if not self._first:
             return plain
         is_needed = self._holds(rules.signs, plain.text).any() | bool(self._own)
