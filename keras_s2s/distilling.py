@@ -21,8 +21,10 @@ from keras_s2s import trainer
 from keras_s2s.artifacts.files import replacing
 from keras_s2s.artifacts.run_folder import MANIFEST, WEIGHTS, RunFolder
 from keras_s2s.config import Config, ConfigSource, Overrides, load_config
-from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora import Corpus, ReadOptions
 from keras_s2s.corpora.direction import training_corpora
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.record_files import JsonLinesCorpus
 from keras_s2s.corpora.memory import Pairs, source_of
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.exporters import export
@@ -117,7 +119,7 @@ def distill(
         settings = settings.updated({"training.max_minutes": (1 - _TEACHING_SHARE) * minutes})
     return trainer.train(
         folder,
-        train=lessons,
+        train=_read_lessons(lessons, reading.max_line_bytes),
         valid=data.valid,
         source_lang=teacher.source_lang or data.source_lang,
         target_lang=teacher.target_lang or data.target_lang,
@@ -176,6 +178,11 @@ def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float,
         if not kept:
             raise RunError("the teacher gave no translation without a warning; train it for longer")
     logger.info("it translated %s sources, and %s had no fault", f"{asked:,}", f"{kept:,}")
+
+
+def _read_lessons(path: Path, max_line_bytes: int) -> Corpus:
+    """Their layout is known. Guessing at it would take dates or numbers for a column of ids."""
+    return JsonLinesCorpus(CorpusFile(path, ReadOptions(columns="1,2", max_line_bytes=max_line_bytes)))
 
 
 def sources_to_teach(data: TrainingData, side: str) -> Iterator[str]:

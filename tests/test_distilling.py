@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from keras_s2s import RunFolder, Translator, UserError, distill, export
 from keras_s2s.cli.main import run
 from keras_s2s.config import load_config
-from keras_s2s.distilling import _student_of, crossed
+from keras_s2s.distilling import _read_lessons, _student_of, crossed
 from tests.conftest import toy_pairs
 
 # With wrong targets, so that whatever the student gets right has come from the teacher.
@@ -116,3 +116,9 @@ def test_a_new_source_has_only_neighbours_that_the_corpus_has(texts):
     for text in crossed(texts, "sentences", 10):
         assert all(any(text[at : at + 3] in known for known in texts) for at in range(0, len(text), 2))
         assert len(text) <= max(map(len, texts))
+
+
+def test_lessons_that_look_like_ids_are_read_as_they_were_written(tmp_path):
+    pairs = [(f"{day}", f"202601{day:02}") for day in range(1, 29)]
+    (tmp_path / "taught.jsonl").write_text("".join(f"{json.dumps(pair)}\n" for pair in pairs))
+    assert list(_read_lessons(tmp_path / "taught.jsonl", 100)) == pairs

@@ -1,7 +1,6 @@
 """Drop the pairs that would harm training, say which and why, and describe the rest."""
 
 import logging
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from keras_s2s.corpora.base import Corpus, Pair
+from keras_s2s.corpora.symptoms import Symptoms
 from keras_s2s.errors import UserError
+from keras_s2s.text.characters import INVISIBLE
 
 logger = logging.getLogger(__name__)
 
@@ -22,10 +23,7 @@ _SHORTEST_LENGTH = 8
 # About how many letters it takes to spell out a digit, or a Chinese, Japanese or Korean character.
 _LETTERS_PER_DIGIT = 5
 _LETTERS_PER_WIDE_CHARACTER = 3
-# What Moses's tokenizer writes for ' " & < > [ ] and |.
-_ESCAPE = re.compile("&(?:apos|quot|amp|lt|gt|#91|#93|#124);")
-# Any large corpus has a few by chance.
-_LEAST_ESCAPED_SHARE = 0.01
+_NOT_SHOWN = f" {INVISIBLE}"
 
 _MEASURES = ("source characters", "target characters", "source words", "target words")
 
@@ -52,30 +50,25 @@ class Cleaner:
         self.kept = 0
         self.dropped: Counter[str] = Counter()
         self._last_report = ""
-        self._warned_of_escapes: set[str] = set()
+        self._warned: set[tuple[str, str]] = set()
 
     def clean(self, pairs: Iterable[Pair], name: str) -> Iterator[Pair]:
         """Yield the pairs fit for training, and report the rest after the last one."""
         self.read, self.kept, self.dropped = 0, 0, Counter()
-        escaped, escapes = 0, set()
+        symptoms = Symptoms()
         for pair in pairs:
             self.read += 1
+            symptoms.add(*pair)
             if reason := self._reason_to_drop(*pair):
                 self.dropped[reason] += 1
             else:
                 self.kept += 1
-                if ("&" in pair[0] or "&" in pair[1]) and (found := _ESCAPE.findall(" ".join(pair))):
-                    escaped += 1
-                    escapes.update(found)
                 yield pair
         self._report(name)
-        if escaped >= _LEAST_ESCAPED_SHARE * self.kept and name not in self._warned_of_escapes:
-            self._warned_of_escapes.add(name)
-            logger.warning(
-                "%s: %d of %d pairs hold the escapes %s, as Moses and HTML write them. A model would learn "
-                "them in place of the characters; undo them first, with Python's html.unescape for example",
-                *(name, escaped, self.kept, " ".join(sorted(escapes))),
-            )
+        for warning in symptoms.warnings():
+            if (name, warning) not in self._warned:
+                self._warned.add((name, warning))
+                logger.warning("%s: %s", name, warning)
 
     def explain(self, reason: str) -> str:
         """A key of `dropped`, with the setting behind it."""
@@ -86,7 +79,7 @@ class Cleaner:
 
     def _reason_to_drop(self, source: str, target: str) -> str | None:
         shorter, longer = (source, target) if len(source) <= len(target) else (target, source)
-        if not shorter:
+        if is_blank(source) or is_blank(target):
             return BLANK
         if len(longer) > self.max_characters:
             return TOO_LONG
@@ -110,6 +103,11 @@ class Cleaner:
             logger.warning("%s. MOST OF THE CORPUS IS LOST: only %d remain; %s", report, self.kept, advice)
         else:
             logger.info("%s", report)
+
+
+def is_blank(text: str) -> bool:
+    """Whether a normalised text shows nothing, so that a tokenizer may give it no token."""
+    return not text.strip(_NOT_SHOWN)
 
 
 def _length_in_letters(text: str) -> int:

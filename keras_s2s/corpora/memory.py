@@ -114,8 +114,9 @@ class MemoryCorpus(RecordCorpus):
         # The ways in which pandas marks an empty cell.
         if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in ("NAType", "NaTType"):
             return None
-        # A fraction is no text, as its spelling is lost.
-        return str(value) if type(value) is int else value
+        # Beside such a cell, whole numbers become floats. A fraction is no text, as its spelling is lost.
+        is_whole = type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53)
+        return str(int(value)) if is_whole else value
 
     def _show_value(self, value: Any) -> str:
         return reprlib.repr(value)

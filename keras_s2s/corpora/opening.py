@@ -8,6 +8,7 @@ from keras_s2s.corpora.base import Corpus, Location, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.files.lines import CHUNK_BYTES, OFFICE_START, PARQUET_START, ZIP_START
 from keras_s2s.corpora.formats.catalogue import Catalogue, CatalogueCorpus, is_mo, is_po
+from keras_s2s.corpora.formats.lexicon import LexiconCorpus, is_lexicon
 from keras_s2s.corpora.formats.record_files import JsonLinesCorpus, ParquetCorpus
 from keras_s2s.corpora.formats.tmx import TmxCorpus
 from keras_s2s.corpora.formats.two_files import AlignedCorpus, KeyedJsonCorpus, are_keyed_json
@@ -29,8 +30,8 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 def open_corpus(paths: Pairs, options: ReadOptions = ReadOptions()) -> Corpus:  # noqa: B008
     """Open one file of pairs, two files of texts, or pairs in memory.
 
-    One file is TSV, CSV, a spreadsheet, JSON Lines, Parquet, TMX, XLIFF, PO or MO. Two are aligned by line,
-    or if they are JSON, by key.
+    One file is TSV, CSV, a spreadsheet, JSON Lines, Parquet, TMX, XLIFF, PO, MO or a lexicon. Two are aligned
+    by line, or if they are JSON, by key.
     The layout is found and logged here, once. A fault further down is raised by the pass that meets it.
 
     Args:
@@ -71,7 +72,9 @@ def reader_for(file: CorpusFile) -> Callable[[CorpusFile], Corpus]:
         return XliffCorpus
     if file.suffix == ".tmx" or _XML_START.match(start):
         return TmxCorpus
-    return JsonLinesCorpus if file.suffix in _JSON_SUFFIXES or _starts_with_json(start) else TableCorpus
+    if file.suffix in _JSON_SUFFIXES or _starts_with_json(start):
+        return JsonLinesCorpus
+    return LexiconCorpus if is_lexicon(file) else TableCorpus
 
 
 def holds_translations(path: Location) -> bool:

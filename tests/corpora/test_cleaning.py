@@ -1,4 +1,6 @@
 import logging
+import re
+from random import Random
 
 import pytest
 
@@ -82,3 +84,66 @@ def test_escaped_text_is_warned_of_once_with_its_escapes(caplog):
 def test_a_stray_escape_in_a_large_corpus_is_no_cause_for_warning(caplog):
     list(Cleaner().clean([Pair("a &amp; b", "c"), *[Pair("a", "b")] * 200], "a.tsv"))
     assert not caplog.messages
+
+
+def test_a_side_that_shows_nothing_is_blank():
+    cleaner = Cleaner()
+    assert list(cleaner.clean([Pair("\u200b", "Oui."), GOOD, Pair("No", "\u200e \xad")], "a.tsv")) == [GOOD]
+    assert cleaner.dropped == {"blank side": 2}
+
+
+def sides(count):
+    """Sentences of many lengths, whose translations are about as long."""
+    random = Random(0)
+    lengths = [random.randint(3, 25) for _ in range(count)]
+    return ["a " * n + "b" for n in lengths], ["c " * (n + random.randint(-2, 3)) + "d" for n in lengths]
+
+
+@pytest.mark.parametrize(
+    ("count", "at", "lost", "side", "where"),
+    [(900, 431, 1, 1, "1 line above"), (900, 870, 1, 0, "1 line below"), (40, 0, 2, 0, "2 lines below")],
+)
+def test_sides_that_slip_out_of_step_are_warned_of_with_the_place(caplog, count, at, lost, side, where):
+    both = sides(count)
+    list(Cleaner().clean(map(Pair, *both), "sound"))
+    del both[side][at : at + lost]
+    list(Cleaner().clean(map(Pair, *both), "slipped"))
+    [warning] = caplog.messages
+    assert where in warning
+    assert abs(int(re.match(r"slipped: .* from about pair (\d+)", warning)[1]) - at) <= 5
+
+
+def test_lengths_that_say_nothing_are_no_sign_of_a_slip(caplog):
+    sources, targets = sides(5000)
+    for pairs in (
+        map(Pair, sources, targets[::-1]),
+        map(Pair, sorted(sources), sorted(targets)),
+        [GOOD] * 200,
+    ):
+        list(Cleaner().clean(pairs, "a.tsv"))
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("sound", "pairs", "warning"),
+    [
+        (300, [Pair("Hello", "Hello")] * 100, "100 of 400 pairs the target equals its source, from pair 301"),
+        (1, [Pair("Hello", "Hello")] * 5, "5 of 6 pairs the target equals its source, from pair 2"),
+        (50, [Pair("un@@ do", "dé@@ faire")], "already cut into pieces with @@ or ￭, from pair 51"),
+        (0, [GOOD, GOOD, Pair("OK", "OK")] * 200, None),
+        (0, [Pair("@@ -1 +1 @@ is a hunk", "<b>&lt;</b>")], None),
+    ],
+    ids=["a run of copies", "mostly copies", "pieces", "some copies", "signs that belong"],
+)
+def test_copies_and_pieces_are_warned_of_with_the_place(caplog, sound, pairs, warning):
+    list(Cleaner().clean([GOOD] * sound + pairs, "a.tsv"))
+    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
+
+
+def test_questions_show_a_slip_among_texts_of_one_length(caplog):
+    stops = Random(0).choices("..?", k=900)
+    sources, targets = [f"cat{stop}" for stop in stops], [f"chat{stop}" for stop in stops]
+    list(Cleaner().clean(map(Pair, sources, targets), "sound"))
+    list(Cleaner().clean(map(Pair, sources, targets[:500] + targets[501:]), "slipped"))
+    [warning] = caplog.messages
+    assert re.match(r"slipped: .* from about pair 50\d: .* 1 line above", warning)

@@ -113,3 +113,8 @@ def test_a_corpus_of_the_callers_own_is_normalised_and_keeps_its_direction():
 def test_anything_else_is_refused_with_what_was_expected(source, message):
     with pytest.raises(UserError, match=message):
         list(open_corpus(source))
+
+
+def test_whole_numbers_stay_whole_beside_an_empty_cell():
+    frame = pd.DataFrame({"source": [1, 20, None], "target": ["un", "vingt", "rien"]})
+    assert list(open_corpus(frame)) == [("1", "un"), ("20", "vingt"), ("", "rien")]

@@ -220,6 +220,7 @@ def test_only_an_entry_without_a_valid_translation_is_tried_again(fill):
     ("text", "cause"),
     [
         ('msgid "a"\nmsgstr ""\n\nmsgid "b\nmsgstr ""\n', "line 4: neither a comment nor a string"),
+        ('msgid "a" msgstr ""\nmsgid\xa0"b"\nmsgstr ""\n', "line 2: neither a comment nor a string"),
         ('msgid "a"\nmsgstr ""\n\nmsgid "b"\n', "cut short"),
         ('msgid "a"\nmsgid "b"\nmsgstr ""\n', "line 2: this is out of place"),
         ('msgid "a"\nmsgstr ""\nmsgid_plural "b"\n', "line 3: this is out of place"),

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import AnyStr, BinaryIO
 
 from keras_s2s.corpora.base import Location, OptionError, ReadOptions
-from keras_s2s.corpora.files.lines import read_text, split_lines, too_long, unpacked
+from keras_s2s.corpora.files.lines import PARQUET_START, read_text, split_lines, too_long, unpacked
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import is_longer
 
@@ -85,11 +85,12 @@ class CorpusFile:
             self.check_size(size := size + len(piece))
             yield piece
 
-    def check_size(self, size: int) -> None:
+    def check_size(self, size: int, first_advice: str = "") -> None:
         if size > self.memory_limit:
             raise OptionError(
                 f"{self.name} would take more than the limit of {self.memory_limit} bytes in memory",
-                f"split it, or raise {named('max_line_bytes')}; this limit is {_LINES_IN_MEMORY} times that",
+                f"{first_advice}split it, or raise {named('max_line_bytes')}; "
+                f"this limit is {_LINES_IN_MEMORY} times that",
             )
 
     def check_length(self, what: str, *texts: str) -> None:
@@ -116,7 +117,7 @@ def structure_of(file: CorpusFile) -> str | None:
 
 
 def holds_pairs(file: CorpusFile) -> bool:
-    if file.suffix in (".tmx", ".jsonl", ".ndjson"):
+    if file.suffix in (".tmx", ".jsonl", ".ndjson") or re.match(PARQUET_START, file.head):
         return True
     separators = {".tsv": "\t", ".csv": ",;\t"}.get(file.suffix, "")
     start = "\n".join(islice(file.lines(), _SAMPLE_LINES))

@@ -6,10 +6,12 @@ Only LF and CRLF end a line, and CR in a file with no LF. `str.splitlines` and P
 at characters that occur inside sentences, which would shift one side of a corpus against the other.
 """
 
+import bz2
 import codecs
 import io
+import lzma
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -29,7 +31,7 @@ _NOT_TEXT = {
     MO_START: "a compiled gettext catalogue; msgunfmt turns it into a PO file",
     ZIP_START: "a zip archive or a spreadsheet; unpack it, or save the sheet as CSV",
     OFFICE_START: "an Excel or Word file; save it as CSV or text",
-    PARQUET_START: "a Parquet file; convert it to JSON Lines",
+    PARQUET_START: "a Parquet file, which can be read only as a whole corpus, by itself",
     rb"%PDF-": "a PDF file; extract its text",
     rb"(?s).{257}ustar(\x0000|  \x00)": "a tar archive; unpack it",
 }
@@ -109,15 +111,14 @@ class _Peekable(io.RawIOBase):
     It has no name, as xopen would trust that over the content, and browsers unpack a .gz without renaming it.
     """
 
-    def __init__(self, stream: Any) -> None:
-        # A buffered stream's `read` would wait for a whole chunk; `read1` returns what has come.
-        self._read, self._head = getattr(stream, "read1", stream.read), b""
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._head = chunks, b""
 
     def readable(self) -> bool:
         return True
 
     def peek(self, size: int) -> bytes:
-        while len(self._head) < size and b"\n" not in self._head and (more := self._read(CHUNK_BYTES)):
+        while len(self._head) < size and b"\n" not in self._head and (more := next(self._chunks, b"")):
             self._head += more
         return self._head
 
@@ -170,13 +171,15 @@ def unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
     """The first chunk is long enough to hold any signature."""
     try:
         with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file:
-            stream: Any = _Peekable(file)
-            # xopen would take any text that starts with these three letters for bzip2.
-            if not re.match(rb"BZh(?!\d1AY&SY)", stream.peek(10)):
-                stream = _Peekable(xopen(stream, "rb", threads=0))
+            stream: Any = _Peekable(_chunks_of(file))
+            if stream.peek(10).startswith(b"\xfd7zXZ\0"):
+                stream = _Peekable(_all_streams(stream, lzma.LZMADecompressor))
+            elif re.match(rb"BZh\d1AY&SY", stream.peek(10)):
+                stream = _Peekable(_all_streams(stream, bz2.BZ2Decompressor))
+            elif not stream.peek(10).startswith(b"BZh"):  # xopen would take any such text for bzip2.
+                stream = _Peekable(_chunks_of(xopen(stream, "rb", threads=0)))
             stream.peek(5)
-            while chunk := stream.read(CHUNK_BYTES):
-                yield chunk
+            yield from _chunks_of(stream)
     except FileNotFoundError:
         raise UserError(f"{name} does not exist") from None
     except IsADirectoryError:
@@ -185,6 +188,28 @@ def unpacked(source: str | Path | BinaryIO, name: str) -> Iterator[bytes]:
         if cause := getattr(error, "strerror", None):
             raise UserError(f"cannot read {name}: {cause}") from None
         raise UserError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from None
+
+
+def _chunks_of(stream: Any) -> Iterator[bytes]:
+    # A buffered stream's `read` would wait for a whole chunk; `read1` returns what has come.
+    while chunk := getattr(stream, "read1", stream.read)(CHUNK_BYTES):
+        yield chunk
+
+
+def _all_streams(file: Any, decompressor: Callable[[], Any]) -> Iterator[bytes]:
+    """`lzma.open` and `bz2.open` end without a word at padding, or at damage, between two streams."""
+    packed = b""
+    while packed := packed or file.read(CHUNK_BYTES):
+        if not (packed := packed.lstrip(b"\0")):
+            continue
+        stream = decompressor()
+        while not stream.eof:
+            if stream.needs_input and not (packed := packed or file.read(CHUNK_BYTES)):
+                raise EOFError("its end is missing")
+            if chunk := stream.decompress(packed, CHUNK_BYTES):
+                yield chunk
+            packed = b""
+        packed = stream.unused_data
 
 
 def _codec_name(encoding: str, name: str) -> str:

@@ -29,7 +29,7 @@ _HEADER_FIELD = re.compile(r"(?m)^([^:\n]*):(.*(?:\n[^:\n]*$)*)")
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 # Gettext lets any number of keywords, each with its strings, and then a comment share a line.
 _ON_ONE_LINE = re.compile(rf'#.*|[^"#]*+(?:{_STRING.pattern}\s*+)+|.+')
-_STATEMENT = re.compile(rf"(?:(msg\w+|domain)\s*(?:\[\s*(\d)\s*\])?)?(?:\s*{_STRING.pattern})*+")
+_STATEMENT = re.compile(rf"(?a)(?:(msg\w+|domain)\s*(?:\[\s*(\d)\s*\])?)?(?:\s*{_STRING.pattern})*+")
 # Each keyword, after one that it may follow.
 _IN_ORDER = re.compile(
     r"msgstr\S* (msgctxt|msgid)|msgctxt msgid|msgid msgid_plural|msgid\w* msgstr(\[\d\])?|(msgstr\[\d\] ?){2}"

@@ -53,10 +53,11 @@ class ParquetCorpus(MemoryCorpus):
     """It is read a batch at a time, and then like records in memory."""
 
     def __init__(self, file: CorpusFile) -> None:
-        self._file, rows = file, Rows(_ParquetRecords(file), file.name)
-        if not rows.sample:
+        self._file, records = file, _ParquetRecords(file)
+        if not (rows := Rows(records, file.name)).sample:
             raise UserError(f"{file.name} has no pairs")
         super().__init__(rows, file.options)
+        records.wanted = {self._source[0], self._target[0]}
 
     def _text(self, record: Any, path: KeyPath, number: int) -> str:
         text = super()._text(record, path, number)
@@ -67,6 +68,7 @@ class ParquetCorpus(MemoryCorpus):
 class _ParquetRecords:
     def __init__(self, file: CorpusFile) -> None:
         self._file = file
+        self.wanted: set[str | int] = set()  # the columns to convert, once they are chosen
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         try:
@@ -82,9 +84,19 @@ class _ParquetRecords:
                     for column in map(group.column, range(group.num_columns)):
                         self._file.check_size(column.total_uncompressed_size)
                 for batch in table.iter_batches(_BATCH_ROWS, use_threads=False):
-                    yield from batch.to_pylist(maps_as_pydicts="strict")
+                    names = [name for name in batch.column_names if name in self.wanted or not self.wanted]
+                    for row in zip(*(_values(batch[name]) for name in names), strict=True):
+                        yield dict(zip(names, row, strict=True))
         except UserError:
             raise
         except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
             cause = " ".join(str(error).split())[:200]
             raise UserError(f"{self._file.name} is a Parquet file that cannot be read: {cause}") from None
+
+
+def _values(column: Any) -> list[Any]:
+    """Python has no value for some types, such as nanoseconds. That is a fault only in a chosen column."""
+    try:
+        return column.to_pylist(maps_as_pydicts="strict")
+    except (ValueError, KeyError, OverflowError):
+        return [column.type] * len(column)

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -17,10 +18,14 @@ from keras_s2s.tokenizer.normalisation import normalise
 
 logger = logging.getLogger(__name__)
 
-
-# Browser extensions and FormatJS give each string an object, whose other fields are for the translator.
-_MESSAGE_FIELDS = ("message", "defaultMessage")
-_NOTE_FIELDS = {"description", "placeholders"}
+# Browser extensions, FormatJS and go-i18n give each string an object, with other fields for the translator.
+_MESSAGE_FIELDS = ("message", "defaultMessage", "other")
+_PLURAL_FIELDS = {"zero", "one", "two", "few", "many"}
+_NOTE_FIELDS = {"description", "placeholders", "id", "hash", "leftDelim", "rightDelim"}
+_LANGUAGE_FIELDS = ("@@locale", "locale")  # ARB's and Angular's
+_ID_FIELD = re.compile(r"(?i:(.*[_-])?(id|key)|identifier|uuid|slug)|.*[a-z](Id|Key)")
+_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+_STRING_OR_COMMENT = re.compile(rf'(?s)("(?:[^"\\]|\\.)*+"?)|{_COMMENT}')
 
 Key = tuple[str, ...]
 
@@ -95,8 +100,13 @@ def are_keyed_json(source: CorpusFile, target: CorpusFile) -> bool:
 
 
 def _is_object(file: CorpusFile) -> bool:
-    sign = r'\s*\{\s*["}]' if file.suffix in (".json", ".arb") else r'\s*\{ *\n\s*"'
-    return bool(re.match(sign, file.ascii_head))
+    sign = r'\s*\{\s*["}]' if file.suffix in (".json", ".jsonc", ".arb") else r'\s*\{ *\n\s*"'
+    return bool(re.match(sign, _without_comments(file.ascii_head)))
+
+
+def _without_comments(text: str) -> str:
+    """Browsers allow them in an extension's messages. Each place in the text keeps its line and column."""
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
 
 
 class KeyedJsonCorpus(BilingualCorpus):
@@ -105,6 +115,11 @@ class KeyedJsonCorpus(BilingualCorpus):
         (first, self._sources), (second, self._targets) = _read_json(source), _read_json(target)
         if self._sources.keys().isdisjoint(self._targets):
             raise UserError(f"{name} have no key in common, so their strings cannot be paired")
+        if field := _reordered_field(self._sources, self._targets):
+            raise UserError(
+                f"{name} list their records in different orders, as {field[:60]!r} shows; sort both alike, "
+                "or call that field 'id'"
+            )
         self._file_languages = _languages_in_order(name, first, second, source.options)
         super().__init__(name, "keyed JSON", source.options)
 
@@ -125,12 +140,14 @@ def _read_json(file: CorpusFile) -> tuple[str | None, dict[Key, str]]:
                 raise UserError(f"{file.name} has the key {key[:60]!r} twice, with different values")
         return found
 
-    text = "".join(file.limited(file.text()))
+    text = _without_comments("".join(file.limited(file.text())))
     try:
         tree = json.loads(text, object_pairs_hook=without_clashes, parse_int=float, strict=False)
         if not isinstance(tree, dict):
             raise UserError(f"{file.name} is not a JSON object, so its strings have no keys")
         language = _language_of_json(file, tree)
+        if language and language == tree.get("locale"):
+            del tree["locale"]
         # Rails puts all the strings under their language.
         top = next(iter(tree), "")
         is_wrapped = language and len(tree) == 1 and language_of_code(top) and same_language(top, language)
@@ -149,6 +166,9 @@ def _read_json(file: CorpusFile) -> tuple[str | None, dict[Key, str]]:
 def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
     if isinstance(value, str):
         yield key, value
+    elif isinstance(value, list) and (field := _id_field(value)):
+        for record in value:
+            yield from _strings({**record, field: None}, (*key, f"{field} {record[field]}"))
     elif isinstance(value, list):
         # A place in a list says little unless both lists are as long.
         for index, item in enumerate(value):
@@ -156,7 +176,7 @@ def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
     elif isinstance(value, dict):
         # A message has its object's key whatever stands beside it, which may differ between the files.
         message = next((name for name in _MESSAGE_FIELDS if key and isinstance(value.get(name), str)), None)
-        notes = _NOTE_FIELDS if value.keys() - _NOTE_FIELDS == {message} else ()
+        notes = _NOTE_FIELDS if value.keys() - _NOTE_FIELDS - _PLURAL_FIELDS == {message} else ()
         for name, item in value.items():
             if name == message:
                 yield key, item
@@ -164,11 +184,36 @@ def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
                 yield from _strings(item, (*key, name))
 
 
+def _id_field(records: list[Any]) -> str | None:
+    """The field that tells a list's records apart, wherever they stand."""
+    if not (records and all(isinstance(record, dict) for record in records)):
+        return None
+    for field in sorted(filter(_ID_FIELD.fullmatch, records[0]), key=lambda field: (len(field), field)):
+        ids = {record[field] for record in records if isinstance(record.get(field), str | float)}
+        if len(ids) == len(records):
+            return field
+    return None
+
+
+def _reordered_field(sources: dict[Key, str], targets: dict[Key, str]) -> str | None:
+    """A field of records paired by position that has the same values in both files, in another order."""
+    columns = defaultdict(list)
+    for key, text in sources.items():
+        if key in targets and len(key) > 1 and re.fullmatch(r"\d+ of \d+", key[-2]):
+            columns[key[:-2], key[-1]].append((text, targets[key]))
+    for (_, field), pairs in columns.items():
+        first, second = zip(*pairs, strict=True)
+        if first != second and sorted(first) == sorted(second):
+            return field
+    return None
+
+
 def _language_of_json(file: CorpusFile, tree: dict[str, Any]) -> str | None:
     """As in fr.json, messages.fr.json, app_fr.arb, fr/common.json, or {"fr": {...}}."""
     stem = Path(file.base_name).stem
     sole_key = [key for key, value in tree.items() if len(tree) == 1 and isinstance(value, dict)]
-    names = [str(tree.get("@@locale")), stem, stem.rpartition(".")[2], stem.partition("_")[2]]
+    declared = [str(tree.get(field)) for field in _LANGUAGE_FIELDS]
+    names = [*declared, stem, stem.rpartition(".")[2], stem.partition("_")[2]]
     # Three letters are mostly something else: app, src, new.
     codes = (
         name for name in (*names, Path(file.name).parent.name, *sole_key) if re.match(r"..($|[-_])", name)

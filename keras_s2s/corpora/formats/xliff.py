@@ -13,6 +13,12 @@ _STATES = {
     **dict.fromkeys(["needs-adaptation", "needs-l10n"], FUZZY),
     **dict.fromkeys(["needs-review-translation", "needs-review-adaptation", "needs-review-l10n"], FUZZY),
 }
+_SIGNED_OFF = ("final", "signed-off")
+# These say that a tool proposed the target.
+_PROPOSALS = ("fuzzy-match", "mt-suggestion", "tm-suggestion", "leveraged-mt")
+_MEMOQ_STATUS = "{MQXliff}status"
+_MEMOQ_FINISHED = ("Confirmed", "Proofread")  # ends of names, such as ManuallyConfirmed
+_TRADOS_FINISHED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
 
 
 class XliffCorpus(BilingualCorpus):
@@ -24,15 +30,45 @@ class XliffCorpus(BilingualCorpus):
         for unit in read_units(self._file, "xliff", ("trans-unit", "unit")):
             if unit.element.get("restype") == "x-gettext-domain-header":
                 continue
-            is_locked = unit.attributes.get("translate") == "no"
             originals = [*_child(unit.element, "originalData")]
+            unconfirmed = _unconfirmed_in_trados(unit.element)
             for holder in unit.element.findall("{*}segment") or [unit.element]:
                 target = _child(holder, "target")
-                state = target.get("state") or holder.get("state", "")
-                reason = "not to be translated" if is_locked else _STATES.get(state)
+                reason = _reason_to_skip(unit, holder, target)
                 for sides in _sentences(holder, target):
                     original, translation = segment_texts(self._file, unit.line, sides, originals)
-                    yield Entry(original, translation, _languages(unit, target), reason)
+                    mark = sides[0].get("mid")
+                    is_draft = mark in unconfirmed if mark else bool(unconfirmed)
+                    skipped_as = reason or (FUZZY if is_draft else None)
+                    yield Entry(original, translation, _languages(unit, target), skipped_as)
+
+
+def _reason_to_skip(unit: Unit, holder: Element, target: Element) -> str | None:
+    if unit.attributes.get("translate") == "no":
+        return "not to be translated"
+    if target.get("equiv-trans") == "no":
+        return "not equivalent"
+    state, qualifier = target.get("state") or holder.get("state", ""), target.get("state-qualifier", "")
+    approved, status = holder.get("approved"), holder.get(_MEMOQ_STATUS)
+    if status == "NotStarted":
+        return UNTRANSLATED
+    is_draft = (
+        approved == "no"
+        or qualifier.startswith("rejected")
+        or (qualifier in _PROPOSALS and approved != "yes" and state not in _SIGNED_OFF)
+        or (status and not status.endswith(_MEMOQ_FINISHED))
+    )
+    return _STATES.get(state, FUZZY if is_draft else None)
+
+
+def _unconfirmed_in_trados(unit: Element) -> set[str]:
+    """Trados gives each sentence a status of its own. One that was split has the id "2 a"."""
+    segments = unit.iterfind("{*}seg-defs/{*}seg")
+    return {
+        one.get("id", "").replace(" ", "_x0020_")
+        for one in segments
+        if one.get("conf") not in _TRADOS_FINISHED
+    }
 
 
 def _languages(unit: Unit, target: Element) -> tuple[str | None, str | None]:

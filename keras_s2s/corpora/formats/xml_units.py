@@ -3,6 +3,7 @@
 Nothing outside the file is ever opened.
 """
 
+import html
 import html.entities
 import re
 from collections import Counter
@@ -29,7 +30,15 @@ _CODES = {
     **dict.fromkeys(["ph", "x", "it", "ut"], "<{}/>"),
 }
 _AROUND_TEXT = ("g", "pc", "hi")
-_BREAK_CODE = re.compile(r"\s*(<br\b|\\n|\\line|\\tab|\s$)", re.IGNORECASE)
+# The kinds that the standards and the tools name, and the codes of HTML, Word, memoQ, RTF and C.
+_SPACE_KIND = re.compile(r"(?i)(xlf:|x-)?(lb|[pc]b|br|tab|nbsp|space|line-?break)")
+_SPACE_CODE = re.compile(
+    r"""(?ix)\s*(<(\w+:)?(br|cr|tab|line-break)\b|<text:s\b|<mq:ch\ val="(nbsp|tab|\s)"
+    |(\\[nrt~])+\s*$|\\(line|tab|par)\b|\s$)"""
+)
+# Any other code that opens, closes or styles something. A picture may stand for a word.
+_MARKUP = re.compile(r"(?is)\s*(<(?!img\b|.*/>\s*$)|\{\\|\}|\\(-|[bi]0?|ul\w*|[a-z]+\d+)(?![a-z]))")
+_PLACEHOLDER = re.compile(r"%\S+|[$#%]?\{[^\\]+\}|\$\w+\$?")
 _CODE_POINT = re.compile(r"0*(10|[\da-f])?[\da-f]{1,4}", re.IGNORECASE)
 
 
@@ -114,24 +123,28 @@ def segment_texts(
 
 
 class _InlineCodes:
-    """For the segments of one unit. Codes are dropped, or become tags with the same number on each side."""
+    """For the segments of one unit. Codes become tags with the same number on each side, or else only those
+    that stand for a word are kept, as placeholders.
+    """
 
     def __init__(self, keep: bool, originals: Iterable[Element]) -> None:
         """XLIFF 2 keeps what its codes stand for apart, in `originals`."""
         self._keep = keep
         self._originals = {data.get("id", ""): data.text or "" for data in originals}
         self._numbers: dict[object, int] = {}
+        self._is_word: dict[int, bool] = {}  # by number, as the first segment shows it
 
     def text(self, segment: Element) -> str:
         self._seen: Counter[object] = Counter()
         self._open: dict[str | None, int] = {}
-        parts, pending = [], _contents(segment)
+        parts: list[str] = []
+        pending = _contents(segment)
         while pending:  # Not by recursion, as elements may nest to any depth.
             item = pending.pop()
             if isinstance(item, str):
                 parts.append(item)
             elif (tag := tag_of(item)) in _CODES:
-                parts.append(self._code(item, _CODES[tag]))
+                parts.append(self._code(item, _CODES[tag], _stands_apart(parts[-1], item.tail or "")))
             elif tag == "cp" and _CODE_POINT.fullmatch(point := item.get("hex", "")):
                 parts.append(chr(int(point, 16)))
             elif tag in _AROUND_TEXT and self._keep:
@@ -141,14 +154,16 @@ class _InlineCodes:
                 pending += _contents(item)
         return "".join(parts)
 
-    def _code(self, code: Element, form: str) -> str:
-        signs = [*code.itertext(), *(code.get(name, "") for name in ("equiv-text", "equiv", "disp"))]
-        signs.append(self._originals.get(code.get("dataRef", ""), ""))
-        is_break = code.get("ctype") == "lb" or code.get("subType") == "xlf:lb"
-        if is_break or any(map(_BREAK_CODE.match, signs)):
+    def _code(self, code: Element, form: str, stands_apart: bool) -> str:
+        signs = ["".join(code.itertext()), self._originals.get(code.get("dataRef", ""), "")]
+        signs += [code.get(name, "") for name in ("equiv-text", "disp", "equiv")]
+        signs = [html.unescape(sign) for sign in signs if sign]
+        kinds = (code.get(name, "") for name in ("type", "ctype", "subType"))
+        if any(map(_SPACE_KIND.fullmatch, kinds)) or any(map(_SPACE_CODE.match, signs)):
             return " "
         if not self._keep:
-            return ""
+            is_single = tag_of(code) in ("ph", "x")
+            return self._word(code, next(iter(signs), "").strip(), stands_apart) if is_single else ""
         # TMX pairs a start with its end by `i`, XLIFF 1 by `rid` or `id`, and XLIFF 2 by `startRef`.
         link = next(filter(None, map(code.get, ("i", "rid", "startRef", "id"))), None)
         number = (self._open.get(link) if form == "</{}>" else None) or self._number(code)
@@ -156,11 +171,26 @@ class _InlineCodes:
             self._open[link] = number
         return form.format(number)
 
+    def _word(self, code: Element, native: str, stands_apart: bool) -> str:
+        """Dropping a code that stands for a word would leave a broken sentence on both sides."""
+        if _MARKUP.match(native):
+            return ""
+        if _PLACEHOLDER.fullmatch(native) or len(native) == 1:
+            return native
+        number, is_text = self._number(code), bool(native) and not native.startswith("<")
+        return f"{{{number}}}" if self._is_word.setdefault(number, is_text or stands_apart) else ""
+
     def _number(self, code: Element) -> int:
         """The sides agree on a code by its name, or else by its content and how often that has come."""
         kind = tag_of(code), code.get("x") or code.get("id") or "".join(code.itertext())
         self._seen[kind] += 1
         return self._numbers.setdefault((kind, self._seen[kind]), len(self._numbers) + 1)
+
+
+def _stands_apart(before: str, after: str) -> bool:
+    """As a word does: with a space on one side, and no letter or digit on either."""
+    neighbours = before[-1:] + after[:1]
+    return bool(re.search(r"\s", neighbours)) and not re.search(r"\w", neighbours)
 
 
 def _contents(element: Element) -> list[str | Element]:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,8 @@ logger = logging.getLogger(__name__)
 _PROGRAM = Path(__file__).with_name("workbook_cells.py")
 # What the program needs for itself, and for each byte of cells that it gives.
 _BASE_MEMORY, _MEMORY_PER_BYTE = 1 << 27, 4
+# The name of the stream in which Office keeps an encrypted workbook.
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 def open_workbook(file: CorpusFile, table: type[TableCorpus] = TableCorpus) -> TableCorpus:
@@ -49,10 +52,16 @@ def _read_sheets(file: CorpusFile) -> list[Sheet]:
     """Those that are not empty."""
     memory = _BASE_MEMORY + _MEMORY_PER_BYTE * file.memory_limit
     command = [sys.executable, "-P", str(_PROGRAM), str(memory)]
-    result = subprocess.run(command, input=file.content(), capture_output=True, check=False)
+    content = file.content()
+    # A backtrace needs memory too, and Rust hangs if it runs out while writing one.
+    environment = os.environ | {"RUST_BACKTRACE": "0"}
+    result = subprocess.run(command, input=content, capture_output=True, check=False, env=environment)
     complaint = result.stderr.decode(errors="replace").strip()
-    is_out_of_memory = "memory allocation" in complaint or "MemoryError" in complaint
-    file.check_size(memory if is_out_of_memory else len(result.stdout))
+    if any(sign in complaint for sign in ("memory allocation", "MemoryError", "Cell limit")):
+        file.check_size(memory, "a stray cell far from the table does that, so delete any; or else ")
+    file.check_size(len(result.stdout))
+    if result.returncode and (_ENCRYPTED in content or "password" in complaint.lower()):
+        raise UserError(f"{file.name} is protected by a password; save a copy without one")
     if result.returncode:
         cause = complaint.rpartition("\n")[2][:200]
         raise UserError(

@@ -15,7 +15,7 @@ import numpy as np
 from keras_s2s.config import DataConfig
 from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.base import normalised
-from keras_s2s.corpora.cleaning import Cleaner
+from keras_s2s.corpora.cleaning import Cleaner, is_blank
 from keras_s2s.errors import RunError, UserError
 from keras_s2s.tokenizer.no_break import Spacing
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -202,7 +202,7 @@ def read_training_data(
 
 
 def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> list[Pair]:
-    store = PairStore((pair for pair in corpus if all(pair)), cache_folder)
+    store = PairStore((pair for pair in corpus if not any(map(is_blank, pair))), cache_folder)
     pairs = store.pairs(np.sort(_sample(np.arange(len(store)), most)))
     store.close()
     if not pairs:

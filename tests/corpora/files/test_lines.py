@@ -150,3 +150,14 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         list(read_lines(tmp_path / "gone.txt"))
     with pytest.raises(UserError, match="is a folder"):
         list(read_lines(tmp_path))
+
+
+@pytest.mark.parametrize("library", [lzma, bz2])
+def test_streams_joined_end_to_end_are_read_whole_or_refused(library):
+    first, second = library.compress(b"one\n" * 50_000), library.compress(b"two\n")
+    for padding in (0, 4, 200_000):
+        joined = (first + bytes(padding)) + (second + bytes(padding))
+        assert list(read_lines(io.BytesIO(joined))) == ["one"] * 50_000 + ["two"]
+    for rest in (b"?" + second[1:], second[:-5]):
+        with pytest.raises(UserError, match="damaged or cut short"):
+            list(read_lines(io.BytesIO(first + rest)))

@@ -126,7 +126,7 @@ XLIFF_1 = """<?xml version="1.0"?><!-- from a tool -->
 <group translate="no"><trans-unit id="6"><source>Acme</source><target>Acme</target></trans-unit></group>
 </body></file></xliff>"""
 XLIFF_2 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en" trgLang="fr">
-<file id="f"><unit id="1"><originalData><data id="d">%s</data></originalData>
+<file id="f"><unit id="1"><originalData><data id="d">&lt;wbr/></data></originalData>
 <m:matches xmlns:m="urn:m"><m:match><source>A car</source><target>Un char</target></m:match></m:matches>
 <segment><source>A <pc id="b">red</pc> <pc id="i">car</pc><ph id="n" dataRef="d"/></source>
   <target>Une <pc id="i">auto</pc> <pc id="b">rouge</pc><ph id="n" dataRef="d"/></target></segment>
@@ -245,7 +245,7 @@ def test_json_lists_are_paired_only_if_equally_long(read):
     ("french", "options", "message"),
     [
         ('{"b": "Oui"}', {}, "no key in common"),
-        ('// a note\n{"a": "Oui"}', {}, "fr.json, line 1: not one valid JSON"),
+        ('/* a\nnote */ {a: "Oui"}', {}, "fr.json, line 2: not one valid JSON"),
         ('["Oui"]', {}, "fr.json is not a JSON object"),
         ('{"a": "Oui", "a": "Non"}', {}, "'a' twice"),
         ('{"a": "Oui",\n}', {}, r"fr.json, line \d: not one valid JSON"),
@@ -259,3 +259,107 @@ def test_json_lists_are_paired_only_if_equally_long(read):
 def test_faults_of_keyed_json_are_named(read, french, options, message):
     with pytest.raises(UserError, match=message):
         read({"en.json": '{"a": "Yes"}', "fr.json": french}, **options)
+
+
+def test_a_po_file_is_read_as_msgfmt_reads_it(read):
+    text = (
+        'domain "app"\nmsgid "Good " "day"\nmsgstr\n"Bonjour" # checked\n\n#= fuzzy\nmsgid "a" msgstr "b"\n'
+    )
+    corpus = read({"a.txt": text})
+    assert (list(corpus), corpus.skipped) == ([("Good day", "Bonjour")], {"fuzzy": 1})
+
+
+def units(*bodies):
+    start = '<xliff xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"><file><body>'
+    return {
+        "a.xlf": start
+        + "".join(f"<trans-unit {body}</trans-unit>" for body in bodies)
+        + "</body></file></xliff>"
+    }
+
+
+@pytest.mark.parametrize(
+    ("unit", "target", "reason"),
+    [
+        ('approved="no"', "", "fuzzy"),
+        ("", 'state-qualifier="mt-suggestion"', "fuzzy"),
+        ("", 'state="final" state-qualifier="rejected-grammar"', "fuzzy"),
+        ("", 'equiv-trans="no"', "not equivalent"),
+        ('mq:status="PreTranslated"', "", "fuzzy"),
+        ('mq:status="NotStarted"', "", "untranslated"),
+    ],
+)
+def test_a_tool_s_drafts_are_skipped_and_counted(read, unit, target, reason):
+    corpus = read(
+        units(
+            f"{unit}><source>Up</source><target {target}>Bas</target>",
+            'mq:status="ManuallyConfirmed"><source>Yes</source><target>Oui</target>',
+            'approved="yes"><source>No</source><target state-qualifier="fuzzy-match">Non</target>',
+        )
+    )
+    assert (list(corpus), corpus.skipped) == ([("Yes", "Oui"), ("No", "Non")], {reason: 1})
+
+
+def test_trados_confirms_each_sentence_by_itself(read):
+    def marked(*texts):
+        return "".join(f'<mrk mtype="seg" mid="1_x0020_{n}">{text}</mrk>' for n, text in enumerate(texts))
+
+    states = '<sdl:seg id="1 0" conf="Draft"/><sdl:seg id="1 1" conf="Translated"/><sdl:seg id="1 2"/>'
+    sides = (
+        f"<seg-source>{marked('Up', 'Yes', 'No')}</seg-source><target>{marked('Bas', 'Oui', 'No')}</target>"
+    )
+    corpus = read(units(f">{sides}<sdl:seg-defs>{states}</sdl:seg-defs>"))
+    assert (list(corpus), corpus.skipped) == ([("Yes", "Oui")], {"fuzzy": 2})
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ('a<ph type="lb"/>b<x ctype="x-tab"/>c', "a b c"),
+        ('a<ph>&lt;w:tab/></ph>b<ph>&amp;#160;</ph>c<ph>&lt;mq:ch val="nbsp"/></ph>d', "a b c d"),
+        (r"a<ph>\r\n</ph>b<ph>\number</ph>", "a b{1}"),
+        ('Hi <x id="a" equiv-text="{{ user }}"/>, <ph>%1$s</ph> left', "Hi {{ user }}, %1$s left"),
+        ('Press <x id="a"/> or <ph id="b">&lt;img src="b"/></ph>.', "Press {1} or {2}."),
+        ('R<ph>&amp;amp;</ph>D<x id="a"/> is <x equiv-text="&lt;b>"/> <ph>\\b </ph>big', "R&D is big"),
+    ],
+)
+def test_a_code_gives_the_space_or_the_word_that_it_stands_for(read, written, text):
+    assert list(read(units(f"><source>{written}</source><target>{written}</target>"))) == [(text, text)]
+
+
+def test_a_placeholder_is_on_both_sides_wherever_it_stands(read):
+    corpus = read(units('><source>Hi <x id="a"/>!</source><target><x id="a"/>さん</target>'))
+    assert list(corpus) == [("Hi {1}!", "{1}さん")]
+
+
+@pytest.mark.parametrize(
+    ("english", "french"),
+    [
+        (
+            '{"a": [{"key": 1, "t": "Yes"}, {"key": 2, "t": "No"}]}',
+            '{"a": [{"key": 3, "t": "Si"}, {"key": 2, "t": "Non"}, {"key": 1, "t": "Oui"}]}',
+        ),
+        (
+            '{"locale": "en-GB", "translations": {"y": "Yes", "n": "No"}}',
+            '{"locale": "fr", "translations": {"y": "Oui", "n": "Non"}}',
+        ),
+        (
+            '{"y": "Yes", "n": {"description": "A refusal", "other": "No"}}',
+            '{"y": {"hash": "1", "other": "Oui"}, "n": {"description": "A refusal", "other": "Non"}}',
+        ),
+        (
+            '/* a "note\n */ {"y//": {"message": "Yes"}, // more\n"n": {"message": "No"}}',
+            '{ // a note\n"y//": {"message": "Oui"}, "n": {"message": "Non"}}',
+        ),
+    ],
+    ids=["records with ids", "angular", "go-i18n", "comments"],
+)
+def test_only_the_strings_of_a_framework_s_json_are_paired(read, english, french):
+    assert list(read({"a.json": english, "b.json": french})) == [("Yes", "Oui"), ("No", "Non")]
+
+
+def test_records_in_another_order_without_an_id_are_refused(read):
+    english = '{"a": [{"name": "y", "t": "Yes"}, {"name": "n", "t": "No"}]}'
+    french = '{"a": [{"name": "n", "t": "Non"}, {"name": "y", "t": "Oui"}]}'
+    with pytest.raises(UserError, match="different orders, as 'name' shows"):
+        read({"en.json": english, "fr.json": french})

@@ -102,3 +102,31 @@ def test_faults_of_parquet_are_named(folder):
     (folder / "cut.parquet").write_bytes((folder / "a.parquet").read_bytes()[:-9])
     with pytest.raises(UserError, match=r"cut\.parquet is a Parquet file that cannot be read"):
         read("cut.parquet")
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "CA1000000"])
+def test_a_stray_cell_is_named_whatever_rust_is_asked_to_print(folder, monkeypatch, cell):
+    monkeypatch.setenv("RUST_BACKTRACE", "1")
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active[cell] = "near", "far"
+    book.save("a.xlsx")
+    with pytest.raises(UserError, match="a stray cell"):
+        read("a.xlsx")
+
+
+def test_a_workbook_with_a_password_is_named(folder):
+    # Such a workbook is no zip archive, but a compound file with one stream of this name.
+    stream = "EncryptedPackage".encode("utf-16-le")
+    (folder / "a.xlsx").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1").ljust(1024, b"\0") + stream)
+    with pytest.raises(UserError, match="protected by a password"):
+        read("a.xlsx")
+
+
+def test_a_column_that_python_cannot_hold_matters_only_if_it_is_chosen(folder):
+    times = pa.array([2**62] * 600, pa.timestamp("ms"))  # after the year 9999
+    pq.write_table(pa.table({"at": times, "en": ["Yes"] * 600, "fr": ["Oui"] * 600}), "a.parquet")
+    assert read("a.parquet") == [("Yes", "Oui")] * 600
+    with pytest.raises(UserError, match="'at' is not text"):
+        read("a.parquet", columns="at,fr")
+    with pytest.raises(UserError, match=r"each hold a table or records.*join them"):
+        read(["a.parquet", "a.parquet"])
