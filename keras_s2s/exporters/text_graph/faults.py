@@ -106,11 +106,11 @@ class Faults:
             asked_rows = (rows[asked] * self._per_source + slots).at_most(size)
             found = _occurrences(wanted[asked], asked_rows, given, given_rows, size + 1)
             differs = ~found.equals(expected[asked]) & (wanted[asked] > 0)
-            return graph.totals(size + 1, asked_rows, differs.cast()).part(0, -1) > 0
+            return graph.totals(size + 1, asked_rows, differs.cast()).part(0, -1)
 
         has_digits = self._masker.holds(_DIGIT, self._masker.classes(sources.values)).any()
-        # Not `filled(size, ...)`: onnxruntime logs a warning about that, as the branch reads `size` too.
-        return graph.branch(has_digits, compared, outputs.ends.part(1) < 0)
+        # With `filled(size, 0)` onnxruntime logs a warning, and with flags OpenVINO's first call goes wrong.
+        return graph.branch(has_digits, compared, outputs.ends.part(1) * 0) > 0
 
     def _values(self, text: Tensor, values: Values) -> tuple[Tensor, Tensor]:
         """A hash of each number's value, which is 0 for 0, and its row. The spare row has a 0."""
