@@ -9,6 +9,9 @@ COPY --chown=65534:65534 models.config batching.config monitoring.config /etc/tr
 COPY --chown=65534:65534 --from=model . /models/translator/
 USER 65534:65534
 
+# On a recent GPU, the coarser rounding of TF32 products can change a translation.
+ENV NVIDIA_TF32_OVERRIDE=0
+
 EXPOSE 8500 8501
 # The image's own entry point is a shell script, which would stand between the server and its signals.
 ENTRYPOINT ["tensorflow_model_server", \

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from keras_s2s.errors import UserError, named
-from keras_s2s.limits import is_longer
+from keras_s2s.limits import MAX_LINE_BYTES, is_longer
 from keras_s2s.runtime import Translation
 from keras_s2s.runtime.segment import Searched, Segment
 from keras_s2s.runtime.translator import Keywords, Pattern
@@ -21,7 +21,7 @@ from keras_s2s.server.limits import (
 )
 from keras_s2s.server.page import MAX_CHARACTERS
 from keras_s2s.server.scheduler import Plan
-from keras_s2s.server.signatures import Row, ServedModel, TextSignature
+from keras_s2s.server.signatures import TOO_LONG, Row, ServedModel, TextSignature
 
 
 class Planner:
@@ -48,18 +48,25 @@ class Planner:
 
     def predict(self, body: bytes) -> Plan:
         asked = protocol.parse_predict(body, self._model.signatures, self._settings.max_texts)
-        signature, info = asked.signature, self._model.info
+        signature = asked.signature
         if isinstance(signature, TextSignature):
-            return self._running_text(
-                [text for (text,) in asked.rows],
-                Keywords(split=info.split, protect=info.protect),
-                lambda found: protocol.predict_reply(asked, list(map(signature.answer, found))),
-                signature.hypotheses,
-            )
+            return self._as_exported(asked, signature)
         self._check_sizes(asked.rows)
         work = (signature.work(row) + tokenising_work(row) for row in asked.rows)
         costs = within_limits(enumerate(work), self._settings)
         return Plan(len(costs), signature.run, asked.rows, costs, partial(protocol.predict_reply, asked))
+
+    def _as_exported(self, asked: protocol.PredictRequest, signature: TextSignature) -> Plan:
+        """With the export's own rules. As there, a text that is too long spoils no other."""
+        info, unread = self._model.info, [is_longer(text, MAX_LINE_BYTES) for (text,) in asked.rows]
+        texts = ["" if is_unread else text for (text,), is_unread in zip(asked.rows, unread, strict=True)]
+
+        def reply(found: list[Translation]) -> dict[str, Any]:
+            found = [TOO_LONG if is_unread else one for one, is_unread in zip(found, unread, strict=True)]
+            return protocol.predict_reply(asked, list(map(signature.answer, found)))
+
+        rules = Keywords(split=info.split, protect=info.protect)
+        return self._running_text(texts, rules, reply, signature.hypotheses)
 
     def translate(self, body: bytes) -> Plan:
         texts, glossary = protocol.parse_translate(body, self._settings.max_texts)

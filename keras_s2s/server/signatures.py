@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 from keras_s2s.runtime import Translation, Translator
+from keras_s2s.runtime.results import Hypothesis, Sentence
 from keras_s2s.runtime.translator import Keywords
 from keras_s2s.server.limits import scoring_work, search_work
 from keras_s2s.tokenizer.normalisation import normalise
@@ -15,6 +16,10 @@ from keras_s2s.tokenizer.terms import encode_terms
 DEFAULT_SIGNATURE = "serving_default"
 # What a SavedModel gives as the score of an empty slot. JSON has no infinity.
 EMPTY_SCORE = -1e9
+# What it gives for a text past its limit in bytes: no translation, and a confidence of 0.
+TOO_LONG = Translation(
+    "", [Hypothesis("", 0.0, 0.0, False, [])], True, ["too_long"], [Sentence("", "", 0, 0.0, ["too_long"])]
+)
 
 Row = tuple[str, ...]  # one value for each input
 Answer = dict[str, Any]  # one value for each output

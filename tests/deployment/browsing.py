@@ -29,6 +29,10 @@ def text_of(browser, selector):
     return find(browser, selector)[0].get_property("textContent")
 
 
+def texts_of(browser, selector):
+    return [element.text for element in find(browser, selector)]
+
+
 def paste(browser, text):
     """Replace the text as a paste does, so that a limit on the box would cut it."""
     browser.execute_script("document.querySelector('#text').select()")
@@ -47,9 +51,11 @@ def copied(browser, status):
 def on_a_phone(browser):
     screen = {"width": PHONE_WIDTH, "height": 740, "deviceScaleFactor": 1, "mobile": True}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
     try:
         yield
     finally:
+        browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tests.deployment.tools import CLIENTS, PREPARE, ROOT, require
-from tests.server.cases import ODD_TEXTS
+from tests.deployment.tools import PREPARE, ROOT, require
+from tests.server.cases import ODD_TEXTS, RUNNING_TEXTS
 from tests.server.harness import PATIENCE, as_command
 
 
@@ -29,36 +29,25 @@ def openvino_python():
 
 
 @pytest.fixture(scope="session")
-def node_client():
-    require((CLIENTS / "node/node_modules/built-from").exists(), f"node_modules is missing; {PREPARE}")
-    return CLIENTS / "node"
-
-
-@pytest.fixture(scope="session")
-def node():
-    return require(shutil.which("node"), "node is not on PATH")
-
-
-@pytest.fixture(scope="session")
 def texts(unseen_pairs):
-    return [*ODD_TEXTS, *(source for source, _ in unseen_pairs)]
+    """Each is one line."""
+    running = [line for text in RUNNING_TEXTS for line in text.splitlines()]
+    return [*ODD_TEXTS, *running, *(source for source, _ in unseen_pairs)]
 
 
 @pytest.fixture(scope="session")
-def wanted(onnx_translator, texts):
-    """The package's own translations of `texts`, each as one segment."""
-    return onnx_translator.translate(texts, split=False, protect=False)
+def translated_lines(onnx_translator, texts):
+    return onnx_translator.translate_detailed(texts)
 
 
 @pytest.fixture(scope="session")
-def lines(texts):
-    return ["THE CAT SEES A SUMMER.", "The Big Dog Sees A Cat.", "a RED bird.", *texts]
+def translated_running(onnx_translator):
+    return onnx_translator.translate_detailed(RUNNING_TEXTS)
 
 
 @pytest.fixture(scope="session")
-def unprotected(onnx_translator, lines):
-    """What text.onnx should give for `lines`."""
-    return onnx_translator.translate(lines, split=False, protect=False)
+def wanted(translated_lines):
+    return [one.text for one in translated_lines]
 
 
 @pytest.fixture(scope="session")

@@ -40,10 +40,9 @@ elif [ "$wanted" != "$(cat $cpp/built-from 2>/dev/null)" ]; then
     echo "$wanted" >$cpp/built-from
 fi
 
-client=serving/clients/node
 if ! command -v npm >/dev/null; then
     echo "npm is not installed, so the Node client will not be tested" >&2
-elif ! cmp -s $client/package-lock.json $client/node_modules/built-from; then
-    echo "building $client/node_modules"
-    (cd $client && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/built-from)
+elif ! cmp -s $pins/package-lock.json $pins/node_modules/built-from; then
+    echo "building $pins/node_modules"
+    (cd $pins && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/built-from)
 fi

@@ -1,119 +1,123 @@
-"""The REST and ONNX clients give the package's own output."""
+"""Every client gives the package's own output. Those of text.onnx need only that file and their runtime."""
 
 import contextlib
 import json
-import re
 import runpy
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from keras_s2s import Translator, export, train
-from tests.conftest import toy_pairs
-from tests.deployment.browsing import copied, files_served, fits_a_phone, on_a_phone, paste, text_of
-from tests.deployment.tools import CLIENTS, ROOT, run, translate_with
-from tests.server.cases import ODD_TEXTS
+from keras_s2s.text.warnings import WARNINGS
+from tests.deployment.browsing import (
+    copied,
+    files_served,
+    find,
+    fits_a_phone,
+    on_a_phone,
+    paste,
+    text_of,
+    texts_of,
+)
+from tests.deployment.tools import CLIENTS, NODE_MODULES, PREPARE, ROOT, assert_same_lines, require, run
+from tests.server.cases import RUNNING_TEXTS
 from tests.server.harness import wait_until
 
 pytestmark = pytest.mark.deployment
 
+WITHOUT_THE_PACKAGE = """
+import runpy, sys
+sys.modules["keras_s2s"] = sys.modules["sentencepiece"] = None
+runpy.run_path(sys.argv.pop(1), {}, "__main__")
+"""
+# These two give a client's function one batch of texts, which may have several lines.
 IN_NODE = """
-import { readFileSync } from "node:fs";
+import { translate, WARNINGS } from "./translate.mjs";
 process.env.ORT_DISABLE_TELEMETRY = "1";
-const [client, model] = process.argv.slice(1);
-const { Translator } = await import(`${client}/translator.js`);
-const ort = await import(`${client}/node_modules/onnxruntime-node/dist/index.js`);
-const translator = await Translator.load(ort, async (name) => readFileSync(`${model}/${name}`));
-const input = JSON.parse(readFileSync(0));
-console.log(JSON.stringify(%s));
+const ort = await import("onnxruntime-node");
+const session = await ort.InferenceSession.create(process.argv[2]);
+const found = await translate(ort, session, JSON.parse(process.argv[3]));
+console.log(JSON.stringify([Object.keys(WARNINGS), found]));
+"""
+IN_CPP = """
+#define main client_main
+#include "translate.cpp"
+#undef main
+int main(int argc, char** argv) {
+  if (argc == 2) return client_main(argc, argv);
+  setenv("ORT_DISABLE_TELEMETRY", "1", 0);
+  const Ort::Env environment;
+  Ort::Session session(environment, argv[1], Ort::SessionOptions{});
+  for (const auto& code : kWarnings) std::cout << code << '\\0';
+  for (const auto& one : translate(session, {argv + 2, argv + argc}))
+    std::cout << one.text << '\\0' << one.warnings << '\\0';
+}
 """
 
 
 @pytest.fixture
-def in_node(node, node_client, onnx_model):
-    def evaluate(expression, value):
-        command = (
-            node,
-            "--input-type=module",
-            "--eval",
-            IN_NODE % expression,
-            node_client.as_uri(),
-            onnx_model,
-        )
-        return json.loads(run(*command, stdin=json.dumps(value)))
-
-    return evaluate
-
-
-def test_the_rest_client_works_with_serve_and_needs_only_python(served, texts, wanted):
-    command = sys.executable, "-S", CLIENTS / "rest_client.py", "--url", served.url
-    assert translate_with(*command, texts=texts) == wanted
-    assert run(*command, "--name", "other", stdin="a\n", status=1).startswith("error: 404")
-
-
-def test_the_rest_client_sends_nothing_for_no_texts(served):
-    translate = runpy.run_path(CLIENTS / "rest_client.py")["translate"]
-    # Any request for this name would get 404.
-    assert translate([], served.url, "other") == []
-
-
-def test_the_grpc_client_sends_nothing_for_no_texts(tf220_python):
-    assert run(tf220_python, "-B", "-c", "import grpc_client as c; print(c.translate([], None))") == "[]\n"
-
-
-def test_the_python_onnx_client_needs_nothing_of_the_package(light_python, onnx_model, texts, wanted):
-    program = (
-        "import runpy, sys; sys.modules['keras_s2s'] = None; runpy.run_path('onnx_client.py', {}, '__main__')"
-    )
-    assert translate_with(light_python, "-c", program, onnx_model, texts=texts) == wanted
-
-
-@pytest.mark.parametrize("flags", [[], ["--web"]], ids=["onnxruntime-node", "onnxruntime-web"])
-def test_the_node_client_translates_as_the_package_does(node, node_client, onnx_model, texts, wanted, flags):
-    assert translate_with(node, node_client / "translate.js", onnx_model, *flags, texts=texts) == wanted
-
-
-def test_both_onnx_clients_write_the_corpus_s_no_break_spaces(light_python, node, node_client, tmp_path):
-    corpus = tmp_path / "corpus.tsv"
-    corpus.write_text("".join(f"{a}\t{b[:-1]}\u202f!\n" for a, b in toy_pairs(300, seed=1)), "utf-8")
-    settings = {"model.width": 16, "data.valid_pairs": 5, "training.augment": False}
-    train(tmp_path / "run", train=corpus, set=settings, max_steps=80)
-    model = export(tmp_path / "run", format="onnx", output=tmp_path / "onnx")
-    wanted = Translator.load(model).translate(["the cat."])
-    assert wanted[0].endswith("\u202f!")
-    for client in ((light_python, CLIENTS / "onnx_client.py"), (node, node_client / "translate.js")):
-        assert translate_with(*client, model, texts=["the cat."]) == wanted
-
-
-def test_the_node_client_gets_the_same_ids_for_every_character(in_node, onnx_translator, texts):
-    codes = [*range(0xD801), *range(0xE000, 0x20000), 0x10FFFF]
-    texts = texts + ["".join(f"e{code:c}" for code in codes[i : i + 8]) for i in range(0, len(codes), 8)]
-    expected = [ids[: onnx_translator.max_tokens] for ids in onnx_translator.tokenizer.encode(texts)]
-    assert in_node("input.map((text) => translator.encode(text))", texts) == expected
-
-
-def test_the_node_client_cleans_broken_bytes_as_the_package_does(in_node, onnx_translator):
-    tokenizer = onnx_translator.tokenizer
-    rows = [[piece, other, 0] for piece in range(4, tokenizer.size) for other in range(4, tokenizer.size, 7)]
-    rows += tokenizer.encode(["é🐈 猫", ""])
-    assert in_node("input.map((ids) => translator.decode(Int32Array.from(ids)))", rows) == tokenizer.decode(
-        rows
-    )
-
-
-@pytest.fixture
-def site(node_client, onnx_model, tmp_path):
-    for name in ("browser.html", "translator.js", "paragraphs.js", "node_modules"):
-        (tmp_path / name).symlink_to(node_client / name)
-    (tmp_path / "model").symlink_to(onnx_model)
+def folder(onnx_model, tmp_path):
+    shutil.copytree(CLIENTS / "text", tmp_path, dirs_exist_ok=True)
+    shutil.copy(onnx_model / "text.onnx", tmp_path)
+    (tmp_path / "node_modules").mkdir()
     return tmp_path
 
 
+def install(folder, package):
+    require((NODE_MODULES / "built-from").exists(), f"node_modules is missing; {PREPARE}")
+    (folder / "node_modules" / package).symlink_to(NODE_MODULES / package)
+
+
+def test_in_python(light_python, folder, translated_lines):
+    command = light_python, "-c", WITHOUT_THE_PACKAGE, folder / "translate.py", folder / "text.onnx"
+    assert_same_lines(command, translated_lines)
+
+
+def test_the_python_client_answers_each_line_as_it_arrives(folder):
+    command = sys.executable, folder / "translate.py", folder / "text.onnx"
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"the cat.\r\na d")
+        assert process.stdout.readline() == b"le chat.\n"
+        assert process.communicate(b"og.")[0] == b"un chien.\n"
+
+
+def test_in_node(folder, translated_lines, translated_running):
+    node = require(shutil.which("node"), "node is not on PATH")
+    install(folder, "onnxruntime-node")
+    assert_same_lines((node, folder / "node.mjs", folder / "text.onnx"), translated_lines)
+    (folder / "batch.mjs").write_text(IN_NODE)
+    codes, found = json.loads(
+        run(node, folder / "batch.mjs", folder / "text.onnx", json.dumps(RUNNING_TEXTS))
+    )
+    assert codes == list(WARNINGS)
+    assert found == [
+        {"text": one.text, "warnings": one.warnings, "confidence": pytest.approx(one.confidence, abs=1e-3)}
+        for one in translated_running
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="onnxruntime's C++ library comes from micromamba")
+def test_in_cpp(folder, translated_lines, translated_running):
+    prefix, program = ROOT / ".venv-onnxruntime-cpp", folder / "translate"
+    require((prefix / "built-from").exists(), f"{prefix.name} is missing; {PREPARE}")
+    (folder / "both.cpp").write_text(IN_CPP)
+    run(
+        require(shutil.which("g++"), "g++ is not on PATH"),
+        *("-std=c++17", "-Wall", "-Werror", folder / "both.cpp", "-o", program),
+        *(f"-I{prefix}/include/onnxruntime/core/session", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"),
+        "-lonnxruntime",
+    )
+    assert_same_lines((program, folder / "text.onnx"), translated_lines)
+    wanted = [part for one in translated_running for part in (one.text, ",".join(one.warnings))]
+    assert run(program, folder / "text.onnx", *RUNNING_TEXTS).split("\0")[:-1] == [*WARNINGS, *wanted]
+    assert run(program, folder / "missing.onnx", status=2).startswith("error: ")
+
+
 @contextlib.contextmanager
-def opened(browser, site):
-    with files_served(site) as url:
-        browser.get(f"{url}/browser.html")
+def opened(browser, folder):
+    with files_served(folder) as url:
+        browser.get(url)
         wait_until(lambda: not text_of(browser, "#status"))
         yield
 
@@ -127,53 +131,38 @@ def translate_in(browser, text):
     return text_of(browser, "pre")
 
 
-def test_a_browser_translates_as_the_package_does(browser, site, onnx_translator, unseen_pairs):
-    lines = [*ODD_TEXTS[:3], *(source for source, _ in unseen_pairs)]
-    with opened(browser, site):
-        found = translate_in(browser, "\n".join(lines))
-    assert found.split("\n") == onnx_translator.translate(lines, split=False, protect=False)
-
-
-def test_a_browser_gives_paragraphs_back_whole_and_copies_them(browser, site):
-    with opened(browser, site), on_a_phone(browser):
-        found = translate_in(browser, "the cat. a dog. " * 20 + "\n\n  a bird.\n* 12 *\n")
-        assert found == "le chat. un chien. " * 20 + "\n\n  un oiseau.\n* 12 *\n"
+def test_in_a_browser(browser, folder, onnx_translator):
+    install(folder, "onnxruntime-web")
+    # A text box has no carriage returns.
+    [wanted] = onnx_translator.translate_detailed(["\n".join(RUNNING_TEXTS).replace("\r", "")])
+    with opened(browser, folder), on_a_phone(browser):
+        assert translate_in(browser, wanted.source) == wanted.text == copied(browser, "#status")
+        assert len(find(browser, "#warnings li")) == len(wanted.warnings)
+        assert "Some words were left as they were." in texts_of(browser, "#warnings li")
         assert fits_a_phone(browser)
-        assert copied(browser, "#status") == found
+        assert (translate_in(browser, "* 12 *"), texts_of(browser, "#warnings li")) == ("* 12 *", [])
 
 
-def test_a_browser_refuses_a_sentence_that_it_would_cut(browser, site):
-    with opened(browser, site):
-        assert translate_in(browser, "the cat. " + "a big dog and " * 40) == ""
-        assert "“a big dog and" in text_of(browser, "#error")
-        assert (translate_in(browser, "the cat."), text_of(browser, "#error")) == ("le chat.", "")
-
-
-@pytest.mark.parametrize("missing", ["model", "node_modules"])
-def test_a_browser_says_when_it_cannot_load(browser, site, missing):
-    (site / missing).unlink()
-    with opened(browser, site):
+@pytest.mark.parametrize("missing", ["text.onnx", "node_modules/onnxruntime-web"])
+def test_a_browser_says_when_it_cannot_load(browser, folder, missing):
+    install(folder, "onnxruntime-web")
+    (folder / missing).unlink()
+    with opened(browser, folder):
         assert "could not be loaded" in text_of(browser, "#error")
 
 
-def test_running_text_is_split_only_where_sentences_end(in_node):
-    marked = """await (await import(`${client}/paragraphs.js`)).translateText(
-        Object.assign(translator, { translate: async (texts) => texts.map((text) => `[${text}]`) }), input
-    )"""
-    text = "Mr. J. Li paid $& 3.50. Why? it was late. so.\r\n\tPlan B.\n- Go to a.org/b?c"
-    assert (
-        in_node(marked, text)
-        == "[Mr. J. Li paid $& 3.50.] [Why?] [it was late.] [so.]\r\n\t[Plan B.]\n- [Go to a.org/b?c]"
-    )
+def test_the_rest_client_works_with_serve_and_needs_only_python(served, translated_lines):
+    command = sys.executable, "-S", CLIENTS / "rest_client.py", "--url", served.url
+    assert_same_lines(command, translated_lines)
+    assert run(*command, "--name", "other", stdin="a\n", status=1).startswith("error: 404")
 
 
-def test_the_documented_copy_of_a_model_can_be_run_again(tmp_path):
-    commands = re.search(
-        r"(?s)### Paragraphs in a browser.*?```sh\n(.*?)python", (ROOT / "docs/onnx.md").read_text()
-    )[1]
-    for folder in ("out/onnx", "serving/clients/node"):
-        (tmp_path / folder).mkdir(parents=True)
-    for version in ("old", "new"):
-        (tmp_path / "out/onnx/model.onnx").write_text(version)
-        subprocess.run(["sh", "-ec", commands], cwd=tmp_path, check=True)
-    assert [file.read_text() for file in (tmp_path / "serving").rglob("model.onnx")] == ["new"]
+def test_the_rest_client_s_function_gives_texts_and_sends_nothing_for_none(served):
+    translate = runpy.run_path(CLIENTS / "rest_client.py")["translate"]
+    assert translate(["the cat.\n\na dog."], served.url) == ["le chat.\n\nun chien."]
+    # Any request for this name would get 404.
+    assert translate([], served.url, "other") == []
+
+
+def test_the_grpc_client_sends_nothing_for_no_texts(tf220_python):
+    assert run(tf220_python, "-B", "-c", "import grpc_client as c; print(c.translate([], None))") == "[]\n"

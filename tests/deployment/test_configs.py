@@ -67,6 +67,10 @@ def test_the_image_holds_each_file_where_the_server_looks(dockerfile, model):
     assert [words[-1] for words in copies if "--from=model" in words] == [f"{model['base_path']}/"]
 
 
+def test_the_image_turns_tf32_off(dockerfile):
+    assert "ENV NVIDIA_TF32_OVERRIDE=0" in dockerfile.splitlines()
+
+
 def test_compose_mounts_the_model_and_keeps_both_ports_on_loopback(model, ports):
     services = yaml.safe_load((SERVING / "compose.yaml").read_text())["services"]
     for name in ("cpu", "gpu"):

@@ -1,6 +1,7 @@
 """serving/requirements.txt plus `pip install --no-deps` is enough for an ONNX export."""
 
 import json
+import shutil
 
 import pytest
 
@@ -35,9 +36,12 @@ def test_the_environment_has_none_of_the_heavy_libraries(light_python):
     assert not names & {"tensorflow", "keras", "onnx", "pydantic", "rich", "matplotlib"}
 
 
-def test_it_translates_and_splits_sentences(command, onnx_model, onnx_translator, texts):
-    texts = [*texts, "the cat. A dog."]
-    assert translate_with(command, "translate", onnx_model, texts=texts) == onnx_translator.translate(texts)
+def test_it_translates_with_the_three_files_that_the_docs_call_enough(
+    command, onnx_model, texts, wanted, tmp_path
+):
+    for name in ("model.onnx", "tokenizer.model", "manifest.json"):
+        shutil.copy(onnx_model / name, tmp_path)
+    assert translate_with(command, "translate", tmp_path, texts=texts) == wanted
 
 
 def test_it_scores_and_follows_a_glossary(command, onnx_model, onnx_translator, tmp_path):

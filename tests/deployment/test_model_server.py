@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.deployment.tools import CLIENTS, SERVING, translate_with
+from tests.deployment.tools import CLIENTS, SERVING, assert_same_lines
 from tests.server.cases import COLUMNS, as_request, assert_same_outputs
 from tests.server.harness import Client, wait_until
 
@@ -62,11 +62,11 @@ def test_tf_serving_and_serve_give_the_same_replies(ports, served, signature):
     assert_same_outputs(ours, theirs if isinstance(theirs, dict) else {name: theirs})
 
 
-def test_the_rest_client_works_with_tf_serving(ports, texts, wanted):
+def test_the_rest_client_works_with_tf_serving(ports, translated_lines):
     command = sys.executable, CLIENTS / "rest_client.py", "--url", Client(ports["rest"]).url
-    assert translate_with(*command, texts=texts) == wanted
+    assert_same_lines(command, translated_lines)
 
 
-def test_the_grpc_client_works_with_tf_serving(ports, tf220_python, texts, wanted):
+def test_the_grpc_client_works_with_tf_serving(ports, tf220_python, translated_lines):
     command = tf220_python, CLIENTS / "grpc_client.py", "--address", f"127.0.0.1:{ports['grpc']}"
-    assert translate_with(*command, texts=texts) == wanted
+    assert_same_lines(command, translated_lines, logs=True)

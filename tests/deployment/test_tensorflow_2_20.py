@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from keras_s2s.exporters.saved_model.serving_ops import SERVING_OPS
-from tests.deployment.tools import CLIENTS, ENVIRONMENT, TF220, run, translate_with
+from tests.deployment.tools import CLIENTS, ENVIRONMENT, TF220, assert_same_lines, run
 from tests.server.cases import COLUMNS, as_request, assert_same_outputs, run_signature
 
 pytestmark = pytest.mark.deployment
@@ -64,7 +64,7 @@ def test_the_warm_up_file_replays_every_signature(grpc_server):
     assert len(grpc_server["warmed"]) <= 1000
 
 
-def test_the_grpc_client_gets_the_packages_translations(tf220_python, grpc_server, texts, wanted):
+def test_the_grpc_client_gets_the_packages_translations(tf220_python, grpc_server, translated_lines):
     command = tf220_python, CLIENTS / "grpc_client.py", "--address", f"127.0.0.1:{grpc_server['port']}"
-    assert translate_with(*command, texts=texts) == wanted
+    assert_same_lines(command, translated_lines, logs=True)
     assert "error: NOT_FOUND" in run(*command, "--name", "other", stdin="a\n", status=1)

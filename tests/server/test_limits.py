@@ -60,9 +60,9 @@ def test_a_text_is_limited_in_bytes(small):
     assert status == 400 and "row 1" in body["error"]
 
 
-def test_a_text_of_a_megabyte_is_cut_and_answered(server):
-    reply = server.post({"signature_name": "n_best", "instances": ["the cat " * 125_000]})
-    assert reply.body["predictions"][0]["source_truncated"] is True
+def test_a_text_of_a_megabyte_is_refused_and_not_cut(server):
+    status, body, _ = server.post({"instances": ["the cat " * 125_000]})
+    assert status == 400 and "`max_work`" in body["error"]
 
 
 def test_a_body_that_never_ends_gets_408(onnx_translator):

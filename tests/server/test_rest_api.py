@@ -63,7 +63,7 @@ def test_instances_may_name_several_inputs_in_any_order(server):
         ({"instances": [{"b64": "!é"}]}, "base64"),
         ({"inputs": "a"}, "must be a list"),
         ({"inputs": {"txet": ["a"]}}, "these keys: text"),
-        ({"instances": ["a"], "signature_name": "\ud800"}, "serving_default, n_best"),
+        ({"instances": ["a"], "signature_name": "\ud800"}, "serving_default, detailed, n_best"),
         ({"instances": ["a"], "signature_name": ["score"]}, "signature_name"),
         ({"instances": ["a"], "signature_name": "score"}, "text, target"),
         ({"inputs": {"text": ["a"], "prefix": [""]}, "signature_name": "constrained"}, "terms"),
@@ -138,7 +138,7 @@ def test_the_page_gets_alternatives_and_attention_for_each_sentence(server):
 
 
 def test_a_long_sentence_is_explained_in_the_parts_that_are_translated(server, onnx_translator):
-    text = "the big dog sees a cat, " * 20 + "here."
+    text = "the big dog sees a cat and " * 20 + "here."
     [prepared] = onnx_translator.prepare([text])
     parts = server.post({"text": text}, "/explain").body["sentences"]
     assert len(parts) == len(prepared.segments) > 1

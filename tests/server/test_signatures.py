@@ -1,15 +1,20 @@
 """The server answers as the SavedModel does, whatever it runs."""
 
+import copy
+
 import pytest
 
-from keras_s2s import UserError
+from keras_s2s import Translator, UserError
+from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.server import create_app
-from tests.server.cases import COLUMNS, as_request, assert_same_outputs, run_signature
+from tests.server.cases import COLUMNS, LONG_REQUEST, as_request, assert_same_outputs, run_signature
 from tests.server.harness import in_thread
 
 
 @pytest.mark.parametrize("signature", COLUMNS)
-def test_onnx_answers_awkward_rows_as_the_saved_model_does(server, saved_model_translator, signature):
+def test_onnx_answers_awkward_rows_and_running_text_as_the_saved_model_does(
+    server, saved_model_translator, signature
+):
     reply = server.post(as_request(signature, COLUMNS[signature]))
     expected = run_signature(saved_model_translator, signature, COLUMNS[signature])
     assert_same_outputs(reply.body["outputs"], expected)
@@ -22,6 +27,30 @@ def test_an_empty_batch_gets_empty_outputs(server, saved_model_translator, signa
     assert_same_outputs(
         server.post(as_request(signature, columns)).body["outputs"], {name: [] for name in names}
     )
+
+
+def test_a_request_of_253_words_is_translated_whole(server):
+    [sentence, whole] = server.post({"instances": [LONG_REQUEST.partition(".")[0] + ".", LONG_REQUEST]}).body[
+        "predictions"
+    ]
+    assert (len(LONG_REQUEST.split()), whole) == (253, " ".join([sentence] * 23))
+
+
+@pytest.mark.parametrize("signature", ["detailed", "n_best"])
+def test_a_text_past_the_limit_gets_the_saved_models_answer(server, saved_model_translator, signature):
+    columns = {"text": [b"the cat.", b"a" * (MAX_LINE_BYTES + 1), b"a dog."]}
+    outputs = server.post(as_request(signature, columns)).body["outputs"]
+    assert_same_outputs(outputs, run_signature(saved_model_translator, signature, columns))
+
+
+def test_predict_follows_the_flags_of_the_export(onnx_translator):
+    backend, text = copy.copy(onnx_translator.backend), "the cat.\n\n- a {dog}."
+    backend.info = backend.info._replace(split=False, protect=False)
+    with in_thread(Translator(backend)) as server:
+        [as_released] = server.post({"instances": [text]}).body["predictions"]
+        [whole] = server.post({"texts": [text]}, "/translate").body["translations"]
+    assert [as_released] == onnx_translator.translate([text], split=False, protect=False) != [whole["text"]]
+    assert [whole["text"]] == onnx_translator.translate([text])
 
 
 def test_every_kind_of_model_can_be_served(translator, onnx_translator, unseen_pairs):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.server.cases import ODD_TEXTS
+from tests.server.cases import ODD_TEXTS, RUNNING_TEXTS
 from tests.server.harness import in_thread, intercepted
 
 ROUTE = "/translate"
@@ -14,9 +14,14 @@ def texts_from(server, texts, **more):
     return [one["text"] for one in server.post({"texts": texts, **more}, ROUTE).body["translations"]]
 
 
-def test_the_reply_has_a_text_and_warnings_for_each_text(server):
-    translations = [{"text": "le chat.", "warnings": []}, {"text": "", "warnings": []}]
-    assert server.post({"texts": ["the cat.", ""]}, ROUTE)[:2] == (200, {"translations": translations})
+def test_the_reply_has_warnings_confidence_and_the_place_of_each_sentence(server):
+    full, empty = server.post({"texts": ["🐈 the cat.\na dog.", ""]}, ROUTE).body["translations"]
+    assert empty == {"text": "", "warnings": [], "confidence": 1, "sentences": []}
+    assert 0 < full["confidence"] == min(one.pop("confidence") for one in full["sentences"]) <= 1
+    assert full["sentences"] == [
+        {"source": "the cat.", "text": "le chat.", "start": 2, "warnings": []},
+        {"source": "a dog.", "text": "un chien.", "start": 11, "warnings": []},
+    ]
     assert server.post({"texts": [], "glossary": None}, ROUTE).body == {"translations": []}
 
 
@@ -28,16 +33,19 @@ def test_a_placeholder_is_kept(server):
     assert texts_from(server, ["the {name} sees a dog."])[0].count("{name}") == 1
 
 
-def test_a_text_that_was_cut_has_a_warning(server):
-    assert "cut" in server.post({"texts": ["a cat " * 40]}, ROUTE).body["translations"][0]["warnings"]
+def test_awkward_and_running_texts_get_what_the_translator_gives(server, onnx_translator):
+    texts = [*ODD_TEXTS, *RUNNING_TEXTS, "the \ud800cat.\n\udfff"]
+    found = server.post({"texts": texts}, ROUTE).body["translations"]
+    wanted = [(one.text, one.warnings) for one in onnx_translator.translate_detailed(texts)]
+    assert [(one["text"], one["warnings"]) for one in found] == wanted
 
 
-def test_awkward_texts_get_what_the_translator_gives(server, onnx_translator):
-    texts = [*ODD_TEXTS, "the \ud800cat.\n\udfff"]
-    wanted = [
-        {"text": one.text, "warnings": one.warnings} for one in onnx_translator.translate_detailed(texts)
-    ]
-    assert server.post({"texts": texts}, ROUTE).body == {"translations": wanted}
+def test_the_servers_own_patterns_hold_for_every_route_but_tf_servings(onnx_translator):
+    with in_thread(onnx_translator, {"protect": ["cat"]}) as server:
+        assert "cat" in texts_from(server, ["the cat."])[0]
+        [sentence] = server.post({"text": "the cat."}, "/explain").body["sentences"]
+        assert "cat" in sentence["hypotheses"][0]["text"]
+        assert server.post({"instances": ["the cat."]}).body == {"predictions": ["le chat."]}
 
 
 def test_concurrent_requests_each_keep_their_own_glossary(server):
@@ -61,7 +69,7 @@ def test_one_long_text_is_run_in_many_batches(onnx_translator):
         ({"texts": ["A cat. " * 30]}, "units of work at row 0"),
         ({"texts": ["a\n" * 30]}, "30 lines"),
         ({"texts": ["the cat. " * 100]}, "900 characters"),
-        ({"texts": ["a dog.", "the cat."], "glossary": {"cat": "q z " * 12}}, "at row 1"),
+        ({"texts": ["a dog.", "the cat.\n" * 3], "glossary": {"cat": "q z " * 12}}, "at row 1"),
     ],
     ids=["segments", "lines", "length", "terms"],
 )

@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
 def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
     """For each way to be heavy, the largest request that is accepted, as judged by the server's own code."""
-    planner = Planner(ServedModel(Translator.load(model), SETTINGS.batch_size), SETTINGS)
+    planner = Planner(ServedModel(Translator.load(model), SETTINGS.batch_size), SETTINGS, [])
 
     def is_refused(request: Request) -> bool:
         try:

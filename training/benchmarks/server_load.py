@@ -108,7 +108,7 @@ def command_line(model: Path, sentences: list[str]) -> tuple[list[str], float]:
         file.write("".join(f"{sentence}\n" for sentence in sentences).encode())
         file.seek(0)
         started = time.perf_counter()
-        output = subprocess.check_output([*COMMAND, "translate", model, "--no-split"], stdin=file)
+        output = subprocess.check_output([*COMMAND, "translate", model], stdin=file)
         return output.decode().split("\n")[:-1], time.perf_counter() - started
 
 

@@ -1,6 +1,6 @@
 """What text.onnx costs beside model.onnx with SentencePiece, and whether it gives the Translator's output.
 
-Both run through their Python clients, on one thread, in batches of 32 texts of like length. They take turns
+Both run on one thread, in batches of 32 texts of like length. They take turns
 batch by batch, so that drift in the machine cancels.
 """
 
@@ -15,6 +15,7 @@ from keras_s2s.artifacts.export_folder import SEARCH_GRAPH, TEXT_GRAPH
 from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.corpora import open_corpus
 from keras_s2s.runtime.backends.onnx_session import open_session
+from keras_s2s.tokenizer.padding import padded
 from training.benchmarks.figures import spread
 
 CLIENTS = Path(__file__).parents[2] / "serving/clients"
@@ -24,13 +25,19 @@ Client = Callable[[list[str]], list[str]]
 
 
 def clients(export: Path) -> tuple[Client, Client]:
-    """Of text.onnx, and of model.onnx."""
+    """text.onnx through its Python client, and model.onnx with the tokenizer alone."""
     translate = runpy.run_path(CLIENTS / "text/translate.py")["translate"]
-    with_pieces = runpy.run_path(CLIENTS / "onnx_client.py")["Translator"](export)
-    session, with_pieces.session = (
+    translator = Translator.load(export)
+    whole, search = (
         open_session(HeldFile(export / name), on_gpu=False) for name in (TEXT_GRAPH, SEARCH_GRAPH)
     )
-    return lambda texts: translate(session, [text.encode() for text in texts]), with_pieces.translate
+
+    def with_pieces(texts: list[str]) -> list[str]:
+        source_ids = padded(translator.tokenizer.encode(texts))[:, : translator.max_tokens]
+        [target_ids] = search.run(["target_ids"], {"source_ids": source_ids})
+        return translator.tokenizer.decode(target_ids[:, 0].tolist())
+
+    return lambda texts: [text for text, _ in translate(whole, list(map(str.encode, texts)))], with_pieces
 
 
 def ratio_of_times(sides: tuple[Client, Client], batches: list[list[str]]) -> float:
@@ -54,7 +61,7 @@ def main() -> None:
     print("| Export | Ratio of times | Added MB | Same as the Translator |\n| --- | --- | --- | --- |")
     for export in given.exports:
         sides = clients(export)
-        expected = Translator.load(export).translate(sources, split=False, protect=False)
+        expected = Translator.load(export).translate(sources)
         found = [text for batch in batches for text in sides[0](batch)]
         same = sum(map(str.__eq__, found, expected))
         sides[1](batches[-1])

@@ -1,10 +1,23 @@
+// What each bit of the output `warnings` means, from the lowest on.
+export const WARNINGS = {
+  cut: "A sentence was too long for the model, so its end was not translated.",
+  limit: "A translation reached its length limit, and may stop short or run on.",
+  repeats: "The translation repeats itself.",
+  number: "A number may have changed. Compare it with your text.",
+  forced: "A link, tag or placeholder had to be forced in. Check that it is in the right place.",
+  unsure: "The model is unsure of a sentence.",
+  unreadable: "The text has characters that the model never saw.",
+  untranslated: "Some words were left as they were.",
+  too_long: "Nothing was translated, as the text is past 1,000,000 bytes.",
+};
+
 /**
  * The best translation of each text. It runs in Node and in browsers.
  *
  * @param ort onnxruntime-node or onnxruntime-web
  * @param session that runtime's session for text.onnx
- * @param {string[]} texts
- * @returns {Promise<{text: string, cut: boolean}[]>} `cut` says that the source or the output was too long
+ * @param {string[]} texts each may have many lines
+ * @returns {Promise<{text: string, warnings: string[], confidence: number}[]>} with the keys of `WARNINGS`
  */
 export async function translate(ort, session, texts) {
   const rows = texts.map((text) => new TextEncoder().encode(text));
@@ -15,6 +28,7 @@ export async function translate(ort, session, texts) {
   const { data, dims: [, length] } = found.translation;
   return texts.map((_, row) => ({
     text: new TextDecoder().decode(data.subarray(row * length, (row + 1) * length).filter((byte) => byte)),
-    cut: Boolean(found.source_truncated.data[row] || found.truncated.data[row * found.truncated.dims[1]]),
+    warnings: Object.keys(WARNINGS).filter((_, bit) => found.warnings.data[row] >> bit & 1),
+    confidence: found.confidence.data[row],
   }));
 }
