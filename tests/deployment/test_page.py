@@ -1,10 +1,22 @@
 """The page of `keras-s2s serve`, in Chromium."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
-from tests.deployment.browsing import copied, find, fits_a_phone, on_a_phone, paste, text_of
+from keras_s2s.text.warnings import WARNINGS
+from tests.deployment.browsing import (
+    PHONE_WIDTH,
+    copied,
+    find,
+    fits_a_phone,
+    on_a_phone,
+    paste,
+    text_of,
+    texts_of,
+)
+from tests.scripted import ENGLISH, scripted
 from tests.server.harness import PATIENCE, in_thread, intercepted, wait_until
 
 pytestmark = pytest.mark.deployment
@@ -12,13 +24,9 @@ pytestmark = pytest.mark.deployment
 ENTER = "\ue007"
 
 
-def texts_of(browser, selector):
-    return [element.text for element in find(browser, selector)]
-
-
 def enter(browser, text):
     paste(browser, text)
-    find(browser, "#text")[0].send_keys(ENTER)
+    find(browser, "form button")[0].click()
 
 
 def wait_for_outcome(browser):
@@ -46,7 +54,7 @@ def shown_attention(browser):
 
 def test_it_shows_the_translation_and_each_alternatives_score_and_attention(browser, served, onnx_translator):
     text = "the red cat sees a dog."
-    [expected] = onnx_translator.translate_detailed([text], n_best=5, attention=True, protect=False)
+    [expected] = onnx_translator.translate_detailed([text], n_best=5, attention=True)
     submit(browser, served.url, text)
     assert text_of(browser, "#translation") == "le rouge chat voit un chien."
     open_details(browser)
@@ -71,9 +79,9 @@ def test_it_loads_nothing_else_and_breaks_none_of_its_own_policy(browser, served
     "markup", ["<script>document.title='x'</script>", "<img src=x onerror=\"document.title='x'\">"]
 )
 def test_markup_stays_text(browser, served, markup):
-    submit(browser, served.url, markup)
+    submit(browser, served.url, f"the cat {markup} sees a dog.")
     open_details(browser)
-    assert texts_of(browser, ".source") == [markup]
+    assert markup in text_of(browser, "#translation") and markup in text_of(browser, ".source")
     assert not find(browser, "#results :is(script, img)")
     assert browser.title == "translator: en → fr"
 
@@ -97,22 +105,72 @@ def test_a_text_past_the_limit_is_refused_and_not_cut(browser, served):
     assert "Nothing was translated" in text_of(browser, "#error")
 
 
-def test_the_map_shows_characters_and_not_their_bytes(browser, served):
-    with on_a_phone(browser):
-        submit(browser, served.url, "the cat 🐈 likes 猫狗 and the big red dog sees a bird.")
-        open_details(browser)
-        assert fits_a_phone(browser)
-    assert {"🐈", "猫", "狗"} <= set(texts_of(browser, ".attention thead th"))
-    assert "0x" not in text_of(browser, ".attention")
+def test_the_map_shows_spans_as_they_were_written(browser, served):
+    submit(browser, served.url, "the {cat} likes 猫狗 and the big red dog sees a bird.")
+    open_details(browser)
+    assert {"{cat}", "猫狗"} <= set(texts_of(browser, ".attention thead th"))
     sums = [sum(row) for row in shown_attention(browser)]
     assert sums == pytest.approx([1] * len(sums), abs=0.02)
 
 
-def test_a_sentence_that_was_cut_says_so(browser, served):
-    submit(browser, served.url, "a cat " * 40)
-    assert "its end was not translated" in find(browser, "#warnings")[0].text
+def test_the_labels_of_a_large_map_stay_in_view(browser, served):
+    # Scrolls to the map's far corner, and gives what is on top at its upper and left edges.
+    at_the_edges = """
+        const box = document.querySelector(".scroll");
+        box.scrollIntoView();
+        box.scrollTo(box.scrollWidth, box.scrollHeight);
+        const { left, top, width, height } = box.getBoundingClientRect();
+        const edges = [[left + width - 30, top + 5], [left + 5, top + height - 30]];
+        const labels = edges.map(([x, y]) => document.elementFromPoint(x, y).closest("th"));
+        return [box.scrollLeft, box.scrollTop, ...labels.map((one) => one?.closest("thead,tbody").localName)];
+    """
+    with on_a_phone(browser):
+        submit(
+            browser, served.url, f"the https://example.org/{'long/' * 40} cat " + "sees a {x} big dog " * 7
+        )
+        open_details(browser)
+        *scrolled, upper, left = browser.execute_script(at_the_edges)
+        assert min(scrolled) > 0 and (upper, left) == ("thead", "tbody")
+        assert find(browser, ".attention tbody th")[0].size["width"] < PHONE_WIDTH / 2
+        assert fits_a_phone(browser)
+
+
+def test_a_picked_alternative_replaces_its_sentence_and_is_copied(browser, served):
+    submit(browser, served.url, "🐈 the cat.\n- a big bird. the dog.\n\na big bird.")
     open_details(browser)
-    assert find(browser, ".warning")[0].is_displayed()
+    assert texts_of(browser, ".source") == ["the cat.", "a big bird.", "the dog.", "a big bird."]
+    other = find(browser, "section:nth-child(2) button")[1]
+    other.click()
+    assert other.text != "un grand oiseau."
+    wanted = f"🐈 le chat.\n- {other.text} le chien.\n\nun grand oiseau."
+    assert text_of(browser, "#translation") == copied(browser, "#copied") == wanted
+
+
+def test_each_sentence_with_a_warning_is_marked_in_its_place(browser):
+    # This model is unsure of a dog, and writes 2 for 1.
+    translator = scripted(replace(ENGLISH, unsure_below=0.6), [{"1": "2"}])
+    text = "🐈🐈 The cat is red. It is a dog.\n\n🐈 We open 31 here. The car. A dog 1."
+    with in_thread(translator) as server, on_a_phone(browser):
+        submit(browser, server.url, text)
+        marks = [(mark.text, mark.get_attribute("data-notes")) for mark in find(browser, "mark")]
+        assert marks == [("It is a dog.", "2"), ("We open 32 here.", "1"), ("A dog 2.", "1,2")]
+        first, second = texts_of(browser, "#warnings li")
+        assert "number" in first and "unsure" in second
+        assert copied(browser, "#copied") == text.replace("1", "2")
+        assert fits_a_phone(browser)
+    # Only an export's graph gives `too_long`.
+    assert {*browser.execute_script("return Object.keys(WARNINGS)"), "too_long"} == set(WARNINGS)
+
+
+def test_enter_translates_but_on_a_phone_breaks_the_line(browser, served):
+    browser.get(served.url)
+    [box] = find(browser, "#text")
+    with on_a_phone(browser):
+        box.send_keys("the cat.", ENTER, "a dog.")
+        assert "Enter" not in find(browser, "label")[0].text
+    box.send_keys(ENTER)
+    wait_for_outcome(browser)
+    assert text_of(browser, "#translation") == "le chat.\nun chien."
 
 
 def test_a_refusal_is_shown_in_plain_words_with_its_reason(browser, onnx_translator):
