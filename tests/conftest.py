@@ -35,6 +35,17 @@ WORDS = {
     "here": "ici",
 }
 
+# For any model of `toy_pairs`.
+WITH_SPANS = "- the <b>cat</b> sees {name}.\n\n  a dog likes 東京 and a.txt. 🙂"
+
+
+def assert_spans_are_kept(translation):
+    first, blank, second = translation.split("\n")
+    assert [first.count(span) for span in ("<b>", "</b>", "{name}")] == [1, 1, 1]
+    assert first.startswith("- ") and first.index("<b>") < first.index("</b>") and not blank
+    assert [second.count(span) for span in ("東京", "a.txt")] == [1, 1]
+    assert second.startswith("  un chien ") and second.endswith(" 🙂")
+
 
 def toy_pairs(count, seed):
     """One to seven words and a full stop, translated word by word: "the cat." is "le chat."."""
@@ -112,3 +123,10 @@ def onnx_translator(onnx_model):
 def translator(request):
     """The same model in each of the three runtimes."""
     return request.getfixturevalue(f"{request.param}_translator")
+
+
+@pytest.fixture
+def no_updates(monkeypatch):
+    """`train` plans its run and writes the folder, but builds no model. That would take most of the time."""
+    monkeypatch.setattr("keras_s2s.trainer.loop.TrainingLoop.__init__", lambda *_: None)
+    monkeypatch.setattr("keras_s2s.trainer.loop.TrainingLoop.run", lambda *_: None)

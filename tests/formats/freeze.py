@@ -1,6 +1,6 @@
 """Freeze a tiny run, once for each new format version: python -m tests.formats.freeze
 
-Its two exports are frozen with it if they have that version too.
+Its two exports are frozen with it, unless their format has an example already.
 """
 
 import json
@@ -11,15 +11,16 @@ from keras_s2s import Translator, export, train
 from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.run_folder import FORMAT_VERSION, LOGS
 from keras_s2s.trainer.checkpoints import saved_checkpoints
-from tests.conftest import toy_pairs
+from tests.conftest import WITH_SPANS, toy_pairs
 
 TEXTS = ["the cat sees a bird.", "a big red dog likes the summer.", "here.", "", "Zoë 🙂  and 12"]
+# For the graphs that do all that a Translator does, as they have from format 2 on.
+RUNNING_TEXTS = [*TEXTS, WITH_SPANS, "THE CAT. A dog sees 1,250.5 and %s."]
 STEPS = 500
 
 
-def answers(model):
+def answers(translator):
     """What a model says through each of its entry points, as plain data."""
-    translator = Translator.load(model)
     n_best = translator.translate_detailed(TEXTS, n_best=3, protect=False)
     scores = translator.score([("the cat.", "le chat."), ("the cat.", "un chien.")])
     return {
@@ -48,11 +49,24 @@ def main():
     run = train_example(folder, STEPS, "training.negatives=16").output
     shutil.rmtree(run / LOGS)
     min(saved_checkpoints(run), key=lambda path: int(path.stem.removeprefix("step-"))).unlink()
-    if export_folder.FORMAT_VERSION == FORMAT_VERSION:
+    write_json(folder / "expected.json", answers(Translator.load(run)))
+    manifests = (json.loads(path.read_text()) for path in folder.parent.glob("v*/onnx/manifest.json"))
+    if export_folder.FORMAT_VERSION not in {manifest["format_version"] for manifest in manifests}:
         for kind in ("savedmodel", "onnx"):
             export(run, format=kind, output=folder / kind)
-    expected = json.dumps(answers(run), ensure_ascii=False, indent=1)
-    (folder / "expected.json").write_text(f"{expected}\n", encoding="utf-8")
+        found = Translator.load(run).translate_detailed(RUNNING_TEXTS)
+        columns = {
+            "text": "source",
+            "translation": "text",
+            "warnings": "warnings",
+            "confidence": "confidence",
+        }
+        direct = {name: [getattr(one, field) for one in found] for name, field in columns.items()}
+        write_json(folder / "direct.json", direct)
+
+
+def write_json(path, content):
+    path.write_text(f"{json.dumps(content, ensure_ascii=False, indent=1)}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

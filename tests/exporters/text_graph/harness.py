@@ -64,3 +64,8 @@ def text_stage(back_end, build):
 
 def as_strings(rows):
     return ["".join(map(chr, row)) for row in rows]
+
+
+def from_text_graph(folder, texts):
+    """What the text.onnx of an export answers, with nothing of the package around it."""
+    return answers(onnxruntime.InferenceSession(folder / "text.onnx"), [text.encode() for text in texts])
