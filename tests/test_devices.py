@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import onnxruntime
@@ -99,9 +100,9 @@ def test_device_cpu_is_refused_once_tensorflow_holds_a_gpu(gpus, monkeypatch):
         Cluster("cpu").join()
 
 
-@pytest.mark.parametrize("kind", ["run_folder", "saved_model"])
-def test_tensorflow_translates_without_tf32(request, kind):
-    path = request.getfixturevalue(kind)
+@pytest.mark.parametrize("kind", ["run", "savedmodel"])
+def test_tensorflow_translates_without_tf32(kind):
+    path = Path(__file__).parent / "formats/v1" / kind  # It loads fastest.
     tf.config.experimental.enable_tensor_float_32_execution(True)
     Translator.load(path)
     assert not tf.config.experimental.tensor_float_32_execution_enabled()

@@ -1,17 +1,19 @@
 """A student learns its teacher's translations, and is searched greedily."""
 
 import json
+import math
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s import RunFolder, Translator, UserError, distill, export
+from keras_s2s import RunError, RunFolder, Translator, UserError, distill, export
 from keras_s2s.cli.main import run
 from keras_s2s.config import load_config
-from keras_s2s.distilling import _read_lessons, _student_of, crossed
+from keras_s2s.distilling import _read_lessons, _student_of, _write_lessons, crossed
 from tests.conftest import toy_pairs
+from tests.scripted import scripted
 
 # With wrong targets, so that whatever the student gets right has come from the teacher.
 TRAIN = [(source, " ".join(reversed(target[:-1].split())) + ".") for source, target in toy_pairs(300, 5)]
@@ -56,7 +58,7 @@ def test_the_student_of_an_ensemble_has_the_width_and_depth_of_one_member():
 
 
 def test_a_long_job_is_taught_by_an_export_which_says_what_the_run_does(
-    student, run_folder, tmp_path, monkeypatch, caplog
+    student, run_folder, tmp_path, monkeypatch, caplog, no_updates
 ):
     monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", len(TRAIN) // 2)
     with caplog.at_level("INFO", "keras_s2s"):
@@ -69,24 +71,34 @@ def test_a_long_job_is_taught_by_an_export_which_says_what_the_run_does(
     assert len(by_export & by_run) >= 0.9 * len(by_run)
 
 
-def test_a_teacher_whose_export_is_refused_teaches_from_its_run_folder(
-    run_folder, tmp_path, monkeypatch, caplog
+def test_a_teacher_whose_export_is_refused_teaches_from_its_run_folder_with_the_gpus_hidden(
+    run_folder, tmp_path, monkeypatch, caplog, no_updates
 ):
-    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", 1)
-    monkeypatch.setattr("keras_s2s.exporters.parity._INT8_ROUNDING", 0)
-    assert distill(run_folder, output=tmp_path, train=TRAIN[:20], valid=VALID, max_steps=1).steps == 1
-    assert "without an export" in caplog.text
+    def refuse(*_, **__):
+        raise RunError("the export differs")
 
-
-def test_on_the_cpu_the_gpus_are_hidden_before_the_teacher_starts_tensorflow(
-    run_folder, tmp_path, monkeypatch
-):
     taught = []
+    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", 1)
+    monkeypatch.setattr("keras_s2s.distilling.export", refuse)
     monkeypatch.setattr(
         "tensorflow.config.set_visible_devices", lambda *_: taught.append(any(tmp_path.glob("taught-*")))
     )
     distill(run_folder, output=tmp_path, train=TRAIN[:20], valid=VALID, max_steps=1, device="cpu")
+    assert "without an export" in caplog.text
+    assert next(tmp_path.glob("taught-*")).read_text(encoding="utf-8").count("\n") >= 20
+    # That must come before the teacher starts TensorFlow.
     assert taught[0] is False
+
+
+def test_a_lesson_with_a_fault_is_left_out_and_one_that_is_only_unsure_stays(tmp_path):
+    teacher, sources = (
+        scripted(swaps=[{"1": "2"}]),
+        ["the cat.", "a dog.", "the 31 red car.", "a dog 31 dog."],
+    )
+    warnings = [one.warnings for one in teacher.translate_detailed(sources)]
+    assert warnings == [[], ["unsure"], ["number"], ["number", "unsure"]]
+    _write_lessons(teacher, iter(sources), math.inf, tmp_path / "lessons")
+    assert [json.loads(line)[0] for line in (tmp_path / "lessons").read_text().splitlines()] == sources[:2]
 
 
 def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):

@@ -1,7 +1,7 @@
 """The examples in the package's docstrings run, and print what they show.
 
-Each starts in a folder of its own that holds `saved_models/en-fr`, and the tiny model of conftest.py as the
-run folder `runs/a` and the ONNX export `exports/a`. In what an example prints, `...` matches any text.
+Each starts in a folder of its own that holds the tiny model of conftest.py, as the run folder `runs/a` and
+the ONNX export `exports/a`. In what an example prints, `...` matches any text.
 """
 
 import contextlib
@@ -22,12 +22,13 @@ MODULES = sorted(
 
 
 @pytest.mark.parametrize("module", MODULES)
-def test_examples_print_what_they_show(module, run_folder, onnx_model, tmp_path):
-    models = {
-        "saved_models/en-fr": ROOT / "saved_models/en-fr",
-        "runs/a": run_folder,
-        "exports/a": onnx_model,
-    }
+def test_examples_print_what_they_show(module, run_folder, onnx_model, tmp_path, monkeypatch):
+    models = {"runs/a": run_folder, "exports/a": onnx_model}
+    # Converting that run again would give the same files. `export` still checks them against it.
+    monkeypatch.setattr(
+        "keras_s2s.exporters.onnx.write_onnx",
+        lambda _run, folder, _options: shutil.copytree(onnx_model, folder, dirs_exist_ok=True),
+    )
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS, verbose=False)
     for docstring in doctest.DocTestFinder().find(importlib.import_module(module)):
         if docstring.examples:

@@ -11,7 +11,9 @@ import pytest
 from keras_s2s import RunFolder, Translator, UserError, ensemble, export, learn_tokenizer, train
 from keras_s2s.cli.main import run
 from keras_s2s.model import Ensemble, Seq2Seq
-from tests.conftest import toy_pairs
+from tests.conftest import WITH_SPANS, assert_spans_are_kept, toy_pairs
+from tests.exporters.text_graph.harness import from_text_graph
+from tests.server.cases import run_signature
 from tests.server.harness import in_thread
 
 PAIRS = [("the cat sees a dog.", "le chat voit un chien."), ("a bird.", "été rouge"), ("", "")]
@@ -63,7 +65,10 @@ def test_the_search_agrees_with_the_scorer_and_shows_the_attention_there_is(in_k
 
 
 def test_it_exports_as_a_saved_model(joined, tmp_path):
-    assert Translator.load(export(joined, format="savedmodel", output=tmp_path)).translate(SOURCES) == TARGETS
+    exported = Translator.load(export(joined, format="savedmodel", output=tmp_path))
+    *plain, kept = run_signature(exported, "serving_default", {"text": [*SOURCES, WITH_SPANS]})["translation"]
+    assert plain == exported.translate(SOURCES) == TARGETS
+    assert_spans_are_kept(kept)
 
 
 def test_it_exports_with_int8_and_a_shortlist_and_is_served(joined, tmp_path):
@@ -72,6 +77,7 @@ def test_it_exports_with_int8_and_a_shortlist_and_is_served(joined, tmp_path):
     # Nothing reads the merged states of the member without attention, so their kernel is not calibrated.
     assert sum(name.endswith("kernel") for name in names) <= 1
     assert sum(name.endswith("table/int8") for name in names) == 2
+    assert_spans_are_kept(*from_text_graph(tmp_path, [WITH_SPANS])["translation"])
     with in_thread(Translator.load(tmp_path)) as server:
         answers = server.post({"texts": SOURCES}, "/translate").body["translations"]
     assert [answer["text"] for answer in answers] == TARGETS

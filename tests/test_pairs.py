@@ -9,7 +9,6 @@ import pytest
 import tensorflow as tf
 
 from keras_s2s import RunFolder, UserError, evaluate, learn_tokenizer, make_dataset, open_corpus, train
-from keras_s2s.trainer import loop
 from tests.conftest import toy_pairs
 
 PAIRS = [*toy_pairs(150, seed=3), (" the\tsummer !", "le e\u0301te\u0301\xa0!"), ("a cat.", "")]
@@ -83,16 +82,15 @@ def test_make_dataset(name, onnx_translator, file):
     assert batches(FORMS[name](PAIRS)) == batches(file)
 
 
-def test_train_starts_from_the_same_data_and_tokenizer(form, file, tmp_path, monkeypatch):
-    # The updates depend on nothing else, and would take most of the time.
-    monkeypatch.setattr(loop.TrainingLoop, "__init__", lambda *_: None)
-    monkeypatch.setattr(loop.TrainingLoop, "run", lambda *_: None)
-    languages = {"source_lang": "en", "target_lang": "fr"}
-    train(tmp_path / "a", train=file, valid=file, max_steps=1, **languages)
-    train(tmp_path / "b", train=form(PAIRS), valid=form(PAIRS), max_steps=1, **languages)
-    assert RunFolder(tmp_path / "b").manifest == RunFolder(tmp_path / "a").manifest
-    tokenizer = RunFolder(tmp_path / "b").load_tokenizer()
-    assert tokenizer.decode(tokenizer.encode(["a !"])) == ["a\xa0!"]
+def test_train_starts_from_the_same_data_and_tokenizer(file, tmp_path, no_updates):
+    # The updates depend on nothing else.
+    given = {"source_lang": "en", "target_lang": "fr", "max_steps": 1}
+    train(tmp_path / "file", train=file, valid=file, **given)
+    for name, form in FORMS.items():
+        train(tmp_path / name, train=form(PAIRS), valid=form(PAIRS), **given)
+        assert RunFolder(tmp_path / name).manifest == RunFolder(tmp_path / "file").manifest, name
+        tokenizer = RunFolder(tmp_path / name).load_tokenizer()
+        assert tokenizer.decode(tokenizer.encode(["a !"])) == ["a\xa0!"], name
 
 
 def test_named_columns_are_read_in_the_models_direction(onnx_translator):

@@ -4,16 +4,21 @@ import json
 import logging
 import math
 
+import numpy as np
 import pytest
 
 from keras_s2s import Translator, UserError, evaluate, export, train
 from keras_s2s.cli.main import run
 from keras_s2s.evaluation.report import render_report
+from keras_s2s.text.warnings import WARNING_BITS
 from tests.conftest import _built_once
+from tests.exporters.text_graph.harness import from_text_graph
 from tests.word_tasks import SOUNDS, pronunciations
 
 UNSEEN = pronunciations(40, seed=2)
 WORDS = [word for word, _ in UNSEEN]
+# The last few cannot be got right.
+VALID = pronunciations(140, seed=3) + [(word, f"{sounds} m") for word, sounds in pronunciations(10, seed=4)]
 ODD = ["Chaki. Mou!", "  - mi {name} 42 <b>ta</b>", "CHAKI", "猫 🙂", "mi\nta"]
 
 
@@ -23,7 +28,7 @@ def word_run(tmp_path_factory):
     return _built_once(
         tmp_path_factory,
         "words",
-        lambda path: train(path, train=pronunciations(1500), set=settings, max_steps=300),
+        lambda path: train(path, train=pronunciations(1500), valid=VALID, set=settings, max_steps=300),
     )
 
 
@@ -50,14 +55,31 @@ def test_validation_counts_wrong_words(word_run):
     assert last["symbol_error_rate"] <= last["word_error_rate"] < 0.3
 
 
-def test_any_text_is_one_item_and_gives_only_symbols_of_training(speller):
-    found = speller.translate_detailed(ODD, n_best=5)
-    assert {symbol for one in found for each in one.hypotheses for symbol in each.text.split(" ")} <= {
-        *SOUNDS.values(),
-        "",
-    }
-    assert speller.translate(ODD) == speller.translate(ODD, split=False, protect=False)
-    assert [len(text.segments) for text in speller.prepare(ODD[:1], split=True)] == [2]
+def test_validation_sets_the_confidence_below_which_a_tenth_of_the_right_words_are_doubted(in_onnx):
+    found = in_onnx.translate_detailed([word for word, _ in VALID], beam_size=1)
+    right = [one for one, (_, sounds) in zip(found, VALID, strict=True) if one.text == sounds]
+    threshold = in_onnx.info.conventions.unsure_below
+    assert threshold == pytest.approx(np.quantile([one.confidence for one in right], 0.1), abs=1e-4)
+    assert ["unsure" in one.warnings for one in found] == [one.confidence < threshold for one in found]
+
+
+def test_any_text_gives_only_symbols_of_training(speller):
+    texts = [each.text for one in speller.translate_detailed(ODD, n_best=5) for each in one.hypotheses]
+    assert set(" ".join([*texts, *speller.translate(ODD)]).split()) <= set(SOUNDS.values())
+    assert speller.translate(ODD) == speller.translate(ODD, protect=False)
+    assert [len(text.segments) for text in speller.prepare(ODD[:1], split=False)] == [1]
+
+
+def test_case_is_folded_words_go_one_by_one_and_other_characters_are_warned_of(speller, in_onnx):
+    texts = ["chaki", "Chaki", "CHAKI", "chaki moumi", " moumi\nchaki ", "чаки", "chaki2"]
+    one, other = "t͡ʃ aː kʰ i", "m u m i"
+    found = speller.translate_detailed(texts)
+    assert [each.text for each in found[:5]] == [one, one, one, f"{one} {other}", f"{other}\n{one}"]
+    assert ["unreadable" in each.warnings for each in found] == [False] * 5 + [True] * 2
+    if speller is in_onnx:
+        answer = from_text_graph(in_onnx.info.path, texts)
+        assert answer["translation"] == [each.text for each in found]
+        assert answer["warnings"] == [sum(map(WARNING_BITS.get, each.warnings)) for each in found]
 
 
 def test_alternatives_come_in_order_of_probability(speller):
@@ -69,7 +91,7 @@ def test_alternatives_come_in_order_of_probability(speller):
 
 def test_the_output_limit_can_be_lowered_and_raised(in_keras):
     [found] = in_keras.translate_detailed(["chakimou"], max_output_tokens=2, beam_size=1)
-    assert (found.text, found.warnings) == ("t͡ʃ aː", ["limit"])
+    assert (found.text, found.warnings) == ("t͡ʃ aː", ["limit", "unsure"])
 
     def longest(**limit):  # So hot a sample seldom draws END.
         [found] = in_keras.translate_detailed(["m"], sample=True, temperature=1e3, n_best=60, seed=1, **limit)
@@ -117,11 +139,7 @@ def test_evaluate_gives_the_fields_error_rates_and_the_report_the_confusions(in_
     assert "Pair 3" in page and "Pair 1" not in page
 
 
-def test_fine_tuning_names_the_symbols_that_it_cannot_learn(word_run, tmp_path, caplog, monkeypatch):
-    from keras_s2s.trainer import loop
-
-    monkeypatch.setattr(loop.TrainingLoop, "__init__", lambda *_: None)
-    monkeypatch.setattr(loop.TrainingLoop, "run", lambda *_: None)
+def test_fine_tuning_names_the_symbols_that_it_cannot_learn(word_run, tmp_path, caplog, no_updates):
     caplog.set_level(logging.WARNING)
     train(tmp_path, train=[("mi", "m i ʔ")], init_from=word_run, max_steps=1)
     assert "and so not ʔ;" in caplog.text

@@ -75,8 +75,8 @@ def export(
             `Translator.from_model`.
 
     Example:
-        >>> export("saved_models/en-fr", format="onnx", output="exports/en-fr")
-        PosixPath('exports/en-fr')
+        >>> export("runs/a", format="onnx", output="exports/b")
+        PosixPath('exports/b')
     """
     if format not in FORMATS:
         raise UserError(f"{named('format')} must be savedmodel or onnx, not {format!r}")

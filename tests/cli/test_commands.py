@@ -1,7 +1,9 @@
 """The commands as processes, on the ONNX export wherever that spares TensorFlow's start-up."""
 
 import gzip
+import io
 import json
+import math
 import os
 import signal
 import subprocess
@@ -9,6 +11,7 @@ import sys
 
 import pytest
 
+from keras_s2s.cli import main
 from tests.server.harness import wait_until
 
 COMMAND = [sys.executable, "-m", "keras_s2s"]
@@ -83,6 +86,7 @@ def test_json_lines_hold_hypotheses_attention_and_alignment(cli, onnx_model):
         "le chat.",
         False,
     )
+    assert record["confidence"] == pytest.approx(math.exp(best["log_prob"] / 4**1.1))
     assert best["score"] == pytest.approx(best["log_prob"] / (len(best["target_pieces"]) + 1), abs=1e-5)
     assert len(best["attention"]) == len(best["target_pieces"])
     assert len(best["alignment"]) == 2
@@ -106,7 +110,14 @@ def test_prefix_and_glossary_files(cli, onnx_model, tmp_path):
 
 def test_a_cut_is_reported_on_standard_error(cli, onnx_model):
     result = cli(
-        "translate", onnx_model, "--max-tokens", 3, "--format", "jsonl", stdin=b"the cat sees a dog."
+        "translate",
+        onnx_model,
+        "--max-tokens",
+        3,
+        "--no-split",
+        "--format",
+        "jsonl",
+        stdin=b"the cat sees a dog.",
     )
     assert records(result)[0]["source_truncated"]
     assert result.stderr.startswith(b"warning: check 1 of 1 lines: 1 cut at the token limit")
@@ -117,7 +128,7 @@ def test_a_failure_leaves_the_old_output_alone(cli, onnx_model, tmp_path):
     result = cli(
         "translate", onnx_model, "--output", "out.txt", "--max-line-bytes", 20, stdin=b"a dog.\n" + b"x" * 99
     )
-    assert result.returncode == 2
+    assert (result.returncode, result.stderr.count(b"\n")) == (2, 1)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.txt", "good")]
 
 
@@ -187,12 +198,15 @@ def test_corpus_dumps_the_pairs_that_training_would_use(cli, tmp_path):
         ("transalte", "No such command"),
     ],
 )
-def test_a_mistake_gets_one_error_line_and_exit_2(cli, onnx_model, tmp_path, arguments, words):
+def test_a_mistake_gets_one_error_line_and_exit_2(onnx_model, tmp_path, monkeypatch, capfd, arguments, words):
     (tmp_path / "empty").mkdir()
     (tmp_path / "one.txt").write_text("One.\n")
     (tmp_path / "two.txt").write_text("One.\nTwo.\n")
-    result = cli(*(onnx_model if word == "MODEL" else word for word in arguments.split()))
-    [line] = result.stderr.decode().splitlines()
-    assert (result.returncode, result.stdout) == (2, b"")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO())))
+    status = main.run([str(onnx_model) if word == "MODEL" else word for word in arguments.split()])
+    output, messages = capfd.readouterr()
+    [line] = messages.splitlines()
+    assert (status, output) == (2, "")
     assert line.startswith("error: ") and words in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["empty", "one.txt", "two.txt"]

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,8 +166,8 @@ def test_a_new_onnx_export_replaces_the_old_one(tmp_path):
     assert [path.read_text() for path in tmp_path.rglob("model.onnx")] == ["new"]
 
 
-def test_the_parent_of_several_versions_opens_the_newest(saved_model, tmp_path):
+def test_the_parent_of_several_versions_opens_the_newest(tmp_path):
     (tmp_path / "9").mkdir()
     (tmp_path / "9/saved_model.pb").touch()
-    (tmp_path / "10").symlink_to(saved_model / "1")
+    (tmp_path / "10").symlink_to(Path(__file__).parents[1] / "formats/v1/savedmodel/1")  # It loads fastest.
     assert Translator.load(tmp_path).info.path.name == "10"

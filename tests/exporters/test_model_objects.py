@@ -12,7 +12,8 @@ import pytest
 import tensorflow as tf
 
 from keras_s2s import Seq2Seq, TranslationLoss, Translator, UserError, export, learn_tokenizer, make_dataset
-from tests.conftest import toy_pairs
+from tests.conftest import WITH_SPANS, assert_spans_are_kept, toy_pairs
+from tests.exporters.text_graph.harness import from_text_graph
 from tests.own_models import Cosine, OfStockLayers
 
 PAIRS = toy_pairs(2000, seed=1)
@@ -58,6 +59,7 @@ def test_a_fitted_lstm_exports_with_int8_and_a_shortlist(fitted, tokenizer, unse
 
     sources, targets = zip(*unseen_pairs, strict=True)
     assert np.mean(np.array(Translator.load(tmp_path).translate(sources)) == targets) > 0.8
+    assert_spans_are_kept(*from_text_graph(tmp_path, [WITH_SPANS])["translation"])  # It has no stand-ins.
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["target_lang"], manifest["max_source_tokens"]) == ("fr", 40)
     assert operators(tmp_path / "model.onnx").count("LSTM") == 2

@@ -123,7 +123,9 @@ def test_each_sentence_gets_the_line_s_language_tag(released_translator):
 
 def test_warnings_name_the_fault_and_one_summary_names_the_lines(onnx_model, released_translator, caplog):
     short = Translator.load(onnx_model, limits=Limits(max_tokens=3))
-    assert [one.warnings for one in short.translate_detailed(["a cat.", "the cat sees a dog."], split=False)] == [
+    assert [
+        one.warnings for one in short.translate_detailed(["a cat.", "the cat sees a dog."], split=False)
+    ] == [
         [],
         ["cut"],
     ]

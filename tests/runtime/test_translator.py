@@ -89,7 +89,7 @@ def test_output_at_the_length_limit_is_flagged_and_truly_scored(run_folder):
     short = Translator.load(run_folder)
     short.backend.inference.max_tokens = 3
     found = short.translate_detailed(["the red cat sees a dog.", "cat."], beam_size=1)
-    assert [one.warnings for one in found] == [["limit"], []]
+    assert [one.warnings for one in found] == [["limit", "unsure"], []]
     assert [(len(one.hypotheses[0].ids), one.hypotheses[0].truncated) for one in found] == [
         (3, True),
         (2, False),
@@ -118,10 +118,10 @@ def test_a_paragraph_is_split_and_its_scores_are_sums(translator):
 
 def test_a_cut_source_is_reported(translator, caplog):
     lines = ["the cat.", "the cat " * 500]
-    short, long = translator.translate_detailed(lines)
+    short, long = translator.translate_detailed(lines, split=False)
     assert short.warnings == [] and "cut" in long.warnings
     with caplog.at_level(logging.WARNING, "keras_s2s"):
-        translator.translate(lines)
+        translator.translate(lines, split=False)
     assert (short.source_truncated, long.source_truncated) == (False, True)
     assert "line 2" in caplog.text
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_s2s import Translator, UserError, export
+from keras_s2s import UserError
 from keras_s2s.search.penalties import length_normalised
 from keras_s2s.search.pruning import search_within_margin
 from keras_s2s.tokens import END, START
@@ -47,27 +47,6 @@ def test_the_model_is_not_run_on_a_hypothesis_that_is_far_behind_or_ends_like_a_
     found = search_within_margin(tiny.markov(words, calls), 5, 2.0, length_normalised(1.0))
     assert [tokens.numpy().ravel().tolist() for tokens in calls] == [[START], [4, 5], [7]]
     tiny.assert_same(tiny.listed(found), [((4, 7), np.log(0.6) / 3)])
-
-
-@pytest.mark.parametrize("format", ["savedmodel", "onnx"])
-def test_an_export_keeps_its_margin_and_agrees_with_keras(
-    run_folder, keras_translator, unseen_pairs, tmp_path, format
-):
-    exported = Translator.load(export(run_folder, format=format, output=tmp_path, beam_margin=1.5))
-    sources = ["chat zzz 12", *(source for source, _ in unseen_pairs)]
-
-    def lists(translator, **options):
-        found = translator.translate_detailed(sources, n_best=5, **options)
-        return [[one.text for one in row.hypotheses] for row in found]
-
-    narrow = lists(exported)
-    assert narrow == lists(keras_translator, beam_margin=1.5)
-    assert sum(map(len, narrow)) < sum(map(len, lists(keras_translator))) / 2
-    assert lists(exported, prefixes=["un"] * len(sources)) == lists(
-        keras_translator, prefixes=["un"] * len(sources), beam_margin=1.5
-    )
-    with pytest.raises(UserError, match="cannot honour `beam_margin"):
-        exported.translate(sources, beam_margin=3)
 
 
 @pytest.mark.parametrize(

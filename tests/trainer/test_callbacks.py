@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from keras_s2s import RunFolder, Seq2Seq, UserError, train
 from keras_s2s.artifacts.weights import named_variables
+from keras_s2s.text.conventions import Conventions
 
 TINY = {"model.width": 16, "model.decoder_layers": 1, "model.copy": False, "training.optimizer": "adam"}
 TINY |= {"data.valid_pairs": 10, "training.validations": 4}
@@ -75,20 +76,38 @@ def test_early_stopping_decides_when_to_stop_and_which_weights_stay(word_corpus,
     assert train(tmp_path, train=word_corpus, set=settings, max_steps=16) == result
 
 
-def test_a_stop_between_validations_is_validated_and_the_run_leaves_nothing_in_memory(word_corpus, tmp_path):
+@pytest.fixture(scope="module")
+def stopped(word_corpus, tmp_path_factory):
+    """A run that a callback stops after one update, and how many models and variables it left in memory."""
+
     class Stopper(keras.callbacks.Callback):
         def on_train_batch_end(self, batch, logs):
             self.model.stop_training = True
 
     def heavy_objects():
+        gc.collect()
         return sum(issubclass(type(one), Seq2Seq | tf.Variable) for one in gc.get_objects())
 
-    gc.collect()
-    before = heavy_objects()
-    result = train(tmp_path, train=word_corpus, set=TINY, max_steps=100, callbacks=[Stopper()])
+    before, output = heavy_objects(), tmp_path_factory.mktemp("stopped")
+    result = train(output, train=word_corpus, set=TINY, max_steps=100, callbacks=[Stopper()])
+    return result, heavy_objects() - before
+
+
+def test_a_stop_between_validations_is_validated_and_the_run_leaves_nothing_in_memory(stopped):
+    result, left = stopped
     assert (result.stopped_early, [entry["step"] for entry in result.history]) == (True, [1])
-    gc.collect()
-    assert heavy_objects() <= before
+    assert left <= 0
+
+
+def test_a_new_model_starts_out_favouring_the_pieces_of_the_targets(stopped):
+    run = RunFolder(stopped[0].output)
+    bias = run.load_weights()["embedding/bias"]
+    (french,), (english,) = run.load_tokenizer().encode(["chien", "dog"])
+    assert bias[french] > bias[english] + 3
+
+
+def test_too_few_validation_pairs_leave_the_threshold_of_doubt_at_its_default(stopped):
+    assert RunFolder(stopped[0].output).conventions.unsure_below == Conventions.unsure_below
 
 
 @pytest.mark.parametrize(

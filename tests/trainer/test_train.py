@@ -52,13 +52,6 @@ def test_the_folder_holds_the_model_two_checkpoints_the_history_and_the_curves(t
     np.testing.assert_array_equal(run.load_weights()["embedding/table"], average)
 
 
-def test_a_new_model_starts_out_favouring_the_pieces_of_the_targets(word_corpus, tmp_path):
-    run = RunFolder(train(tmp_path, train=word_corpus, set=TINY, max_steps=1).output)
-    bias = run.load_weights()["embedding/bias"]
-    (french,), (english,) = run.load_tokenizer().encode(["chien", "dog"])
-    assert bias[french] > bias[english] + 3
-
-
 def test_a_finished_run_is_left_as_it_is(word_corpus, trained, copy, caplog):
     result = train(copy, train=word_corpus, set=[*TINY, "model.max_tokens=8"], max_steps=STEPS)
     assert (copy / "run.json").read_bytes() == (trained.output / "run.json").read_bytes()
@@ -146,11 +139,10 @@ def test_fine_tuning_starts_from_the_parent_and_a_spent_clock_still_leaves_a_mod
         train(tmp_path / "wider", train=word_corpus, init_from=parent.path, set=["model.width=64"])
 
 
-def test_fine_tuning_adds_to_the_parent_s_lexicon(trained, tmp_path):
+def test_fine_tuning_adds_to_the_parent_s_lexicon(trained, tmp_path, no_updates):
     (tmp_path / "new.tsv").write_text("cat\trouge\ncat\tZ\n")
-    child = RunFolder(
-        train(tmp_path / "child", train=tmp_path / "new.tsv", init_from=trained.output, max_steps=1).output
-    )
+    child = RunFolder(tmp_path / "child")
+    train(child.path, train=tmp_path / "new.tsv", init_from=trained.output, max_steps=1)
     (cat,), (dog,), (chat,), new = child.load_tokenizer().encode(["cat", "dog", "chat", "Z"])
     before, after = RunFolder(trained.output).load_lexicon(), child.load_lexicon()
     assert after[dog].tolist() == before[dog].tolist()

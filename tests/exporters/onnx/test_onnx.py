@@ -11,14 +11,26 @@ import pytest
 from keras_s2s import Translator, UserError, export
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.tokenizer.padding import padded
-from tests.exporters.text_graph.harness import answers
+from tests.conftest import WITH_SPANS, assert_spans_are_kept
+from tests.exporters.text_graph.harness import from_text_graph
 
 
-@pytest.fixture(scope="module", params=[None, 8.0])
-def fast_model(request, run_folder, tmp_path_factory):
-    output = tmp_path_factory.mktemp("fast")
-    search = {"beam_size": 3, "n_best": 2, "beam_margin": request.param}
+@pytest.fixture(scope="module")
+def fast_model(run_folder, tmp_path_factory):
+    output, search = tmp_path_factory.mktemp("fast"), {"beam_size": 3, "n_best": 2, "beam_margin": 8.0}
     return export(run_folder, format="onnx", output=output, int8=True, shortlist=True, **search)
+
+
+@pytest.fixture(scope="module")
+def int8_model(run_folder, tmp_path_factory):
+    """With no shortlist and no margin."""
+    output = tmp_path_factory.mktemp("int8")
+    return export(run_folder, format="onnx", output=output, int8=True, beam_size=3, n_best=2)
+
+
+@pytest.fixture(params=["fast_model", "int8_model"])
+def inexact_model(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +58,8 @@ def test_each_weight_is_stored_once_for_the_graphs_that_take_ids(onnx_model, run
 
 
 @pytest.mark.parametrize("name", ["constrained.onnx", "score.onnx"])
-def test_each_shared_weight_starts_on_a_page(onnx_model, fast_model, name):
-    for folder in (onnx_model, fast_model):
+def test_each_shared_weight_starts_on_a_page(onnx_model, inexact_model, name):
+    for folder in (onnx_model, inexact_model):
         tensors = onnx.load(folder / name, load_external_data=False).graph.initializer
         offsets = [
             int(entry.value) for one in tensors for entry in one.external_data if entry.key == "offset"
@@ -86,10 +98,10 @@ def test_the_fast_export_says_that_it_is_not_exact_and_keeps_its_settings(fast_m
 
 
 def test_the_fast_export_translates_nearly_alike_whatever_the_batch(
-    fast_model, onnx_translator, unseen_pairs
+    inexact_model, onnx_translator, unseen_pairs
 ):
     sources = [source for source, _ in unseen_pairs]
-    fast = Translator.load(fast_model)
+    fast = Translator.load(inexact_model)
     together = fast.translate_detailed(sources)
     assert np.mean(np.array([one.text for one in together]) == onnx_translator.translate(sources)) > 0.9
     for one, alone in zip(
@@ -100,16 +112,34 @@ def test_the_fast_export_translates_nearly_alike_whatever_the_batch(
     assert "félin" in fast.translate(["the cat."], glossary={"cat": "félin"})[0]
 
 
-def test_the_fast_export_s_text_graph_has_its_search_and_its_settings(fast_model, unseen_pairs):
-    texts = ["THE CAT.", *(source for source, _ in unseen_pairs[:20])]
-    found = answers(onnxruntime.InferenceSession(fast_model / "text.onnx"), [text.encode() for text in texts])
-    expected = Translator.load(fast_model).translate_detailed(texts, n_best=2, beam_size=3, protect=False)
+def test_the_fast_export_s_text_graph_has_its_search_and_its_settings(inexact_model, unseen_pairs):
+    texts = ["THE CAT.", "a <b>dog</b> sees %s.", *(source for source, _ in unseen_pairs[:20])]
+    found = from_text_graph(inexact_model, [*texts, WITH_SPANS])
+    expected = Translator.load(inexact_model).translate_detailed(texts, n_best=2, beam_size=3)
     # An empty slot, which a margin may leave, has no text.
-    assert found["translations"] == [[*(one.text for one in row.hypotheses), ""][:2] for row in expected]
+    assert found["translations"][:-1] == [[*(one.text for one in row.hypotheses), ""][:2] for row in expected]
+    assert_spans_are_kept(found["translation"][-1])
 
 
-def test_the_fast_export_holds_no_float_matrix(fast_model):
-    initializers = ir.load(fast_model / "model.onnx").graph.initializers.values()
+def test_an_int8_export_is_greedy_at_a_beam_of_one(int8_model, unseen_pairs):
+    backend, sources = Translator.load(int8_model), [source for source, _ in unseen_pairs]
+    found = backend.translate_detailed(sources, beam_size=1, protect=False)
+    # A prefix sends its batch to the constrained graph, which has only the beam's loop.
+    firsts = [one.text.split()[0] for one in found]
+    steered = backend.translate_detailed(sources, beam_size=1, protect=False, prefixes=firsts)
+    assert [one.text for one in found] == [one.text for one in steered]
+    np.testing.assert_allclose(
+        *([one.hypotheses[0].score for one in side] for side in (found, steered)), atol=1e-4
+    )
+
+
+def test_its_two_loops_project_their_table_once(int8_model):
+    [choice] = [node for node in onnx.load(int8_model / "model.onnx").graph.node if node.op_type == "If"]
+    assert not any(node.op_type == "MatMul" for branch in choice.attribute for node in branch.g.node)
+
+
+def test_the_fast_export_holds_no_float_matrix(inexact_model):
+    initializers = ir.load(inexact_model / "model.onnx").graph.initializers.values()
     assert not [
         one.name
         for one in initializers

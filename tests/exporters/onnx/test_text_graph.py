@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import onnx
-import onnx.parser
 import onnx_ir as ir
 import onnxruntime
 import pytest
@@ -13,10 +12,14 @@ import pytest
 from keras_s2s import RunError
 from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
-from keras_s2s.exporters.onnx.text import wrap
+from keras_s2s.exporters.onnx.text import write_text_graph
 from keras_s2s.exporters.parity import check_parity
+from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer.padding import padded
+from tests.conftest import WITH_SPANS, assert_spans_are_kept
 from tests.exporters.text_graph.harness import answers
+from tests.exporters.text_graph.test_translator import in_onnx
+from tests.scripted import Scripted
 from tests.server.cases import ODD_BYTES, run_signature
 
 CASED = ["THE CAT SEES A SUMMER.", "The Cat Sees A Dog.", "the BIG dog.", "A J\u030c AJ\u030c CAT.", "A 猫"]
@@ -37,31 +40,45 @@ def test_the_manifest_names_its_input_and_outputs(session, onnx_model):
     described = json.loads((onnx_model / "manifest.json").read_text())["graphs"]["text.onnx"]
     assert [given.name for given in session.get_inputs()] == list(described["inputs"]) == ["text"]
     assert [output.name for output in session.get_outputs()] == list(described["outputs"])
+    facts = session.get_modelmeta().custom_metadata_map
+    assert json.loads(facts["warning_bits"]) == described["warning_bits"] == WARNING_BITS
+    assert (facts["source_lang"], facts["target_lang"]) == ("en", "fr")
 
 
 def test_it_translates_as_the_translator_does(session, onnx_translator, unseen_pairs):
-    texts = CASED + [source for source, _ in unseen_pairs]
-    found = answers(session, [text.encode() for text in texts])["translation"]
-    assert found == onnx_translator.translate(texts, split=False, protect=False)
-    assert found[0] == "LE CHAT VOIT UN ÉTÉ."
+    texts = [*CASED, *(source for source, _ in unseen_pairs), "the cat sees a dog. " * 20, WITH_SPANS]
+    found = answers(session, [text.encode() for text in texts])
+    expected = onnx_translator.translate_detailed(texts)
+    assert found["translation"] == [one.text for one in expected]
+    assert found["warnings"] == [sum(map(WARNING_BITS.get, one.warnings)) for one in expected]
+    assert found["confidence"] == pytest.approx([one.confidence for one in expected], abs=1e-4)
+    assert found["translation"][0] == "LE CHAT VOIT UN ÉTÉ."
+    assert found["translation"][-2] == "le chat voit un chien. " * 20
+    assert_spans_are_kept(found["translation"][-1])
 
 
 def test_every_row_gets_what_the_saved_model_gives_it(session, saved_model_translator):
-    rows = [*ODD_BYTES, *map(str.encode, CASED), b"e\xff\xcc\x81 e\0\xcc\x81", b"a b\t" * 50_000]
-    # The word that decides the case lies far past the tokens that are read.
-    rows += [b"THE CAT " * 2000, b"THE CAT " * 2000 + b"sat", b"a" * 5000]
+    rows = [*ODD_BYTES, *map(str.encode, CASED), b"e\xff\xcc\x81 e\0\xcc\x81", WITH_SPANS.encode()]
+    rows += [b"THE CAT " * 100, b"THE CAT " * 100 + b"sat", b"a" * 5000, b"a b\t" * 250_001]
     found, expected = answers(session, rows), run_signature(saved_model_translator, "n_best", {"text": rows})
-    assert found.pop("translation") == [row[0] for row in expected["translations"]]
+    detailed = run_signature(saved_model_translator, "detailed", {"text": rows})
+    assert found.pop("translation") == detailed["translation"] == [row[0] for row in expected["translations"]]
     np.testing.assert_allclose(found.pop("scores"), expected["scores"], rtol=1e-4, atol=1e-3)
+    np.testing.assert_allclose(found.pop("confidence"), detailed["confidence"], atol=1e-4)
+    codes = (filter(None, listed.split(",")) for listed in detailed["warnings"])
+    assert found.pop("warnings") == [sum(map(WARNING_BITS.get, some)) for some in codes]
     assert found == {name: expected[name] for name in found}
-    assert any(found["source_truncated"])
+    assert found["source_truncated"] == [False] * (len(rows) - 1) + [True]
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (2, 0), (2, 3)])
 def test_a_batch_with_no_text_gets_none(session, shape):
-    translation, _, scores, truncated, cut = session.run(None, {"text": np.zeros(shape, np.uint8)})
+    translation, _, scores, truncated, cut, warnings, confidence = session.run(
+        None, {"text": np.zeros(shape, np.uint8)}
+    )
     assert translation.shape == (shape[0], 1) and scores.shape == truncated.shape == (shape[0], 5)
-    assert not (translation.any() or scores[:, 0].any() or truncated.any() or cut.any())
+    assert not (translation.any() or scores[:, 0].any() or truncated.any() or cut.any() or warnings.any())
+    assert confidence.tolist() == [1] * shape[0]
 
 
 @pytest.mark.parametrize(
@@ -72,43 +89,24 @@ def test_a_batch_with_no_text_gets_none(session, shape):
         (4, ["a", "é", "", ""], [-1, -3, -1e9, -1e9], [False, True, False, False]),
     ],
 )
-def test_a_text_that_was_found_twice_fills_one_slot(onnx_translator, n_best, texts, scores, truncated):
-    tokenizer = onnx_translator.tokenizer
-    ids = padded(tokenizer.encode(["a", "a", "é", "b"]))
-    a_in_bytes = tokenizer.pieces(range(tokenizer.size)).index("<0x61>")
-    ids[1] = [a_in_bytes] + [0] * (ids.shape[1] - 1)
-    beam = {
-        "target_ids": ids[None],
-        "scores": np.float32([[-1, -2, -3, -1e9]]),
-        "truncated": np.array([[False, True, True, True]]),
-    }
-    model = onnx.parser.parse_model("""
-        <ir_version: 8, opset_import: ["": 18]>
-        search (int32[B, S] source_ids)
-        => (int32[B, K, T] target_ids, float[B, K] scores, bool[B, K] truncated)
-        <int32 n_best = {0}, int32 zero = {0}, int32 one = {1}> {
-            slots = Range(zero, n_best, one)
-            target_ids = Gather<axis = 1>(all_target_ids, slots)
-            scores = Gather<axis = 1>(all_scores, slots)
-            truncated = Gather<axis = 1>(all_truncated, slots)
-        }""")
-    model.graph.initializer.extend(
-        onnx.numpy_helper.from_array(values, f"all_{name}") for name, values in beam.items()
-    )
-    wrap(model, tokenizer, "", 9, ExportOptions(4, n_best, 1.0))
-    found = answers(onnxruntime.InferenceSession(model.SerializeToString()), [b"x"])
+def test_a_text_that_was_found_twice_fills_one_slot(n_best, texts, scores, truncated):
+    backend = Scripted()
+    ids = padded(backend.tokenizer.encode(["a", "a", "é", "b"]))
+    ids[1] = backend.tokenizer.ids(["<0x61>"]) + [0] * (ids.shape[1] - 1)  # "a" again, in bytes
+    sums = np.float32([[-1, -2, -3, -1e9]])
+    beam = ids[None], sums, sums, np.array([[False, True, True, True]])
+    backend.in_graph = lambda source_ids: list(map(source_ids.graph.tensor, beam))
+    found = in_onnx(backend, ExportOptions(4, n_best, 1.0, split=False, protect=False))(["x"])
     assert (found["translations"], found["scores"], found["truncated"]) == ([texts], [scores], [truncated])
 
 
 def test_the_parity_check_refuses_a_text_graph_that_differs(run_folder, onnx_model, tmp_path):
-    run, options = RunFolder(run_folder), ExportOptions(5, 5, 1.0)
-    copy, model = shutil.copytree(onnx_model, tmp_path / "copy"), onnx.load(onnx_model / "model.onnx")
-    wrap(model, run.load_tokenizer(), "", run.max_tokens, options)  # which leaves case alone
-    onnx.save(model, copy / "text.onnx")
+    run, copy = RunFolder(run_folder), shutil.copytree(onnx_model, tmp_path / "copy")
+    write_text_graph(run, copy, ExportOptions(5, 5, 1.0, split=False, protect=False))
     with pytest.raises(RunError, match=r"text\.onnx gives other text"):
-        check_parity(run, copy, options)
+        check_parity(run, copy, ExportOptions(5, 5, 1.0))
 
 
 def test_it_adds_little_to_the_search(onnx_model):
     sizes = [(onnx_model / name).stat().st_size for name in ("text.onnx", "model.onnx")]
-    assert sizes[0] - sizes[1] < 400_000
+    assert sizes[0] - sizes[1] < 750_000

@@ -5,6 +5,7 @@ import tensorflow as tf
 from keras_s2s import RunError
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.saved_model.serving_ops import check_ops
+from tests.conftest import WITH_SPANS, assert_spans_are_kept
 
 TEXTS = [
     "the cat sees a dog.",
@@ -13,6 +14,7 @@ TEXTS = [
     "red " * 100,
     "THE BIG CAT.",
     "The Big DOG",
+    "a <b>bird</b> sees %s.",
 ]
 
 
@@ -31,16 +33,31 @@ def decoded(rows):
 
 
 def test_serving_default_gives_the_translation_and_nothing_else(call, keras_translator):
-    answer = call("serving_default", text=TEXTS)
+    answer = call("serving_default", text=[*TEXTS, WITH_SPANS])
     assert list(answer) == ["translation"]
-    assert decoded(answer["translation"]) == keras_translator.translate(TEXTS, split=False, protect=False)
+    assert decoded(answer["translation"]) == keras_translator.translate([*TEXTS, WITH_SPANS])
     assert answer["translation"][4] == b"LE GRAND CHAT."
+    assert_spans_are_kept(answer["translation"][-1].decode())
+
+
+def test_detailed_adds_the_translator_s_warnings_and_confidence(call, keras_translator):
+    texts = [*TEXTS, WITH_SPANS, "the zebra quacks.", "x" * 60 + " cat " * 40]
+    answer, expected = call("detailed", text=texts), keras_translator.translate_detailed(texts)
+    assert answer.keys() == {"translation", "warnings", "confidence"}
+    assert decoded(answer["translation"]) == [one.text for one in expected]
+    assert decoded(answer["warnings"]) == [",".join(one.warnings) for one in expected]
+    assert not answer["warnings"][0] and b"untranslated" in answer["warnings"][-1]
+    np.testing.assert_allclose(answer["confidence"], [one.confidence for one in expected], atol=1e-4)
 
 
 def test_n_best_equals_the_translator_s(call, keras_translator):
     answer = call("n_best", text=TEXTS)
     assert answer["translations"].shape == answer["truncated"].shape == (len(TEXTS), 5)
-    for row, expected in enumerate(keras_translator.translate_detailed(TEXTS, n_best=5, protect=False)):
+    whole, listed = (keras_translator.translate_detailed(TEXTS, n_best=count) for count in (1, 5))
+    assert len(whole[3].sentences) > 1
+    for row in range(len(TEXTS)):
+        # A text that is translated in parts fills only the first slot.
+        expected = (whole if len(whole[row].sentences) > 1 else listed)[row]
         count = answer["count"][row]
         assert decoded(answer["translations"][row, :count]) == [one.text for one in expected.hypotheses]
         np.testing.assert_allclose(
@@ -59,7 +76,7 @@ def test_constrained_equals_the_translator_row_by_row(call, keras_translator):
 
 
 def test_score_equals_the_translator_s(call, keras_translator):
-    targets = ["le chat.", "", "été 😀", "rouge", "LE CHAT.", "chien"]
+    targets = ["le chat.", "", "été 😀", "rouge", "LE CHAT.", "chien", "un <b>oiseau</b>"]
     expected = [one.log_prob for one in keras_translator.score(zip(TEXTS, targets, strict=True))]
     np.testing.assert_allclose(call("score", text=TEXTS, target=targets)["log_prob"], expected, atol=1e-3)
 
@@ -68,6 +85,7 @@ def test_score_equals_the_translator_s(call, keras_translator):
     ("signature", "names"),
     [
         ("serving_default", ["text"]),
+        ("detailed", ["text"]),
         ("n_best", ["text"]),
         ("constrained", ["text", "prefix", "terms"]),
         ("score", ["text", "target"]),
@@ -78,9 +96,9 @@ def test_no_row_fails_or_changes_its_batch(call, signature, names):
         return call(signature, **dict.fromkeys(names, rows))
 
     alone = answers([b"the cat."])
-    mixed = answers([b"the cat.", b"\xff\xc3(\x00", b"", b"\t\t", b"a b\t" * 250_000])
+    mixed = answers([b"the cat.", b"\xff\xc3(\x00", b"", b"\t\t", b"a b\t" * 250_001, b"a b " * 200])
     for name, values in mixed.items():
-        assert len(values) == 5 and len(answers([])[name]) == 0
+        assert len(values) == 6 and len(answers([])[name]) == 0
         if values.dtype == object:
             assert decoded(values.ravel())[: alone[name].size] == decoded(alone[name].ravel())
         else:

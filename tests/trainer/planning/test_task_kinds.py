@@ -142,7 +142,7 @@ def test_a_respelt_pair_is_cut_at_the_same_words_on_both_sides(words):
         return text.replace("vn", "un").replace("eſtoit", "était").replace("auoir", "avoir")
 
     source = " ".join(words)
-    clauses = list(in_clauses(60, [Pair(source, respelt(source))], ""))
+    clauses = list(in_clauses(60, 60, [Pair(source, respelt(source))], ""))
     assert " ".join(clause.source for clause in clauses) == source
     assert all(respelt(old) == new and len(old) < 60 for old, new in clauses)
 
