@@ -2,6 +2,8 @@
 
 import os
 
+# A word of fewer different sentences may be a name or a secret. No list holds it, and no piece is all of it.
+FEWEST_SENTENCES = 5
 DEFAULT_BEAM_SIZE = 5
 MAX_LINE_BYTES = 1_000_000
 

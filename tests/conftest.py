@@ -83,6 +83,7 @@ def run_folder(tmp_path_factory):
         keras_s2s.train(
             path, train=corpus, source_lang="en", target_lang="fr", set=small, max_steps=400, seed=1
         )
+        (path / "README.md").write_text("A toy model. Keep this credit.\n")
 
     return _built_once(tmp_path_factory, "run", build)
 

@@ -57,7 +57,9 @@ LEXICON = Conventions(source="letters", target="letters", alphabet="acdeghinorst
 @cache
 def tokenizer(marks=True):
     texts = [" ".join(WORDS), " ".join(WORDS).title(), ENGLISH.alphabet, CHINESE.alphabet]
-    return learn_tokenizer(texts * 20, "bpe", 600, marks=marks)
+    return learn_tokenizer(
+        [f"{text} {number}" for text in texts for number in range(20)], "bpe", 600, marks=marks
+    )
 
 
 class Scripted:

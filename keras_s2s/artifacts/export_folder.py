@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from keras_s2s.artifacts.files import HeldFile, read_versioned
+from keras_s2s.artifacts.run_folder import CARD
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES
@@ -116,6 +117,7 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
         "source_lang": run.source_lang,
         "target_lang": run.target_lang,
         "tokenizer_crc32": zlib.crc32(run.load_tokenizer().model_bytes),
+        "card_crc32": zlib.crc32(run.card) if run.card else None,
         "max_source_tokens": run.max_tokens,
         **options.built_in,
         "split": options.split,
@@ -202,10 +204,12 @@ def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[st
 
 
 def write_description(export: Path, run: Trained, manifest: dict[str, Any], subfolder: str = "") -> None:
-    """Add the tokenizer and the manifest, with a checksum of each file that `export` holds so far."""
+    """Add the tokenizer, the card and the manifest, with a checksum of each file in `export` so far."""
     files = sorted(path for path in export.rglob("*") if path.is_file())
     checksums = {path.relative_to(export).as_posix(): HeldFile(path).crc32 for path in files}
     folder, text = export / subfolder, json.dumps(manifest | {CHECKSUMS: checksums}, indent=2)
     folder.mkdir(exist_ok=True)
     (folder / TOKENIZER).write_bytes(run.load_tokenizer().model_bytes)
+    if run.card:
+        (folder / CARD).write_bytes(run.card)
     (folder / MANIFEST).write_text(f"{text}\n", encoding="utf-8")

@@ -88,8 +88,8 @@ class HeldFile:
         return self.path.exists() and os.path.samestat(self._status, self.path.stat())
 
     def read(self) -> bytes:
-        self._file.seek(0)
-        content = self._file.readall()
+        # Forked processes share the place in the file, so none may rely on it.
+        content = os.pread(self._file.fileno(), self.size, 0)
         if zlib.crc32(content) != self.crc32:
             raise UserError(f"{self.path} was overwritten after the model was loaded; load the model again")
         return content

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.export_folder import CHECKSUMS, MANIFEST, SAVED_MODEL, SEARCH_GRAPH, TOKENIZER
-from keras_s2s.artifacts.files import RUN_MANIFEST, folder_lock
+from keras_s2s.artifacts.files import RUN_MANIFEST, HeldFile, folder_lock
+from keras_s2s.artifacts.run_folder import CARD
 from keras_s2s.errors import UserError, named
 
 _SCRATCH_PREFIX = ".export-"
@@ -45,6 +46,8 @@ def _files_of_onnx_export(folder: Path) -> set[str]:
         model = folder / SEARCH_GRAPH
         if model.exists() and model.stat().st_size != manifest["model_bytes"]:
             names.discard(SEARCH_GRAPH)
+        if (folder / CARD).is_file() and HeldFile(folder / CARD).crc32 == manifest.get("card_crc32"):
+            names.add(CARD)
     except (UserError, KeyError, TypeError):
         return set()
     return names

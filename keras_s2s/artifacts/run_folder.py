@@ -3,10 +3,11 @@
 Everything in it is JSON, a SentencePiece model or NumPy arrays without pickle, so loading runs no code.
 """
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +31,7 @@ LEXICON = "lexicon.npz"
 HISTORY = "history.json"
 CHECKPOINTS = "checkpoints"
 LOGS = "logs"
+CARD = "README.md"
 
 
 class Manifest(BaseModel):
@@ -127,6 +129,11 @@ class RunFolder:
     def is_ensemble(self) -> bool:
         return bool(self.manifest.members)
 
+    @property
+    def card(self) -> bytes:
+        """What its owner wrote about the model, with its credits. It goes wherever the model goes."""
+        return (self.path / CARD).read_bytes() if (self.path / CARD).is_file() else b""
+
     def load_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
 
@@ -183,13 +190,29 @@ class RunFolder:
     def copy_for_sharing(self, destination: str | os.PathLike[str]) -> "RunFolder":
         """Copy what translating, exporting and fine-tuning need, with the weights halved to float16."""
         copy = RunFolder(destination)
+        for name in (MANIFEST, WEIGHTS, TOKENIZER, LEXICON, HISTORY):
+            if (copy.path / name).exists():
+                raise UserError(f"{copy.path} holds {name}, which would be lost; give a new folder")
         weights = self.load_weights()
         copy.path.mkdir(parents=True, exist_ok=True)
         copy.save_weights({name: values.astype(np.float16) for name, values in weights.items()})
-        for name in (TOKENIZER, LEXICON, HISTORY, MANIFEST):
-            if (self.path / name).exists():
+        if (self.path / HISTORY).exists():
+            write_whole(copy.path / HISTORY, _without_folders((self.path / HISTORY).read_bytes()))
+        for name in (TOKENIZER, LEXICON, CARD, MANIFEST):
+            if (self.path / name).exists() and not (copy.path / name).exists():
                 write_whole(copy.path / name, (self.path / name).read_bytes())
         return copy
+
+
+def _without_folders(history: bytes) -> bytes:
+    """A further corpus is named by the paths of its one or two files. Equal names get a number."""
+    validations = json.loads(history)
+    for validation in validations:
+        for number, (paths, scores) in enumerate(validation.pop("also_valid", {}).items(), 1):
+            name = " and ".join(PureWindowsPath(path).name for path in paths.split(" and "))
+            shared = validation.setdefault("also_valid", {})
+            shared[f"{name} {number}" if name in shared else name] = scores
+    return json.dumps(validations, indent=2).encode()
 
 
 def build_model(config: Config, vocab_size: int, dtype: str = "float32") -> "Seq2Seq":

@@ -39,6 +39,7 @@ class ModelInMemory:
     conventions: Conventions | None = None
     lexicon: np.ndarray | None = None
     beam_size: int = DEFAULT_BEAM_SIZE
+    card: bytes = b""
 
     def __post_init__(self) -> None:
         if not isinstance(self.tokenizer, Tokenizer):

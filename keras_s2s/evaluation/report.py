@@ -96,6 +96,7 @@ def _rivalry(evaluation: Evaluation) -> dict[str, Any] | None:
         return None
     return {
         "conditions": summary.conditions(other),
+        "verdict": summary.verdict(evaluation),
         "figures": summary.compared(evaluation),
         "differing": sum(map(str.__ne__, evaluation.outputs, other.outputs)),
         "leads": analysis.greatest_leads(evaluation, other, LEADS_OF_EACH_MODEL),

@@ -61,6 +61,16 @@ def compared(evaluation: Evaluation) -> list[Compared]:
     return found
 
 
+def verdict(evaluation: Evaluation) -> str:
+    """Which of two models is better, by the measure that fits the task."""
+    name = "word_error_rate" if evaluation.side != SENTENCES else "bleu"
+    title, (low, high) = _shown(evaluation)[name][0], evaluation.comparison[name].interval
+    if low <= 0 <= high:
+        return f"By {title} it is a tie: the difference may be chance."
+    better = evaluation if (low > 0) == (name == "bleu") else evaluation.other
+    return f"By {title}, {better and better.model and better.model.path} is better."
+
+
 def conditions(evaluation: Evaluation) -> str:
     """How much was translated, and how."""
     search, count = evaluation.search, len(evaluation.references)
@@ -88,4 +98,5 @@ def as_text(evaluation: Evaluation) -> str:
         text += [
             "{:<20} {:>8} {:>8} {:>11}  {:<18} {}".format(*row) for row in (header, *compared(evaluation))
         ]
+        text.append(verdict(evaluation))
     return "\n".join(text)

@@ -1,8 +1,10 @@
 """Running a backend over segments: batched by length, several batches side by side."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -25,7 +27,8 @@ _TOKENS_PER_SEGMENT = 64
 class BatchRunner:
     def __init__(self, backend: Backend, batch_size: int) -> None:
         self.backend, self.batch_size = backend, batch_size
-        self._pool = ThreadPoolExecutor(backend.workers, "keras-s2s")
+        # One for each process, as a forked child has none of its parent's threads.
+        self._pool = cache(lambda _: ThreadPoolExecutor(backend.workers, "keras-s2s"))
 
     def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[Iterator[Hypothesis]]:
         """Each segment's hypotheses, best first, as the model wrote them. Each is decoded when taken."""
@@ -117,7 +120,7 @@ class BatchRunner:
                     batches[-1].append(index)
                     continue
             batches.append([index])
-        mapper = self._pool.map if len(batches) > 1 else map
+        mapper = self._pool(os.getpid()).map if len(batches) > 1 else map
         outputs = mapper(lambda batch: run([items[index] for index in batch]), batches)
         results = {
             index: result

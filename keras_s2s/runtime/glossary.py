@@ -51,7 +51,17 @@ class Glossary:
             spelling = None if source == source.lower() else _spelling(source)
             if (other := spellings.setdefault(spelling, target)) != target:
                 raise UserError(f"{name} gives both {other!r} and {target!r} for {source!r}; keep one")
-        self._lengths = sorted({len(source) for source in self._targets})
+        self._phrases = ["", *sorted(self._targets)]
+        # For each of those, the phrases that it starts with.
+        self._starts: list[list[str]] = [[]]
+        for phrase in self._phrases[1:]:
+            self._starts.append([*filter(phrase.startswith, self._starts[-1]), phrase])
+        self._longest = max(map(len, self._phrases))
+
+    @property
+    def comparisons(self) -> int:
+        """The most that matching makes at one place of a text."""
+        return max(map(len, self._starts))
 
     @classmethod
     def load(
@@ -103,15 +113,13 @@ class Glossary:
             if not (in_word[place] and in_word[place + 1])
         }
         for offset, start in edges.items():
-            for length in self._lengths:
-                end = edges.get(offset + length)
-                spellings = self._targets.get(folded[offset : offset + length]) if end else None
-                if (
-                    end
-                    and spellings
-                    and (term := spellings.get(_spelling(text[start:end]), spellings.get(None)))
-                ):
-                    yield Match(start, end, term)
+            # A phrase that starts here also starts whatever is sorted between it and the text.
+            nearest = bisect_right(self._phrases, folded[offset : offset + self._longest]) - 1
+            for phrase in self._starts[nearest]:
+                if folded.startswith(phrase, offset) and (end := edges.get(offset + len(phrase))):
+                    spellings = self._targets[phrase]
+                    if term := spellings.get(_spelling(text[start:end]), spellings.get(None)):
+                        yield Match(start, end, term)
 
 
 def _is_space(character: str) -> bool:

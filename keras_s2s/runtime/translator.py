@@ -4,8 +4,9 @@ import logging
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, Unpack
@@ -64,6 +65,13 @@ class Translator:
         self.max_tokens = self.limits.max_tokens or self.info.max_tokens
         self.rules = rules_for(self.info, self.tokenizer, self.max_tokens)
         self._runner = BatchRunner(backend, batch_size)
+        self._reload: Callable[[], Translator] | None = None
+
+    def __reduce__(self) -> tuple[Callable[[], "Translator"], tuple[()]]:
+        """It is pickled as its path and its settings."""
+        if not self._reload:
+            raise UserError("only a Translator from `Translator.load` can be pickled; export the model first")
+        return self._reload, ()
 
     @classmethod
     def load(
@@ -88,7 +96,12 @@ class Translator:
             >>> Translator.load("exports/a", threads=1).info.kind
             'onnx'
         """
-        return cls(open_backend(path, device, threads), batch_size, limits)
+        translator = cls(open_backend(path, device, threads), batch_size, limits)
+        folder = translator.info.path.absolute()
+        translator._reload = partial(
+            cls.load, folder, device=device, threads=threads, batch_size=batch_size, limits=limits
+        )
+        return translator
 
     @classmethod
     def from_model(

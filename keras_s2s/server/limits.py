@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
 from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.text.characters import STOPS, WIDE_STOPS
 
 # The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of an ONNX
 # export with 2.5 M weights, on output that runs to its length limit, so ordinary text takes less. A plain
@@ -17,6 +18,8 @@ _SLOTS_PER_TERM_TOKEN, _MOST_EXTRA_SLOTS = 2, 48
 _CHARACTERS_PER_TOKEN = 5
 # How much of each other job takes as long as one unit.
 _ATTENDED_TOKENS, _TERM_COMPARISONS, _TOKENISED_CHARACTERS = 32, 12_000, 256
+_GLOSSARY_COMPARISONS = 32
+_SENTENCE_END = re.compile(f"[{STOPS}][ \t]|[{WIDE_STOPS}]")
 
 
 @dataclass(frozen=True)
@@ -103,11 +106,29 @@ def refuse_by_length(texts: Sequence[str], beam: int, settings: ServerSettings) 
     """
     characters = sum(map(len, texts))
     lines = sum(bool(line) for text in texts for line in text.splitlines())
-    steps = _LENGTH_RATIO * characters / _CHARACTERS_PER_TOKEN + _LENGTH_SLACK * lines
+    sentences = max(lines, sum(len(_SENTENCE_END.findall(text)) for text in texts))
+    steps = _LENGTH_RATIO * characters / _CHARACTERS_PER_TOKEN + _LENGTH_SLACK * sentences
     if steps * beam > settings.max_work:
         raise UserError(
             f"{characters} characters on {lines} lines are past the limit of {settings.max_work} units "
             f"of work; send less at a time, or raise {named('max_work')}"
+        )
+
+
+def refuse_by_glossary(texts: Sequence[str], comparisons: int, settings: ServerSettings) -> None:
+    """Matching a glossary cannot be interrupted, so it is held to the limit of one segment.
+
+    Args:
+        texts: All those of one request.
+        comparisons: The most that the glossary makes at one place of a text.
+        settings: The limits.
+    """
+    characters = sum(map(len, texts))
+    if characters * comparisons / _GLOSSARY_COMPARISONS > settings.max_segment_work:
+        raise UserError(
+            f"matching this glossary in {characters} characters is past the limit of "
+            f"{settings.max_segment_work} units of work; send less at a time, or raise "
+            f"{named('max_segment_work')}"
         )
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import MAX_LINE_BYTES, is_longer
-from keras_s2s.runtime import Translation
+from keras_s2s.runtime import Glossary, Translation
 from keras_s2s.runtime.segment import Searched, Segment
 from keras_s2s.runtime.translator import Keywords, Pattern
 from keras_s2s.server import protocol
 from keras_s2s.server.limits import (
     ServerSettings,
+    refuse_by_glossary,
     refuse_by_length,
     scoring_work,
     tokenising_work,
@@ -80,7 +81,10 @@ class Planner:
                 "sentences": sentences,
             }
 
-        rules = self._own_rules | Keywords(glossary=glossary or None)
+        matcher = Glossary(glossary) if glossary else None
+        if matcher:
+            refuse_by_glossary(texts, matcher.comparisons, self._settings)
+        rules = self._own_rules | Keywords(glossary=matcher)
         return self._running_text(texts, rules, lambda found: {"translations": list(map(described, found))})
 
     def explain(self, body: bytes) -> Plan:

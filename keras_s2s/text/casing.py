@@ -6,7 +6,7 @@ A word in capitals falls apart into letters, which no amount of augmentation mak
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from keras_s2s.text.characters import IN_WORD, Alphabet
@@ -44,7 +44,7 @@ def key(word: str) -> str:
     return word.upper().replace("İ", "I")
 
 
-def usual_spellings(texts: Iterable[str]) -> list[str]:
+def usual_spellings(texts: Iterable[str], listable: Callable[[str], bool] = bool) -> list[str]:
     """The commonest words, each as it is usually written. A sentence's first word counts for little."""
     first: Counter[str] = Counter()
     later: Counter[str] = Counter()
@@ -58,7 +58,8 @@ def usual_spellings(texts: Iterable[str]) -> list[str]:
     usual: dict[str, str] = {}
     for word, _ in later.most_common() + first.most_common():
         usual.setdefault(key(word), word)
-    return [word for folded, word in usual.items() if len(folded) == len(word)][:_MOST_WORDS]
+    words = [word for folded, word in usual.items() if len(folded) == len(word) and listable(word)]
+    return words[:_MOST_WORDS]
 
 
 class Casing:

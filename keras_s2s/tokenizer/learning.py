@@ -5,12 +5,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 import numpy as np
 import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from keras_s2s.errors import UserError, each_text
+from keras_s2s.limits import FEWEST_SENTENCES
 from keras_s2s.text.marks import LEARNED
 from keras_s2s.tokenizer.normalisation import PASTED, normalise
 from keras_s2s.tokenizer.normalisation_rules import compile_table, compiled_rules, recomposition_rules
@@ -40,7 +42,7 @@ def learn_tokenizer(
         texts: Sentences of both languages. They are held in memory, so pass a sample of a large corpus.
         kind: "bpe" or "unigram" for parts of words, or "char" for single characters.
         vocab_size: The number of pieces to aim for. A tiny corpus gets fewer, and an alphabet that would
-            not fit gets more.
+            not fit gets more. What fewer than five different texts hold becomes no piece.
         decomposed: Whether a character is cut into its parts: a letter and its accents, or a Korean
             syllable's letters. Decoding joins them again.
 
@@ -84,6 +86,7 @@ def learn_tokenizer(
         minloglevel=_QUIET,
     )
     model = ModelProto.FromString(written.getvalue())
+    _drop_rare_pieces(model, sentences)
     model.trainer_spec.unk_surface = ""
     model.normalizer_spec.name = "user_defined"
     model.normalizer_spec.precompiled_charsmap = compiled_rules(undone, decomposed)
@@ -93,6 +96,25 @@ def learn_tokenizer(
         decoding.precompiled_charsmap = compile_table(rules)
         decoding.add_dummy_prefix = decoding.remove_extra_whitespaces = decoding.escape_whitespaces = False
     return Tokenizer(model.SerializeToString())
+
+
+def _drop_rare_pieces(model: ModelProto, sentences: list[str]) -> None:
+    """The parts of a piece are no rarer than it is, so every piece that stays can still be made."""
+    different = [f" {sentence}" for sentence in set(sentences)]
+    words = Counter(word for sentence in different for word in set(sentence.split(" ")))
+    # These vouch for nearly every piece, and are far quicker to search than the sentences.
+    common = "".join(f" {word}" for word, count in words.most_common() if count >= FEWEST_SENTENCES)
+    everything = "\n".join(different)
+
+    def is_rare(text: str) -> bool:
+        if len(text.strip()) < 2 or text in common:
+            return False
+        holders = re.finditer(f"{re.escape(text)}.*", everything)
+        return len(list(islice(holders, FEWEST_SENTENCES))) < FEWEST_SENTENCES
+
+    for index, piece in reversed(list(enumerate(model.pieces))):
+        if piece.type == piece.NORMAL and is_rare(piece.piece.replace("▁", " ")):
+            del model.pieces[index]
 
 
 def _learnable(text: str) -> str:

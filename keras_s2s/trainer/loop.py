@@ -88,6 +88,8 @@ class TrainingLoop:
         self._validator, self._also_valid = Validator(plan), list(data.also_valid)
         if cluster.is_chief and manifest.fine_tuned and state.step == 0:
             parent = self._optimizer.averaged_weights()
+            state.parent = Validation(step=0, minutes=0, **self._validator(parent))
+            logger.info("the parent's validation: %s", state.parent.describe())
             state.parent_bleu = {name: self._validator(parent, name)["bleu"] for name in self._also_valid}
         callbacks = callbacks if cluster.is_chief else ()
         self._callbacks = Callbacks(callbacks, self._validator.model, state, training.validations or 1)
@@ -120,6 +122,12 @@ class TrainingLoop:
                     self._save()
                     saved_at = time.monotonic()
         self._end_callbacks()
+        if state.parent and state.kept and state.kept.quality < state.parent.quality:
+            logger.warning(
+                "the kept weights (%s) validate worse than the parent's (%s); keep the parent, or train "
+                "again with a lower training.learning_rate",
+                *(state.kept.describe(), state.parent.describe()),
+            )
         if state.stopped_early and self._callbacks.want_to_stop:
             logger.info("stopping early, as a callback asked")
         elif state.stopped_early:

@@ -121,13 +121,7 @@ class Reporter:
 
     def validated(self, result: Validation, kept: bool) -> None:
         self._plot("valid", **result.scores())
-        text = f"validation at step {result.step}: loss {result.loss:.3f}, perplexity {result.perplexity:.2f}"
-        if result.word_error_rate is None:
-            text += f", greedy BLEU {result.bleu:.1f}"
-        else:
-            wrong = f"{result.word_error_rate:.1%} of words and {result.symbol_error_rate:.1%} of symbols"
-            text += f", {wrong} wrong"
-        text += " (kept)" if kept else ""
+        text = f"validation at step {result.step}: {result.describe()}{' (kept)' if kept else ''}"
         if self._notebook:  # where messages are not shown unless the user asks for them
             self._notebook.show(self._state.progress, text)
         with self.paused():

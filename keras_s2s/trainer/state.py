@@ -28,6 +28,13 @@ class Validation(BaseModel):
         names = {"loss", "perplexity", "bleu", "word_error_rate", "symbol_error_rate"}
         return self.model_dump(include=names, exclude_none=True)
 
+    def describe(self) -> str:
+        text = f"loss {self.loss:.3f}, perplexity {self.perplexity:.2f}"
+        if self.word_error_rate is None:
+            return f"{text}, greedy BLEU {self.bleu:.1f}"
+        wrong = f"{self.word_error_rate:.1%} of words and {self.symbol_error_rate:.1%} of symbols"
+        return f"{text}, {wrong} wrong"
+
     @property
     def quality(self) -> float:
         """By the measure that fits the task. Higher is better."""
@@ -50,6 +57,7 @@ class RunState(BaseModel):
     loss_scale: float = 1.0
     validations: list[Validation] = []
     kept: Validation | None = None  # the one whose weights the run folder holds
+    parent: Validation | None = None  # of the weights that fine-tuning began with
     parent_bleu: dict[str, float] = {}  # on each further corpus
     stopped_early: bool = False
     # Sums since the last validation.

@@ -8,6 +8,7 @@ from keras_s2s import Seq2Seq, Translator, UserError, evaluate, learn_tokenizer
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.analysis import greatest_leads
 from keras_s2s.evaluation.report import render_report
+from keras_s2s.evaluation.summary import as_text
 
 
 def right_on(rows, count=400):
@@ -37,7 +38,8 @@ def test_a_model_does_not_differ_from_itself(command, onnx_model, table):
         one == {"difference": 0, "interval": [0, 0], "p_value": 1} for one in found["comparison"].values()
     )
     assert found["other"]["bleu"] == found["bleu"]
-    assert "+0.00 to +0.00" in command(*arguments)[1]
+    printed = command(*arguments)[1]
+    assert "+0.00 to +0.00" in printed and "it is a tie" in printed
 
 
 def test_the_report_shows_where_each_model_is_ahead(onnx_translator, echo):
@@ -48,8 +50,12 @@ def test_the_report_shows_where_each_model_is_ahead(onnx_translator, echo):
     [(theirs, ours)] = greatest_leads(result.other, result, 5)
     assert (theirs.output, ours.output) == ("a dog.", "un chien.")
     page = render_report(onnx_translator, result).decode()
-    assert page.index("Where this model is") < page.index("un chat.") < page.index("Where the other is")
+    assert page.index(f"Where {result.model.path} is") < page.index("un chat.") < page.index("Where echo is")
     assert "<td>75.0%</td><td>50.0%</td><td>+25.0%</td>" in page
+    for ours, theirs in ((onnx_translator, echo), (echo, onnx_translator)):
+        clear = evaluate(ours, [("the cat sees a dog.", "le chat voit un chien.")] * 5, compare=theirs)
+        assert f"By BLEU, {result.model.path} is better." in as_text(clear)
+    assert "By BLEU" in page
 
 
 def test_perplexities_over_different_tokens_are_not_compared(echo):

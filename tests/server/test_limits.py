@@ -25,6 +25,24 @@ def small(onnx_translator):
         yield client
 
 
+@pytest.mark.parametrize(
+    ("text", "glossary", "flag"),
+    [
+        (". " * 350_000, {"a": "b"}, "max_work"),
+        ("Go。" * 100_000, {}, "max_work"),
+        ("-" * 200_000, {"-" * length: "b" for length in range(1, 201)}, "max_segment_work"),
+    ],
+    ids=["stops", "sentences", "nested phrases"],
+)
+def test_a_request_that_is_too_much_to_prepare_is_refused_before_that(
+    onnx_translator, monkeypatch, text, glossary, flag
+):
+    with in_thread(onnx_translator) as client:
+        monkeypatch.delattr(Translator, "prepare")
+        status, body, _ = client.post({"texts": [text], "glossary": glossary}, "/translate")
+    assert status == 400 and f"`{flag}`" in body["error"]
+
+
 def test_a_body_may_reach_the_limit_but_not_pass_it(small):
     assert small.post(padded_to(1000))[:2] == ANSWERED
     status, body, _ = small.post(padded_to(1001))

@@ -18,7 +18,7 @@ FRAMES = [
 ]
 
 
-def test_a_few_pairs_teach_their_word_and_leave_the_rest_alone(run_folder, unseen_pairs, tmp_path):
+def test_a_few_pairs_teach_their_word_and_leave_the_rest_alone(run_folder, unseen_pairs, tmp_path, caplog):
     pairs = [(source.format("sheep"), target.format("mouton")) for source, target in FRAMES]
     # At this rate, a model that did not rehearse would forget much of its first corpus.
     result = train(tmp_path, train=pairs, init_from=run_folder, set="training.learning_rate=3e-3")
@@ -27,6 +27,13 @@ def test_a_few_pairs_teach_their_word_and_leave_the_rest_alone(run_folder, unsee
     found = tuned.translate(["a bird likes a sheep.", "the sheep sees a dog."])
     assert found == ["un oiseau aime un mouton.", "le mouton voit un chien."]
     assert evaluate(tuned, unseen_pairs).chrf > 90
+    assert "worse than the parent" not in caplog.text
+
+
+def test_a_run_that_ends_worse_than_its_parent_says_so(run_folder, tmp_path, caplog):
+    harsh = {"training.learning_rate": 0.5, "training.rehearsal": 0, "training.validations": 1}
+    train(tmp_path, train=toy_pairs(100, 5), init_from=run_folder, set=harsh, max_steps=3)
+    assert "validate worse than the parent's" in caplog.text
 
 
 @pytest.mark.parametrize(

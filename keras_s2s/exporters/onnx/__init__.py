@@ -12,7 +12,7 @@ from keras_s2s.artifacts.export_folder import CONSTRAINED_GRAPH, SCORE_GRAPH, SE
 from keras_s2s.artifacts.lexicon import shortlist_tables
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
-from keras_s2s.exporters.onnx.files import save_graphs
+from keras_s2s.exporters.onnx.files import check_size, save_graphs
 from keras_s2s.exporters.onnx.int8 import measure_input_peaks, quantise
 from keras_s2s.exporters.onnx.rewrites import simplify
 from keras_s2s.exporters.onnx.text import write_text_graph
@@ -35,6 +35,7 @@ _AXES = {
 def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
     # Without a margin, a float32 graph stays with one loop, which the most runtimes can load.
     inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
+    check_size(4 * inference.model.count_params())
     tables = {}
     if options.shortlist:
         lexicon = run.load_lexicon()

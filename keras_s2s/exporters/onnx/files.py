@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 
+from keras_s2s.errors import UserError, named
 from keras_s2s.exporters.onnx.conversion import WEIGHT_PREFIX
 from keras_s2s.exporters.onnx.editing import Builder
 
@@ -17,10 +18,22 @@ _SHARED_FROM_BYTES = 4096
 _PAGE = 4096
 # From this length on, the field that holds a string's length keeps its size as the string grows by a page.
 _LEAST_PADDING = 128
+# Protobuf writes no message of 2 GiB. This leaves room for the nodes and the tables of text.
+_MOST_WEIGHT_BYTES = 2_100_000_000
+
+
+def check_size(weight_bytes: int) -> None:
+    if weight_bytes > _MOST_WEIGHT_BYTES:
+        raise UserError(
+            f"the weights take {weight_bytes / 1e9:.1f} GB, and an ONNX file holds at most 2.1; "
+            f"use {named('format', 'savedmodel')}, or a smaller model"
+        )
 
 
 def save_graphs(folder: Path, main: str, graphs: Mapping[str, ir.Model]) -> None:
     """`main` stands alone. The others name it as their external data, with the offset of each weight."""
+    stored_values = (value.const_value for value in graphs[main].graph.initializers.values())
+    check_size(sum(tensor.nbytes for tensor in stored_values if tensor is not None))
     protos = {name: to_proto(graph) for name, graph in graphs.items()}
     stored, offsets = _aligned(protos.pop(main))
     (folder / main).write_bytes(stored)

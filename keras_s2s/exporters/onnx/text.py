@@ -49,6 +49,7 @@ def write_text_graph(run: Trained, folder: Path, options: ExportOptions) -> None
         "source_lang": run.source_lang,
         "target_lang": run.target_lang,
         "warning_bits": json.dumps(WARNING_BITS),
+        "credits": run.card.decode(errors="replace"),
     }
     helper.set_model_props(model, {name: value for name, value in facts.items() if value})
     (folder / TEXT_GRAPH).write_bytes(model.SerializeToString())

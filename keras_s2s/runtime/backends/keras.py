@@ -13,7 +13,7 @@ from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime.backends.base import SearchInputs
-from keras_s2s.runtime.backends.tensorflow_device import claim
+from keras_s2s.runtime.backends.tensorflow_device import claim, refuse_after_a_fork
 from keras_s2s.runtime.options import SearchOptions, default_length_penalty
 
 
@@ -65,5 +65,6 @@ class KerasBackend:
     def _on_device(self, function: Callable[..., Any], *arguments: Any) -> Any:
         import tensorflow as tf
 
+        refuse_after_a_fork()
         with tf.device(self._device):
             return function(*arguments)

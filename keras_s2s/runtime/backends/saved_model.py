@@ -10,7 +10,7 @@ from keras_s2s.artifacts.export_folder import CHECKSUMS, EXTRA_ASSETS, MANIFEST,
 from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import UserError, named
 from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
-from keras_s2s.runtime.backends.tensorflow_device import claim
+from keras_s2s.runtime.backends.tensorflow_device import claim, refuse_after_a_fork
 from keras_s2s.runtime.options import SearchOptions
 from keras_s2s.tokenizer.pieces import Tokenizer
 
@@ -54,5 +54,6 @@ class SavedModelBackend:
     def _call(self, function: Any, *arguments: np.ndarray) -> list[np.ndarray]:
         import tensorflow as tf
 
+        refuse_after_a_fork()
         with tf.device(self._device):
             return [values.numpy() for values in function(*arguments)]

@@ -19,10 +19,12 @@ logger = logging.getLogger(__name__)
 _MOST_BYTES, _MOST_OF_THE_PARENTS_PAIRS = 2_000_000, 0.2
 # The weight of rehearsal and the budget suit a corpus of this size, and follow the root of a larger one's.
 _TINY_BYTES, _TINY_WEIGHT, _TINY_STEPS = 3000, 10.0, 100
+# At the rate of a new run, a short one undoes more of a well-trained parent than it has time to learn again.
+_LEARNING_RATE = 3e-4
 _SETTINGS = {
     # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
     "training.optimizer": "adam",
-    "training.learning_rate": 3e-4,
+    "training.learning_rate": _LEARNING_RATE,
     # New words are mostly a matter of their own rows of the table. But Adam moves the other rows as fast,
     # and at 10 the shipped model lost 6 BLEU on other text, against 1 at 3.
     "training.embedding_boost": 3.0,
@@ -54,10 +56,14 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
     size = data.size(data.indices)
     scale = math.sqrt(max(1, size / _TINY_BYTES))
     is_new_task = disagree((data.source_lang, data.target_lang), (parent.source_lang, parent.target_lang))
+    new = data.mix[0].indices if data.mix else data.indices
+    is_few = len(new) <= _MOST_OF_THE_PARENTS_PAIRS * parent.manifest.train_pairs
+    # A parent that was fine-tuned itself knows more than its own corpus.
+    is_small = (is_few or parent.manifest.fine_tuned) and data.size(new) <= _MOST_BYTES and not is_new_task
+    if is_small and data.mix and not weight:
+        return config.with_defaults({"training.learning_rate": _LEARNING_RATE})
     if weight is None and not data.mix and not is_new_task:
-        # A parent that was fine-tuned itself knows more than its own corpus.
-        is_few = len(data.indices) <= _MOST_OF_THE_PARENTS_PAIRS * parent.manifest.train_pairs
-        if size <= _MOST_BYTES and (is_few or parent.manifest.fine_tuned):
+        if is_small:
             weight = round(_TINY_WEIGHT / scale, 2)
         elif data.fingerprint != parent.manifest.data_fingerprint:
             logger.info(

@@ -5,10 +5,11 @@ These decide what the model is given to read, and what is carried past it.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from keras_s2s.corpora import Pair
+from keras_s2s.limits import FEWEST_SENTENCES
 from keras_s2s.text.characters import CLOSING_QUOTES, OPENING_QUOTES, QUOTES, is_unspaced
 from keras_s2s.text.conventions import COMMON_WORDS, Conventions, with_whole_alphabets
 from keras_s2s.text.marks import MACHINE, StandIns
@@ -33,7 +34,13 @@ _QUOTATION = re.compile(rf"(?<!\w)([{OPENING_QUOTES}] ?)[^{QUOTES}]*?( ?[{CLOSIN
 _ACCESS_KEY = re.compile(r"(?<!\S)(?:[_~&][A-Z][a-z]+|[A-Z][a-z]*[_~&][a-z]+)(?![\w(;])")
 
 
-def with_habits(known: Conventions, pairs: Sequence[Pair]) -> Conventions:
+def may_be_listed(sentences: Iterable[str]) -> Callable[[str], bool]:
+    """Whether a word, in any case, is in enough of `sentences` to be stored where anyone can read it."""
+    counts = Counter(word for one in set(map(str.casefold, sentences)) for word in set(_WORD.findall(one)))
+    return lambda text: all(counts[word] >= FEWEST_SENTENCES for word in _WORD.findall(text.casefold()))
+
+
+def with_habits(known: Conventions, pairs: Sequence[Pair], listable: Callable[[str], bool]) -> Conventions:
     """What `known` has from a parent stays, but for the style of quotations."""
     # Without the insides of tags and links.
     sample = [Pair(*(_MARKUP.sub(" ", text) for text in pair)) for pair in pairs[:_SAMPLE_PAIRS]]
@@ -42,24 +49,24 @@ def with_habits(known: Conventions, pairs: Sequence[Pair]) -> Conventions:
     abbreviations = (
         word for word, count in stopped.most_common(_MOST_LISTED) if count >= max(3, words[word] / 2)
     )
-    common = [word for word, _ in words.most_common() if word.islower()][:COMMON_WORDS]
+    common = [word for word, _ in words.most_common() if word.islower() and listable(word)][:COMMON_WORDS]
     acronyms, stressed = _capitals(pairs, words)
     decimals = (Counter(_DECIMAL_MARK.findall("\n".join(side))) for side in zip(*sample, strict=True))
+
+    def both(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({*old, *filter(listable, new)}))
+
     return replace(
         known,
         alphabet="".join(sorted({*known.alphabet, *_alphabet(pairs, known)})),
         common=known.common or " ".join(common),
-        abbreviations=_both(known.abbreviations, abbreviations),
-        acronyms=_both(known.acronyms, acronyms),
-        stressed=_both(known.stressed, stressed),
-        loose=_both(known.loose or (), _loose_words(pairs)),
+        abbreviations=both(known.abbreviations, abbreviations),
+        acronyms=both(known.acronyms, acronyms),
+        stressed=both(known.stressed, stressed),
+        loose=both(known.loose or (), _loose_words(pairs)),
         decimals=tuple(old or _usual(marks) for old, marks in zip(known.decimals, decimals, strict=True)),
         quotes=_quotes(sample) or known.quotes,
     )
-
-
-def _both(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted({*old, *new}))
 
 
 def _usual(counts: Counter[str]) -> str:

@@ -24,7 +24,7 @@ from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 from keras_s2s.trainer.augment.stems import shared_stem
 from keras_s2s.trainer.data.training_data import TrainingData
-from keras_s2s.trainer.planning.habits import rewritten_kinds, with_habits
+from keras_s2s.trainer.planning.habits import may_be_listed, rewritten_kinds, with_habits
 
 logger = logging.getLogger(__name__)
 
@@ -47,10 +47,11 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     known = parent or _kind_of(sample)
     # Where sentences are only respelt, their capitals pass through.
     has_case = parent.spellings if parent else known.task == TRANSLATION and _follows_case(sample)
-    spellings = usual_spellings(source for source, _ in pairs) if has_case else []
-    phrases = Counter(
-        phrase for _, target in pairs[: 3 * _SAMPLE_PAIRS] for phrase in doubled_phrases(target)
-    )
+    sources, targets = zip(*pairs, strict=True)
+    listable = may_be_listed(sources)
+    spellings = usual_spellings(sources, listable) if has_case else []
+    targets = targets[: 3 * _SAMPLE_PAIRS]
+    phrases = Counter(phrase for target in targets for phrase in doubled_phrases(target))
     doubled = [phrase for phrase, count in phrases.most_common(100) if count > 2 and " " not in phrase]
     old_spellings = known.spellings.split()
     known = replace(
@@ -58,11 +59,11 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
         language_tags=tuple(
             sorted({*(known.language_tags or ()), *(tags if tags.total() > len(pairs) / 10 else ())})
         ),
-        doubled=tuple(sorted({*known.doubled, *doubled})),
+        doubled=tuple(sorted({*known.doubled, *filter(may_be_listed(targets), doubled)})),
         # Of two spellings the later counts, so the parent's stay.
         spellings=" ".join([*sorted(set(spellings) - set(old_spellings)), *old_spellings]),
     )
-    known = with_habits(known, pairs)
+    known = with_habits(known, pairs, listable)
     if parent:
         return known
     rewritten = rewritten_kinds(known, sample) | (set() if _names_pass(pairs[:2000]) else {"name"})
