@@ -26,17 +26,18 @@ def batches(texts):
 
 
 @pytest.fixture(scope="module")
-def outputs(tf220_python, saved_model, batches):
+def grpc_server(tf220_python, saved_model, batches):
     requests = [as_request(name, columns) for (_, name), columns in batches.items()]
-    replies = run(tf220_python, TF220 / "session.py", saved_model / "1", stdin=json.dumps(requests))
-    return dict(zip(batches, json.loads(replies), strict=True))
+    command = [tf220_python, TF220 / "grpc_server.py", saved_model / "1"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=ENVIRONMENT, **pipes) as process:
+        print(json.dumps(requests), file=process.stdin, flush=True)
+        yield json.loads(process.stdout.readline())
 
 
 @pytest.fixture(scope="module")
-def grpc_server(tf220_python, saved_model):
-    command = [tf220_python, TF220 / "grpc_server.py", saved_model / "1"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=ENVIRONMENT) as process:
-        yield json.loads(process.stdout.readline())
+def outputs(grpc_server, batches):
+    return dict(zip(batches, grpc_server["outputs"], strict=True))
 
 
 def test_a_session_translates_as_the_package_does(outputs, wanted):

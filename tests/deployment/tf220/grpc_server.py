@@ -1,6 +1,7 @@
 """`grpc_server.py VERSION_FOLDER` replays the warm-up file and serves Predict until standard input ends.
 
-It prints its port and the signatures that were warmed up.
+It first reads a line of REST requests, and prints its port, the signatures that were warmed up, and the
+outputs of each request. One process does it all, as the first call of a signature is slow.
 """
 
 import json
@@ -33,12 +34,13 @@ def warm_up(servable, folder):
 
 
 if __name__ == "__main__":
-    servable = Servable(sys.argv[1])
+    requests, servable = json.loads(sys.stdin.readline()), Servable(sys.argv[1])
     warmed = list(warm_up(servable, sys.argv[1]))
     server = grpc.server(ThreadPoolExecutor(2))
     prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(Service(servable), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
-    print(json.dumps({"port": port, "warmed": warmed}), flush=True)
+    report = {"port": port, "warmed": warmed, "outputs": list(map(servable.run_json, requests))}
+    print(json.dumps(report, default=bytes.decode, allow_nan=False), flush=True)
     sys.stdin.read()
     server.stop(None).wait()

@@ -1,12 +1,7 @@
-"""Loads a SavedModel by TF Serving's steps. These programs run under TensorFlow 2.20, without keras-s2s.
-
-`session.py VERSION_FOLDER` reads a list of columnar REST requests, and prints the outputs of each.
-"""
+"""Loads a SavedModel by TF Serving's steps. These programs run under TensorFlow 2.20, without keras-s2s."""
 
 import base64
 import importlib.util
-import json
-import sys
 
 import numpy as np
 import tensorflow as tf
@@ -32,14 +27,10 @@ class Servable:
         inputs = {key: tf.make_ndarray(tensor) for key, tensor in request.inputs.items()}
         return self.run(request.model_spec.signature_name or "serving_default", inputs)
 
-
-if __name__ == "__main__":
-    servable, replies = Servable(sys.argv[1]), []
-    for request in json.load(sys.stdin):
+    def run_json(self, request):
+        """A columnar REST request, in base64."""
         inputs = {
             key: np.array([base64.b64decode(row["b64"]) for row in rows], object)
             for key, rows in request["inputs"].items()
         }
-        outputs = servable.run(request["signature_name"], inputs)
-        replies.append({key: values.tolist() for key, values in outputs.items()})
-    json.dump(replies, sys.stdout, default=bytes.decode, allow_nan=False)
+        return {key: values.tolist() for key, values in self.run(request["signature_name"], inputs).items()}
