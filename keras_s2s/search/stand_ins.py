@@ -55,7 +55,8 @@ def keeping_stand_ins(
         is_pair = tf.cast((starts > 0) & (starts < ends), tf.float32)  # [B,P,1]
         inside = is_pair * tf.cast((starts < places[:, None]) & (places[:, None] <= ends), tf.float32)
         inside, is_pair = inside[:, None], is_pair[:, None]  # [B,1,P,M]; a closer is inside its own pair
-        is_open = (tf.gather(owed, closers, axis=2) - tf.gather(owed, openers, axis=2))[..., None] * is_pair
+        is_open = tf.gather(owed, closers, axis=2) - tf.gather(owed, openers, axis=2)
+        is_open = tf.expand_dims(is_open, 3) * is_pair  # tf2onnx cannot slice with `...` here
         misplaced = tf.reduce_sum(tf.square(is_open - inside), 2)  # [B,K,M]
         early = tf.reduce_sum(inside * owed[:, :, None], 3) - 1  # [B,K,P], what each closer still waits for
         faults = misplaced + tf.concat([tf.zeros_like(owed[:, :, :-pairs]), tf.maximum(early, 0.0)], 2)

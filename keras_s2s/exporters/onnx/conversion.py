@@ -96,10 +96,13 @@ def _to_onnx(function: Any) -> ir.Model:
 
 
 def _mend_loops(model: ir.Model) -> None:
-    """The converter makes two mistakes in the loop of a stock Keras recurrent layer."""
+    """The converter makes two mistakes in the loop of a stock Keras recurrent layer, and one in a search."""
     for node in list(model.graph.all_nodes()):
         if node.op_type == "Identity":  # It was a list's constructor, and still has that one's second input.
             node.resize_inputs(1)
+        elif node.op_type == "Loop":  # onnxruntime must be told that the counter and the flag are scalars.
+            for value in node.attributes["body"].as_graph().inputs[:2]:
+                value.shape = ir.Shape([]) if value.shape is None else value.shape
         elif node.op_type == "Less" and node.graph is not None and node.graph is not model.graph:
             counter, limit = operands(node)
             # ONNX counts a loop's steps in int64, and the limit is left in int32.
