@@ -1,5 +1,6 @@
 """The ONNX export: one graph with the whole search, two that share its weights, and one that takes text."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -35,7 +36,7 @@ _AXES = {
 def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
     # Without a margin, a float32 graph stays with one loop, which the most runtimes can load.
     inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
-    check_size(4 * inference.model.count_params())
+    check_size(4 * sum(math.prod(weight.shape) for weight in inference.model.weights))
     tables = {}
     if options.shortlist:
         lexicon = run.load_lexicon()

@@ -74,7 +74,11 @@ def _to_onnx(function: Any) -> ir.Model:
     names |= dict(zip(outputs, sorted(function.structured_outputs), strict=True))
     emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather, "Erfc": _emit_erfc}
     emitters |= dict.fromkeys(_DIRECT, _emit_directly)
-    frozen = tf2onnx.tf_loader.from_function(function, inputs, outputs)
+    # The usual way registers the loops' functions with TensorFlow, where their names may be taken already.
+    definition = tf2onnx.tf_loader.from_function(function, inputs, outputs, large_model=True)
+    with tf.Graph().as_default() as inlined:
+        tf.import_graph_def(definition, name="")
+        frozen = tf2onnx.tf_loader.tf_optimize(inputs, outputs, inlined.as_graph_def(add_shapes=True))
     with tf.device("/CPU:0"), tf.Graph().as_default() as imported:
         tf.import_graph_def(frozen, name="")
         graph = tf2onnx.tfonnx.process_tf_graph(
