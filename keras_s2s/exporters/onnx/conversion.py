@@ -72,7 +72,12 @@ def _to_onnx(function: Any) -> ir.Model:
     inputs, outputs = ([tensor.name for tensor in side] for side in (function.inputs, function.outputs))
     names = {name: name.removesuffix(":0") for name in inputs}
     names |= dict(zip(outputs, sorted(function.structured_outputs), strict=True))
-    emitters = {"PyFunc": _emit_recurrence, "GatherV2": _emit_gather, "Erfc": _emit_erfc}
+    emitters = {
+        "PyFunc": _emit_recurrence,
+        "GatherV2": _emit_gather,
+        "Erfc": _emit_erfc,
+        "MatMul": _emit_product,
+    }
     emitters |= dict.fromkeys(_DIRECT, _emit_directly)
     # The usual way registers the loops' functions with TensorFlow, where their names may be taken already.
     definition = tf2onnx.tf_loader.from_function(function, inputs, outputs, large_model=True)
@@ -184,3 +189,13 @@ def _emit_gather(graph: Any, node: Any, name: str, arguments: Any) -> Any:
     else:
         tf2onnx.onnx_opset.tensor.GatherV2.version_12(graph, node)
     return node
+
+
+def _emit_product(graph: Any, node: Any, *_: Any) -> None:
+    """The converter leaves out the transposing of a matrix whose shape it has lost, as in a nested loop."""
+    for index, flag in enumerate(("transpose_a", "transpose_b")):
+        if node.get_attr_value(flag):
+            graph.insert_new_node_on_input(
+                node, "Transpose", node.input[index], input_index=index, perm=[1, 0]
+            )
+    node.attr.clear()
