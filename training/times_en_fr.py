@@ -53,7 +53,9 @@ def varied(pairs: Iterable[tuple[str, str]], seed: int = 0) -> Iterator[tuple[st
         )
         for english, french, make in kinds:
             is_once = len(english.findall(source)) == 1 and len(french.findall(target)) == 1
-            for _ in range(copies if is_once else 0):
+            # Another number, copied so often, would pass for a habit of the corpus.
+            is_alone = not re.search(r"\d", english.sub("", source))
+            for _ in range(copies if is_once and is_alone else 0):
                 new_english, new_french = make(generator)
                 # The stop of "p.m." may be the sentence's too.
                 changed = english.sub(new_english, source).replace("m..", "m.")

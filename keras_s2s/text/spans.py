@@ -240,27 +240,31 @@ class Runs:
 
     def _signs(self) -> list[Rule]:
         """Alone, a sign would be read as a noun. So it stays with its operands, or parts the sentence."""
-        operand = rf"(?:-?\d+|[A-Za-z{WORD}])"
+        known, operand = self._alphabet, rf"(?:-?\d+|[A-Za-z{WORD}])"
         sign = "(?:[<>=!]=|[<>=+*×÷±≤≥≠≈])"
         formula = f"(?:{operand} )?{sign} {operand}(?: {sign} {operand}){{0,4}}"
         return [
             Rule(self.start + self.opening, Mask(formula, MACHINE), ahead=self.end),
             Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[→←⇒·•])(?!\S)", CUT)),
+            # A fraction would trade places with the noun that it counts.
+            Rule(Mask(rf"(?<!\S)\d*(?![{known.all}])[¼-¾⅐-⅞]", CUT), ahead=f" [{known.lower}]"),
             Rule(Mask(r"(?<=\S) {3,}(?=\S)", BREAK)),  # between columns
         ]
 
     def _spans(self) -> list[Rule]:
-        inside = f"[^{self._outside}]"
+        start, inside = self.start + self.opening, f"[^{self._outside}]"
         plain = rf"[^{self._outside}()]"
         # Closing punctuation belongs to a span that has opened it: f(x), :smile:, %1!s!
         paired = [rf"{inside}*\((?:{plain}|\({plain}*\))*\)"]
         paired += [f"[^{self._outside}{sign}]*[{sign}]{inside}*[{sign}]" for sign in "!:'\""]
+        owner = rf"[^{self._outside}'’]*[^\W{self._outside}]"
+        unpunctuated = f"{inside}*[^{self._outside}{PUNCTUATION}{INVISIBLE}]"
         return [
             Rule(self.start, Mask(f"(?:(?={inside})[{PUNCTUATION}])+(?!{inside})", MACHINE)),
-            *(
-                Rule(self.start + self.opening, Mask(span, MACHINE), ahead=self.end)
-                for span in [*paired, f"{inside}*[^{self._outside}{PUNCTUATION}{INVISIBLE}]"]
-            ),
+            *(Rule(start, Mask(span, MACHINE), ahead=self.end) for span in paired),
+            # The model needs to read a possessive, as in "AB-12's owner".
+            Rule(start, Mask(owner, MACHINE), ahead=f"['’]s{self.end}"),
+            Rule(start, Mask(unpunctuated, MACHINE), ahead=self.end),
             Rule(self.start, Mask(f"{inside}+", MACHINE)),
         ]
 

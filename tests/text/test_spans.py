@@ -32,7 +32,7 @@ SPANS = [
     ],
     *['<span translate="no">the <b>red</b> cat</span>', '<i class="a notranslate">the cat</i>'],
     *["AB-1234", "max_size", "--dry-run", "192.168.0.1", "4.3.12", "2024-03-18", "-5", "007", "123456"],
-    *["東京", "Москва это город", "Hương", "½", "m²", "£", "©", "\ue000", "\ufdd0", "x < 5", "> 3"],
+    *["東京", "Москва это город", "Hương", "m²", "£", "©", "\ue000", "\ufdd0", "x < 5", "> 3"],
     *["LED", "iPhone", "TCP/IP", "<b>%s</b>"],
 ]
 
@@ -56,6 +56,11 @@ def test_a_span_is_found_whole_and_without_the_punctuation_around_it(frame):
 )
 def test_prose_has_none(text):
     assert " ".join(shown(ECHO, text)) == text
+
+
+def test_a_possessive_is_read_and_a_fraction_stays_before_what_it_counts():
+    assert shown(ECHO, "Open AB-12's file and 東京’s.") == ["Open □'s file and □’s."]
+    assert shown(ECHO, "Open 1½ files, or ½.") == ["Open", "files, or □."]
 
 
 @given(

@@ -27,8 +27,9 @@ _MOST_LISTED = 300
 _MARKUP = re.compile(r"<[^<>]*>|://\S+")
 _WORD = re.compile(r"[^\W\d_]+")
 _BEFORE_AN_INNER_STOP = re.compile(r"(?<![\w.'’])([^\W\d_]{2,6})\. ")
-_WITH_INNER_CAPITAL = re.compile(r"(?<![\w%$])(?:[A-Z](?:\.[A-Z])+\.|[^\W\d_]+[A-Z][^\W\d_]*)(?![\w(])")
-_WORD_AFTER_A_NUMBER = re.compile(r"(?<![\d.,])(\d+)(?:[:.]\d\d)?(?:[a-z]{2}[ -]| )?((?:[^\W\d_]\.?)+)")
+# Not those with stops, such as "U.S.". A model ends its sentence at them, so they are always carried.
+_WITH_INNER_CAPITAL = re.compile(r"(?<![\w%$])[^\W\d_]+[A-Z][^\W\d_]*(?![\w(])")
+_WORD_AFTER_A_NUMBER = re.compile(r"(?<![\d.,])(\d+)(?:[:.]\d\d)?(?:([a-z]{2})[ -]| )?((?:[^\W\d_]\.?)+)")
 _DECIMAL_MARK = re.compile(r"(?<![\d.,])\d+([.,])\d\d?(?![\d.,]?\d)")
 _QUOTATION = re.compile(rf"(?<!\w)([{OPENING_QUOTES}] ?)[^{QUOTES}]*?( ?[{CLOSING_QUOTES}])")
 _ACCESS_KEY = re.compile(r"(?<!\S)(?:[_~&][A-Z][a-z]+|[A-Z][a-z]*[_~&][a-z]+)(?![\w(;])")
@@ -116,13 +117,19 @@ def _capitals(pairs: Sequence[Pair], words: Counter[str]) -> tuple[list[str], li
     return acronyms[:_MOST_LISTED], stressed[:_MOST_LISTED]
 
 
-def _loose_words(pairs: Sequence[Pair]) -> Iterator[str]:
-    examples = (
-        (word.replace(".", "").lower(), number in re.findall(r"\d+", target))
+def _loose_words(pairs: Sequence[Pair]) -> set[str]:
+    examples = [
+        (ending, word.replace(".", "").lower(), number in re.findall(r"\d+", target))
         for source, target in pairs
-        for number, word in _WORD_AFTER_A_NUMBER.findall(source)
-    )
-    return (word for word, count, share in _kept(examples) if count >= _FEWEST_EXAMPLES and share < 0.5)
+        for number, ending, word in _WORD_AFTER_A_NUMBER.findall(source)
+    ]
+
+    def loose(endings: set[str]) -> set[str]:
+        found = _kept((word, is_kept) for ending, word, is_kept in examples if ending not in endings)
+        return {word for word, count, share in found if count >= _FEWEST_EXAMPLES and share < 0.5}
+
+    # In "19th century" the word changes the number. In "8pm today" its ending does.
+    return loose(loose(set()))
 
 
 def _quotes(pairs: Sequence[Pair]) -> tuple[str, ...]:

@@ -39,7 +39,11 @@ def test_capitals_on_a_common_word_only_stress_it():
 
 
 def test_a_number_is_loose_before_the_words_after_which_targets_change_it():
-    found = surveyed(("At 8 p.m. we eat.", "À 20 heures on mange."), ("I see 8 cats.", "Je vois 8 chats."))
+    found = surveyed(
+        ("At 8 p.m. we eat.", "À 20 heures on mange."),
+        ("I see 8 cats.", "Je vois 8 chats."),
+        ("At 9pm sharp.", "À 21 heures pile."),
+    )
     assert found.loose == ("pm",)
 
 
