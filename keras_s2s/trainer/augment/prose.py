@@ -18,7 +18,7 @@ from keras_s2s.text.rules import TextRules
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer.augment.made_up import MadeUp
 from keras_s2s.trainer.augment.own_spans import with_stand_ins
-from keras_s2s.trainer.augment.word_links import Link, WordLinks, joined, numerals
+from keras_s2s.trainer.augment.word_links import Link, WordLinks, any_phrase, joined, numerals
 
 # One stop alone, and so no ellipsis.
 FINAL_STOP = re.compile(rf"(?<![{STOPS}]) ?(?!…)[{STOPS}]$")
@@ -163,9 +163,9 @@ class _Changes:
     def _pairs(self, source: str, target: str, links: list[Link]) -> tuple[str, str]:
         """Paired stand-ins around linked words and phrases (Hanneman and Dinu, 2020)."""
         pairs = self._random.sample([*zip(marks.OPENERS, marks.CLOSERS, strict=True)], len(marks.OPENERS))
-        phrases = self._with_phrases(self._with_phrases(links))
-        # Tags stress small words too.
-        chosen = [self._random.choice(phrases)] if self._chance(0.2) else self._chosen(phrases)
+        # Around sure links alone, a tag would come to mean that its words are translated one by one.
+        phrase = any_phrase(source, target, links, self._random) if self._chance(0.6) else None
+        chosen = [phrase] if phrase else self._chosen(self._with_phrases(self._with_phrases(links)))
         texts = []
         for link, pair in zip(chosen, pairs, strict=False):
             around = [marks.spaced(mark) for mark in pair]

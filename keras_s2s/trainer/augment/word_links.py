@@ -1,9 +1,11 @@
 """Which words of a pair translate each other, judged by how often they occur together."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -115,11 +117,35 @@ def joined(first: Link, second: Link, links: Sequence[Link]) -> Link | None:
         second.source.start - first.source.stop,
         max(second.target.start - first.target.stop, first.target.start - second.target.stop),
     )
-    is_crossed = any(
+    is_sound = max(gaps) <= _WIDEST_GAP and not _is_crossed(left, right, links)
+    return Link(left, right, False, second.rarity) if is_sound else None
+
+
+def any_phrase(source: str, target: str, links: Sequence[Link], random: Random) -> Link | None:
+    """A few words in a row, wherever they are. One with no link keeps its distance from the nearest link."""
+    # The commonest words meet everything, so their links are the least sure.
+    links = [link for link in links if link.rarity or link.is_shared] or links
+    starts, ends = zip(*(word.span() for word in _WORD.finditer(source)), strict=True)
+    new_starts, new_ends = zip(*(word.span() for word in _WORD.finditer(target)), strict=True)
+    places = {
+        bisect(starts, link.source.start) - 1: bisect(new_starts, link.target.start) - 1 for link in links
+    }
+    words = range(len(starts))[random.randrange(len(starts)) :][: random.choice([1, 1, 2, 3])]
+
+    def place(word: int) -> int:
+        nearest = min(places, key=lambda linked: (linked not in words, abs(linked - word)))
+        return max(0, min(places[nearest] + word - nearest, len(new_starts) - 1))
+
+    left = slice(starts[words[0]], ends[words[-1]])
+    right = slice(new_starts[min(map(place, words))], new_ends[max(map(place, words))])
+    return None if _is_crossed(left, right, links) else Link(left, right, False, 0.0)
+
+
+def _is_crossed(left: slice, right: slice, links: Sequence[Link]) -> bool:
+    return any(
         (left.start <= link.source.start < left.stop) != (right.start <= link.target.start < right.stop)
         for link in links
     )
-    return None if is_crossed or max(gaps) > _WIDEST_GAP else Link(left, right, False, second.rarity)
 
 
 def numerals(texts: Iterable[str]) -> set[str]:

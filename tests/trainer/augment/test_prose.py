@@ -154,6 +154,6 @@ def test_a_pair_of_stand_ins_goes_around_words_and_their_translation():
             inside = [re.findall(f"{opener} (.+) {closer}", text.lower()) for text in (source, target)]
             assert [source.count(opener), source.count(closer)] == [len(side) for side in inside]
             enclosed += zip(*inside, strict=True)
-    assert len(enclosed) > 10
+    assert len(enclosed) > 10 and any(source in ("the", "at") for source, _ in enclosed)
     for source, target in enclosed:
         assert [words.get(word, word) for word in source.split()] == target.split()
