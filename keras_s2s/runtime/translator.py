@@ -122,7 +122,7 @@ class Translator:
         Args:
             model: A `Seq2Seq`, or a Keras model with the methods of `keras_s2s.model.Searchable`.
             tokenizer: The one that it was trained with.
-            source_lang: The source's language code, which helps to split sentences and to read a glossary.
+            source_lang: The source's language code, for its numbers' notation, its sentences and glossaries.
             target_lang: The target's.
             max_tokens: The most tokens in a source or an output; 256 by default.
             length_ratio: An output has at most this many tokens a source token, plus 10; 3 by default.

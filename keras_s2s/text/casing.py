@@ -116,8 +116,9 @@ def capitals_in_sentences(alphabet: Alphabet, conventions: Conventions, has_pair
     start, end = f"(?<!{letter})", f"(?!{IN_WORD})"
     common = [word.upper() for word in conventions.common.split()]
     stressed = any_of({*conventions.stressed, *(word for word in common[:GRAMMAR_WORDS] if len(word) > 2)})
-    neighbour = f"{upper}{{2,}}"
-    phrase = f"(?:{neighbour} ){{0,3}}(?:{upper}+['’]{upper}+|{stressed})(?: {neighbour}){{0,3}}{end}"
+    # A short word that is not common is an acronym, even beside a stressed one.
+    neighbour = f"(?:{any_of(word for word in common if 1 < len(word) < 6)}|{upper}{{6,}})"
+    phrase = f"(?:{neighbour} )*(?:{upper}+['’]{upper}+|{stressed})(?: {neighbour})*{end}"
     lower_case = {one: one.lower()[0] for one in sorted(alphabet.known) if one.isupper()}
     lowered = Mask(phrase, "", lower_case)
     return Pass(

@@ -77,7 +77,7 @@ def completed(stored: Conventions | None, pieces: Sequence[str]) -> Conventions:
     known = stored or _unsurveyed(characters[:_COMMONEST_CHARACTERS])
     if not known.alphabet:
         common = [word for word in known.spellings.split() if word.islower()][:COMMON_WORDS]
-        is_translation = known.task == TRANSLATION and not {"number", "identifier"} & {*known.rewritten}
+        is_translation = known.task.changes_language and not {"number", "identifier"} & {*known.rewritten}
         known = replace(
             known,
             alphabet=_learned(characters, pieces, known),

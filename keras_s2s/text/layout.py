@@ -59,6 +59,9 @@ def wrapping(alphabet: Alphabet) -> list[Pass]:
     neighbours = Pass(
         Rule(rf"\w ?{OPEN}+{_UNTAGGED}{CLOSE}+(?: {element})+"),  # "a <b>red</b> <i>car</i>"
         Rule(CLOSE, Mask(r"\s*(?:[-–—/·]\s*)?", BREAK), ahead=OPEN),
+        # A space that parts two words from inside a tag belongs to the tag.
+        Rule(Mask(f"(?<! ) +{CLOSE}", CLOSE), ahead=IN_WORD),
+        Rule(Mask(f"(?<={IN_WORD}){OPEN} +", OPEN)),
         needs=CLOSE,
     )
     return [neighbours, _STRAY_TAGS, _WRAPPING, _WRAPPING]
@@ -69,14 +72,18 @@ def quotations(style: tuple[str, ...], stand_ins: StandIns) -> Pass:
     tables = [dict.fromkeys(QUOTES, mark) for mark in style] or [{}, {}]
     opening = Mask(f"(?<!{IN_WORD})[{OPENING_QUOTES}]", OPEN, tables[0])
     closing = Mask(f"[{CLOSING_QUOTES}]", CLOSE, tables[1])
+    inner = f"(?:[^‘{APOSTROPHES}{QUOTES}{OPEN}{CLOSE}{BREAKS}]|(?<={IN_WORD})[{APOSTROPHES}](?={IN_WORD}))*"
+    first = f"(?<!{IN_WORD})(?<![{WORD}{CLOSE})])['‘](?={IN_WORD})"
+    single = Mask(first, OPEN), inner, Mask(f"(?<! )[{APOSTROPHES}]", CLOSE)
     return Pass(
+        *([Rule(*single)] if stand_ins == PAIRED else []),
         Rule(opening, rf"\s?{WORD}\s?", closing),
         # A model that has not learned pairs does better with the marks themselves.
         Rule(opening, _nested(QUOTES), closing)
         if stand_ins == PAIRED
         else Rule(opening.pattern, _nested(QUOTES), closing.pattern),
         Rule(Mask(f"[{QUOTES}]", CUT)),
-        needs=f"[{QUOTES}]",
+        needs=f"[{QUOTES}]|(?<!{IN_WORD})['‘]",
     )
 
 

@@ -42,11 +42,15 @@ class Notation(NamedTuple):
         return self.group + _SPACES if self.decimal == "," else self.group
 
     @property
+    def grouped(self) -> str:
+        """A number with its thousands parted. In India, all groups but the last are of two digits."""
+        whole = rf"[1-9]\d{{0,2}}(?:[{self.groups}]\d{{3}}){{1,9}}|[1-9]\d?(?:,\d\d){{1,4}},\d{{3}}"
+        return rf"(?:{whole})(?:[{self.decimal}]\d+)?(?!\d)"
+
+    @property
     def pattern(self) -> str:
-        """A number that has a separator. In India, all groups but the last are of two digits."""
-        group, fraction = f"[{self.groups}]", rf"[{self.decimal}]\d+"
-        grouped = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}}){{1,9}}|[1-9]\d?(?:,\d\d){{1,4}},\d{{3}}"
-        return rf"(?:(?:{grouped})(?:{fraction})?|\d+{fraction})(?!\d)"
+        """A number that has a separator."""
+        return rf"(?:{self.grouped}|\d+[{self.decimal}]\d+(?!\d))"
 
 
 # Where a notation is not known, 12,500 is 12.500 and 12 500, and 3.5 is two numbers, as is 3,5.
@@ -70,7 +74,10 @@ def notation_rules(
     """Each number that has a separator becomes a span, written in the target's notation."""
     swap = dict.fromkeys(source.groups, target.group) | {source.decimal: target.decimal}
     number = Mask(source.pattern, WORD, swap)
-    start, before = runs.start + runs.opening, rf"[{_MINUS}+~≈±<>]?(?:[A-Z]{{0,2}}[$£¥\u20a0-\u20c0]|)-?"
+    start, before = (
+        runs.start + runs.opening,
+        rf"[{_MINUS}+~≈±<>≤≥]?(?:[A-Z]{{0,2}}[$£¥\u20a0-\u20c0]|{_CURRENCIES}|)-?",
+    )
     # Otherwise it is part of something else, such as 1.2.3 or 1.5.tar.
     ends = r"(?![_.,:])|[.,:](?!\w)"
     # What names a thing is no quantity: Python 3.11, version 2.0. With so few decimals, nobody misreads it.
@@ -80,11 +87,17 @@ def notation_rules(
         loose,
         Rule(f"{start}(?i:{_NUMBERED_THINGS}) ", label, ahead=ends),
         Rule(f"{start}(?:{ordinary}|{_CURRENCIES}) ", number, ahead=ends),
+        Rule(rf"{start}[a-z]*[A-Z]\w* ", label, "(?:,| [a-z]{2,3}) ", label, ahead=ends),
         Rule(rf"{start}[a-z]*[A-Z]\w* ", label, ahead=ends),
         Rule(f"(?<![^{BREAK}]) *", label, ahead=" +[A-Z][a-z]{2}"),
         # A line that is only a number stays as it is, unless three decimals could be read as thousands.
         Rule(f"(?<![^{BREAK}]) *", Mask(r"\d+\.(?:\d{4,}|\d\d?)", WORD), ahead=f" *(?![^{BREAK}])"),
         Rule(rf"{start}{before}(?:\d+[-–×])?|(?<=\d)[-–×]{before}", number, ahead=ends),
+        Rule(r"(?<=\w)/|(?<=\d)[x:]", Mask(source.grouped, WORD, swap), ahead=ends),
+        # Inside machine text it must stay, though a reader may take its thousands for decimals.
+        Rule(
+            rf"(?<![\d.,]){source.grouped}", ahead=ends, warning="number" * (source.group == target.decimal)
+        ),
         needs=rf"(?<=\d)[{source.decimal}{source.groups}.](?=\d)",
     )
 
@@ -94,6 +107,7 @@ class Values:
 
     def __init__(self, notation: Notation, *ignored: Rule) -> None:
         self.decimal = notation.decimal
+        notation = notation._replace(group=notation.group + _SPACES)  # as anyone may write them
         number = rf"(?:(?<![\w{_MINUS}])[{_MINUS}]|(?<!\d))(?:{notation.pattern}|\d+)"
         self.scan = Pass(*ignored, Rule(Mask(number, WORD)), needs=r"\d")
 

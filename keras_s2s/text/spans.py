@@ -100,7 +100,10 @@ KINDS = {
         rf"(?:{_IN_LINK}|\({_IN_LINK}*\)|\[{_IN_LINK}*\])*(?<![.,;:!?'’*_…])",
     ),
     "path": _as(
-        WORD, rf"(?<![\w\\])(?:[A-Za-z]:|\\)\\(?:{_IN_PATH}+(?: {_IN_PATH}+){{0,3}}\\)*{_IN_PATH}*(?<![.!?'])"
+        WORD,
+        rf"(?<![\w\\])(?:[A-Za-z]:|\\|%\w+%)\\"
+        rf"(?:{_IN_PATH}+(?: {_IN_PATH}+){{0,3}}\\)*{_IN_PATH}*(?<![.!?'])",
+        r"(?<![\w\\.%-])[\w.-]+(?:\\[\w.-]+)+\.[a-z]{1,4}(?!\w)",  # It may hold what looks like an escape.
     ),
     "placeholder": [
         Rule(
@@ -213,16 +216,17 @@ class Runs:
             readable = f"(?:(?![{self._outside}])[{self._alphabet.all}{PUNCTUATION}{WORD}])+"
             readers = [Rule(self.start + readable + self.end)]
         else:
-            readers = [*self._signs(), Rule(self.start + self._prose("access key" in rewritten) + self.end)]
+            keys = self._access_keys() if "access key" in rewritten else []
+            readers = [*self._signs(), Rule(self.start + self._prose() + self.end), *keys]
         # Spans side by side keep their order, as the words of a quotation in another script must.
         together = Pass(Rule(Mask(f"{MACHINE}(?:,? {MACHINE}){{0,50}}", WORD)), needs=MACHINE)
         return [Pass(*readers, *self._spans()), together]
 
-    def _prose(self, has_access_keys: bool) -> str:
+    def _prose(self) -> str:
         known = self._alphabet
         letter, lower, digit = f"[{known.letters}{INVISIBLE}]", f"[{known.lower}]", f"[{known.digits}]"
         dotted = rf"{letter}(?:\.{letter})+"  # U.S, p.m
-        word = rf"{dotted}|{letter}+(?:\({lower}{{1,3}}\))?|{letter}{{3,}}{WORD}|{WORD}{letter}{{4,}}"
+        word = rf"{dotted}|{letter}+(?:\({lower}{{1,3}}\))?|{letter}{{3,}}:?{WORD}|{WORD}{letter}{{4,}}"
         # The model is not trusted to copy a longer number, or a 0 before one.
         whole = f"(?:0|(?!0){digit}{{1,4}})(?:[:.]{digit}{{2}})?"
         number = (
@@ -233,14 +237,21 @@ class Runs:
         more = f"{joiner}(?:{word})|(?<![{known.upper}{known.digits}{WORD}]){joiner}(?:{number}|{WORD})"
         compound = f"(?:{word}|{number}(?:[-–/]{number})?|{WORD})(?:{more})*"
         forms = [rf"(?:\.\.\.|(?<={CLOSE})[-/])?{compound}(?:/(?:{word})(?:{more})*|-)?"]
-        if has_access_keys:
-            forms.append(f"[_~&][{known.upper}]{lower}*|[{known.upper}]{lower}*[_~&]{lower}+")
         alone = [re.escape(sign) for sign in ("-", "--", "/", "&", "%", "$", "€") if sign[0] in known.known]
         return f"{self.opening}(?:{'|'.join([*forms, *alone])}|)"
+
+    def _access_keys(self) -> list[Rule]:
+        upper, lower = f"[{self._alphabet.upper}]", f"[{self._alphabet.lower}]"
+        start, end_of_a_label = self.start + self.opening, rf"(?: \w+){{0,2}}(?:\.\.\.|[…:])?(?![^{BREAKS}])"
+        return [
+            Rule(f"{start}(?:[_~&]{upper}{lower}*|{upper}{lower}*[~&]{lower}+){self.end}"),
+            Rule(f"{start}{upper}{lower}*_{lower}+", ahead=end_of_a_label),  # In a sentence it is a name.
+        ]
 
     def _signs(self) -> list[Rule]:
         """Alone, a sign would be read as a noun. So it stays with its operands, or parts the sentence."""
         known, operand = self._alphabet, rf"(?:-?\d+|[A-Za-z{WORD}])"
+        word = f"[{known.letters}]+(?:['’-][{known.letters}]+)?"
         sign = "(?:[<>=!]=|[<>=+*×÷±≤≥≠≈])"
         formula = f"(?:{operand} )?{sign} {operand}(?: {sign} {operand}){{0,4}}"
         return [
@@ -248,7 +259,9 @@ class Runs:
             Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[→←⇒·•])(?!\S)", CUT)),
             # A fraction would trade places with the noun that it counts.
             Rule(Mask(rf"(?<!\S)\d*(?![{known.all}])[¼-¾⅐-⅞]", CUT), ahead=f" [{known.lower}]"),
-            Rule(Mask(r"(?<=\S) {3,}(?=\S)", BREAK)),  # between columns
+            Rule(Mask(r"(?<=\S)(?: {3,}| *\t[ \t]*)(?=\S)", BREAK)),  # between columns
+            # The model would copy the second word, which has no space before it.
+            Rule(self.start + self.opening + word, Mask(r"[—…]|--|\.\.\.", CUT), ahead=word + self.end),
         ]
 
     def _spans(self) -> list[Rule]:

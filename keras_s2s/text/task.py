@@ -15,6 +15,7 @@ class Task:
     writes_symbols: bool = False  # from a closed list, and nothing else
     longest_stretch: int | None = None  # the most characters to translate at once, if clauses are cut apart
     repeats_are_faults: bool = False
+    changes_language: bool = False  # so capitals and machine text do not pass through by themselves
     measure: Literal["bleu", "word_error_rate"] = "bleu"
 
     # For training. The augmenters are in `trainer.augment`, and the defaults in `trainer.planning.defaults`.
@@ -29,11 +30,17 @@ class Task:
 
 # Rows of words that are not prose, such as numbers written out.
 PHRASES = Task()
-TRANSLATION = Task(repeats_are_faults=True, augmenter="prose")
+TRANSLATION = Task(repeats_are_faults=True, changes_language=True, augmenter="prose")
 # Sentences are written out again, with a few letters changed. Small pieces are seen often enough to be
 # copied, and every pair already teaches copying.
 RESPELLING = replace(
-    TRANSLATION, longest_stretch=80, tokenizer="char", widest=128, vocab_size=1024, augment_share=0.3
+    TRANSLATION,
+    changes_language=False,
+    longest_stretch=80,
+    tokenizer="char",
+    widest=128,
+    vocab_size=1024,
+    augment_share=0.3,
 )
 # A text is one item, right or wrong as a whole. However short, its outputs go by probability alone.
 TRANSLITERATION = Task(

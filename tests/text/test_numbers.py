@@ -23,9 +23,10 @@ def test_a_number_keeps_its_value_in_the_target_s_notation(value, language):
         ("It is $1,200.50, or 2.5kg at 1.5-2.5%.", "It is $1.200,50, or 2,5kg at 1,5-2,5%."),
         ("We open 1,250 of (3.5).", "We open 1.250 of (3,5)."),
         ("1,250", "1.250"),
+        ("We open ≥1,000mg/1,250ml at 1:25,000.", "We open ≥1.000mg/1.250ml at 1:25.000."),
         *(
             (same, same)
-            for same in ["Open Python 3.11 or version 2.0 at 5.30 pm.", "a 1.2.3 of x=1.5", "3.14159"]
+            for same in ["Open Python 3.9 or 3.11 or version 2.0 at 5.30 pm.", "a 1.2.3 of x=1.5", "3.14159"]
         ),
     ],
 )
@@ -59,3 +60,9 @@ def test_a_changed_number_gives_way_or_is_warned_of_unless_it_may_rightly_change
     texts = ["at 8 here", "at 8 p.m. here", "at 8pm", "the 18th century"]
     assert [one.warnings for one in careless.translate_detailed(texts)] == [["number"], [], [], []]
     assert choosing.translate(texts) == ["at 8 here", "at 2 p.m. here", "at 2pm", "the 12th century"]
+
+
+def test_thousands_that_must_stay_are_warned_of_only_where_they_could_be_misread():
+    texts = ["We open n=1,250 here.", "We open 12 500 here."]
+    assert [one.warnings for one in INTO["fr"].translate_detailed(texts)] == [["number"], []]
+    assert not INTO["zh"].translate_detailed(texts)[0].warnings

@@ -108,11 +108,25 @@ def _with_inner_capitals(pairs: Sequence[Pair]) -> Iterator[tuple[str, bool]]:
 
 def _capitals(pairs: Sequence[Pair], words: Counter[str]) -> tuple[list[str], list[str]]:
     """The acronyms that are translated. And the words in capitals that are far commoner in lower case."""
+    target_words = Counter(word for _, target in pairs[:_SAMPLE_PAIRS] for word in _WORD.findall(target))
+
+    def is_shouted(word: str, counts: Counter[str]) -> bool:
+        return len(word) > 1 and word.isupper() and counts[word.lower()] >= 10 * max(counts[word], 1)
+
+    # NOT becomes another common word in capitals. WHO becomes another acronym.
+    answered = (
+        (word, any(is_shouted(one, target_words) for one in _WORD.findall(target)))
+        for source, target in pairs
+        if not (source[1:].islower() or source.isupper())
+        for word in _WITH_INNER_CAPITAL.findall(source)
+        if is_shouted(word, words)
+    )
+    ordinary = {word for word, _, share in _kept(answered) if share >= 0.3}
     acronyms, stressed = [], []
     for word, count, share in _kept(_with_inner_capitals(pairs)):
-        if count >= 3 and share < 0.8:
+        if count >= 3 and share < 0.8 and word not in ordinary:
             acronyms.append(word)
-        elif not share and len(word) > 2 and word.isupper() and words[word.lower()] >= 10 * count:
+        elif share < 0.5 and len(word) > 2 and is_shouted(word, words):
             stressed.append(word)
     return acronyms[:_MOST_LISTED], stressed[:_MOST_LISTED]
 

@@ -17,7 +17,7 @@ from keras_s2s.text.characters import UNSPACED
 from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
 from keras_s2s.text.repeats import doubled_phrases
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, sides_of, tags_in
-from keras_s2s.text.task import TRANSLATION, Task
+from keras_s2s.text.task import Task
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
@@ -46,7 +46,7 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     sample = pairs[:_SAMPLE_PAIRS]
     known = parent or _kind_of(sample)
     # Where sentences are only respelt, their capitals pass through.
-    has_case = parent.spellings if parent else known.task == TRANSLATION and _follows_case(sample)
+    has_case = parent.spellings if parent else known.task.changes_language and _follows_case(sample)
     sources, targets = zip(*pairs, strict=True)
     listable = may_be_listed(sources)
     spellings = usual_spellings(sources, listable) if has_case else []

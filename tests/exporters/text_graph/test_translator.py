@@ -48,7 +48,8 @@ THINGS = r"""%s {name} {{a}} ${HOME} https://a.org/x_(y)?z=1 a@b.org /etc/hosts 
 東京 ½ m² LED EU US NOW VERY GET iPhone U.S. Mr. Abs. e.g. 1,250.5 $3.50 3.11 1.2.3 12 31 -5 0.125
 08:30 8 pm p.m. 19th century <b> </b> <i> </i> <br> <p> </p> <Enter> <!--x-->
 ** _ [ ](x) [1] &amp; &#39; &lt; \' \n 🙂 👍🏽 | > = - * 1. " “ ” ' ( ) « »
-猫 狗 猫狗猫狗猫狗 。 ， 「 」 ... :: :) é é ﬁ THE CAT The Cat Us >>fr<< red"""
+猫 狗 猫狗猫狗猫狗 。 ， 「 」 ... :: :) é é ﬁ THE CAT The Cat Us >>fr<< red
+— … -- n=1,250 /1,250 AB-1's docs\notes.txt USB The_cat ‘ ’"""
 PARTS = [
     *WORDS,
     *WORDS,

@@ -9,7 +9,13 @@ PLAIN = [Pair("Maria sees the very red cat.", "Maria voit le chat très rouge.")
 
 
 def surveyed(*pairs, times=20, parent=None):
-    return survey([*PLAIN, *(Pair(*pair) for pair in pairs * times)], parent)
+    """Each copy of a source differs, as a word of few different sentences is not listed."""
+    copies = (
+        Pair(source.replace(" ", " so" * count + " ", 1), target)
+        for source, target in pairs
+        for count in range(times)
+    )
+    return survey([*PLAIN, *copies], parent)
 
 
 def test_the_alphabet_is_of_the_characters_that_the_sources_have_often_in_both_cases():
@@ -35,7 +41,8 @@ def test_only_the_acronyms_that_targets_translate_are_listed():
 
 
 def test_capitals_on_a_common_word_only_stress_it():
-    assert surveyed(("It is VERY red.", "C'est TRÈS rouge."), times=2).stressed == ("VERY",)
+    found = surveyed(("It is VERY red.", "C'est TRÈS rouge."), ("The RED is here.", "L'OMS est ici."))
+    assert (found.stressed, found.acronyms) == (("VERY",), ("RED",))
 
 
 def test_a_number_is_loose_before_the_words_after_which_targets_change_it():
