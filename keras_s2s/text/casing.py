@@ -130,6 +130,7 @@ def capitals_in_sentences(alphabet: Alphabet, conventions: Conventions, has_pair
         Rule(
             Mask(start + any_of(word for word in common if len(word) > 2) + end, SPAN), warning="untranslated"
         ),
-        Rule(Mask(rf"{start}(?:{upper}(?:\.{upper})+\.?|{letter}+{upper}{letter}*)", SPAN)),
+        # With a span after it, such as its version, which would else trade places with it.
+        Rule(Mask(rf"{start}(?:{upper}(?:\.{upper})+\.?|{letter}+{upper}{letter}*(?: {SPAN})?)", SPAN)),
         needs=rf"(?<=[{alphabet.letters}.'’]){upper}",
     )

@@ -256,7 +256,7 @@ class Runs:
         formula = f"(?:{operand} )?{sign} {operand}(?: {sign} {operand}){{0,4}}"
         return [
             Rule(self.start + self.opening, Mask(formula, MACHINE), ahead=self.end),
-            Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[→←⇒·•])(?!\S)", CUT)),
+            Rule(Mask(r"(?<!\S)(?:\|+|>+|<+|-+>|=>?|[·•\u2190-\u21ff\u2500-\u25ff])(?!\S)", CUT)),
             # A fraction would trade places with the noun that it counts.
             Rule(Mask(rf"(?<!\S)\d*(?![{known.all}])[¼-¾⅐-⅞]", CUT), ahead=f" [{known.lower}]"),
             Rule(Mask(r"(?<=\S)(?: {3,}| *\t[ \t]*)(?=\S)", BREAK)),  # between columns

@@ -112,6 +112,7 @@ def test_a_pair_of_tags_is_found_whatever_it_holds(opening, closing):
         ("Open 'the cat's file' here", ["Open ‹the cat's file› here"]),
         ("Open <b>the file </b>here", ["Open ‹the file›here"]),
         ("Open docs\\notes.txt or %HOME%\\new here", ["Open □ or □ here"]),
+        ("Open LibreOffice 5.0 ▸ the file", ["Open □", "the file"]),
         ("Type “)” here", ["Type □ here"]),
     ],
 )
