@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from keras_s2s.artifacts.files import HeldFile, read_versioned
-from keras_s2s.artifacts.run_folder import CARD
+from keras_s2s.artifacts.files import CARD, HeldFile, read_versioned
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.errors import UserError
 from keras_s2s.limits import MAX_LINE_BYTES

@@ -15,6 +15,7 @@ from keras_s2s.errors import RunError, UserError
 
 # Here, so that a run folder can be told from an export without the cost of importing its reader.
 RUN_MANIFEST = "run.json"
+CARD = "README.md"
 PARTIAL_SUFFIX = ".partial"
 _CHUNK = 2**18
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.export_folder import CHECKSUMS, MANIFEST, SAVED_MODEL, SEARCH_GRAPH, TOKENIZER
-from keras_s2s.artifacts.files import RUN_MANIFEST, HeldFile, folder_lock
-from keras_s2s.artifacts.run_folder import CARD
+from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, HeldFile, folder_lock
 from keras_s2s.errors import UserError, named
 
 _SCRATCH_PREFIX = ".export-"

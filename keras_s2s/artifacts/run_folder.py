@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from keras_s2s.artifacts.files import RUN_MANIFEST, read_versioned, replacing, write_whole
+from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, read_versioned, replacing, write_whole
 from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
 from keras_s2s.config import Config, ModelConfig
 from keras_s2s.errors import UserError
@@ -31,7 +31,6 @@ LEXICON = "lexicon.npz"
 HISTORY = "history.json"
 CHECKPOINTS = "checkpoints"
 LOGS = "logs"
-CARD = "README.md"
 
 
 class Manifest(BaseModel):

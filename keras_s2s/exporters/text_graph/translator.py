@@ -139,9 +139,15 @@ class GraphTranslator:
                 Rows(normal).count(self._holds(rules.unreadable, normal) & ~self._holds(_MARK, normal)) > 0
             )
         count = Rows(text).ends.size()
-        bits = graph.filled(count, 0).put(Rows(masked.source).numbers(), masked.warnings, "max")
-        for code, flag in warnings.items():
-            bits += graph.filled(count, 0).put(texts, flag.cast() * WARNING_BITS[code], "max")
+        bits, owners = graph.filled(count, 0), Rows(masked.source).numbers()
+        of_rules = {rule.warning for one in (*rules.spans, *rules.layout) for rule in one.rules}
+        for code, bit in WARNING_BITS.items():
+            flagged = graph.filled(count, 0)
+            if code in warnings:
+                flagged = flagged.put(texts, warnings[code].cast(), "max")
+            if code in of_rules:
+                flagged = flagged.put(owners, masked.warnings.equals(bit).cast(), "max")
+            bits += flagged * bit
         bits = bits.part(0, -1) + too_long.cast() * WARNING_BITS["too_long"]
         is_unread = too_long | (bits % (2 * WARNING_BITS["cut"]) >= WARNING_BITS["cut"])
         least = graph.filled(count, 1.0).put(texts, confidence, "min").part(0, -1)

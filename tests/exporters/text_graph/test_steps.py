@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from keras_s2s.exporters.text_graph import utf8
 from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
-from keras_s2s.exporters.text_graph.rows import Rows
+from keras_s2s.exporters.text_graph.rows import Rows, only
 from keras_s2s.exporters.text_graph.tables import Rewriter
 from keras_s2s.exporters.text_graph.tokenizer import GraphTokenizer, is_supported
 from keras_s2s.text.casing import LOWER, UPPER, Casing, usual_spellings
@@ -78,7 +78,14 @@ def encoder_of(back_end, kind):
 
 @cache
 def decoder_of(back_end, kind):
-    return stage(back_end, lambda ids: GraphTokenizer(ids.graph, tokenizer_of(kind)).decode(ids), np.int64)
+    def build(ids):
+        # [rows, length] as one vector, with a 0 after each row.
+        rows = ids.grown(1, 1).reshape(-1)
+        is_end = (rows.indices() % (ids.size(1) + 1)).equals(ids.size(1))
+        ended = only(rows, (rows > 0) | is_end)
+        return GraphTokenizer(ids.graph, tokenizer_of(kind)).decode(ended)
+
+    return stage(back_end, build, np.int64)
 
 
 @pytest.fixture(scope="module", params=[in_onnx, in_tensorflow])
@@ -154,7 +161,7 @@ def test_any_ids_are_decoded_as_the_tokenizer_does(back_end, kind, data):
     rows = data.draw(
         st.lists(st.lists(parts).map(lambda row: [piece for part in row for piece in part]), max_size=5)
     )
-    assert as_strings(decoder_of(back_end, kind)(rows)) == tokenizer.decode(rows)
+    assert as_strings(decoder_of(back_end, kind)(rows)) == tokenizer.decode(rows, keep_marks=True)
 
 
 @pytest.fixture(scope="module")
@@ -206,7 +213,7 @@ CASING = Casing(" ".join(usual_spellings(f"1 x {word}" for word in WORDS)))
 @pytest.fixture(scope="module")
 def ordinary(back_end):
     def build(text):
-        text, capitals = GraphCasing(text.graph, CASING).ordinary(text)
+        text, capitals = GraphCasing(text.graph, CASING).ordinary(text, text.graph.tensor([0]))
         rows = Rows(text)
         # The first character of each row that was in capitals becomes a tab.
         return text.put(rows.starts[capitals.places()], ord("\t"))

@@ -140,6 +140,7 @@ def in_python(model, texts):
     ("back_end", "model"), [*((in_onnx, model) for model in MODELS), (in_tensorflow, "prose")]
 )
 @settings(max_examples=25)
+@example(texts=["n=1,250 and 12 {n, plural, one {a}}"])
 @given(st.lists(TEXTS, min_size=12, max_size=12))
 @example(EXAMPLES)
 @example([""])
