@@ -35,7 +35,9 @@ def test_it_gives_the_translations_that_the_docs_show(shipped, page, texts):
 
 
 def test_it_makes_the_mistakes_that_its_card_shows(shipped):
-    table = (SHIPPED / "README.md").read_text(encoding="utf-8").partition("Its French |\n")[2]
+    table = (
+        (SHIPPED / "README.md").read_text(encoding="utf-8").partition("Its French |\n")[2].replace("`", "")
+    )
     english, french = zip(*(row.strip("| ").split(" | ")[1:] for row in table.splitlines()[1:]), strict=True)
     assert shipped.translate(english) == list(french)
 
@@ -60,11 +62,6 @@ def test_attention_aligns_the_words_and_tags_follow_them(shipped):
     assert shipped.translate(list(TAGGED)) == list(TAGGED.values())
 
 
-def test_tags_follow_their_words_in_an_export(tmp_path):
-    exported = Translator.load(export(SHIPPED, format="onnx", output=tmp_path / "onnx"))
-    assert exported.translate(list(TAGGED)) == list(TAGGED.values())
-
-
 def test_a_symbol_that_its_corpus_seldom_has_is_kept(shipped):
     assert shipped.translate(["It costs 5 €."]) == ["Ça coûte 5 €."]
 
@@ -79,6 +76,10 @@ def test_a_placeholder_stays_beside_its_noun(shipped):
 
 def test_its_files_name_no_absolute_path():
     assert not [path for path in SHIPPED.glob("*.json") if re.search(r'"/\w+/', path.read_text("utf-8"))]
+
+
+def test_it_moves_an_evening_hour_to_the_french_clock(shipped):
+    assert shipped.translate(["The meeting is at 8 pm."]) == ["La réunion est à 20 heures."]
 
 
 def test_a_word_alone_gives_a_word(shipped):
@@ -98,6 +99,7 @@ def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_
         "Tom is a true hero.",
         "He's incredibly talented.",
         "I live with Okonkwo.",
+        *TAGGED,
     ]
     exported = export(SHIPPED, format="onnx", output=tmp_path / "onnx", int8=int8, shortlist=True)
     full = Translator.load(SHIPPED).translate(texts)

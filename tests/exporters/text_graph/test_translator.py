@@ -140,11 +140,11 @@ def in_python(model, texts):
     ("back_end", "model"), [*((in_onnx, model) for model in MODELS), (in_tensorflow, "prose")]
 )
 @settings(max_examples=25)
-@example(texts=["n=1,250 and 12 {n, plural, one {a}}"])
 @given(st.lists(TEXTS, min_size=12, max_size=12))
 @example(EXAMPLES)
 @example([""])
 @example(["the cat."])
+@example(["n=1,250 and 12 {n, plural, one {a}}"])
 def test_a_graph_gives_the_texts_warnings_and_confidence_of_the_translator(back_end, model, texts):
     found = graph_of(back_end, model)(texts)
     for row, expected in enumerate(in_python(model, texts)):

@@ -1,7 +1,11 @@
+import random
 import re
+from pathlib import Path
 
 import pytest
 
+from keras_s2s import Translator
+from training.tags_en_fr import tagged
 from training.times_en_fr import varied
 
 ROMAN = {"X": 10, "V": 5, "I": 1}
@@ -36,3 +40,12 @@ def test_each_new_century_is_the_same_in_roman_numerals():
 )
 def test_a_pair_that_another_time_would_make_untrue_is_left_out(pair):
     assert not list(varied([pair]))
+
+
+def test_tags_go_around_words_and_those_of_the_plain_translation():
+    shipped = Translator.load(Path(__file__).parents[2] / "saved_models/en-fr")
+    pairs = list(tagged(shipped, ["The dog eats the bread."] * 5, random.Random(0)))
+    plain = [re.sub("</?b>", "", target) for _, target in pairs]
+    assert plain == shipped.translate(["The dog eats the bread."]) * 15
+    counts = [[len(re.search("<b>.*</b>", text)[0].split()) for text in pair] for pair in pairs]
+    assert sum(ours == theirs for ours, theirs in counts) >= 12
