@@ -100,10 +100,11 @@ def _kept(examples: Iterable[tuple[str, bool]]) -> Iterator[tuple[str, int, floa
     return ((thing, count, kept[thing] / count) for thing, count in seen.most_common())
 
 
-def _with_inner_capitals(pairs: Sequence[Pair]) -> Iterator[tuple[str, bool]]:
+def _with_inner_capitals(pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
+    """Each such word of a source, with its pair's target."""
     for source, target in pairs:
         if not (source[1:].islower() or source.isupper()):
-            yield from ((word, word in target) for word in _WITH_INNER_CAPITAL.findall(source))
+            yield from ((word, target) for word in _WITH_INNER_CAPITAL.findall(source))
 
 
 def _capitals(pairs: Sequence[Pair], words: Counter[str]) -> tuple[list[str], list[str]]:
@@ -113,17 +114,16 @@ def _capitals(pairs: Sequence[Pair], words: Counter[str]) -> tuple[list[str], li
     def is_shouted(word: str, counts: Counter[str]) -> bool:
         return len(word) > 1 and word.isupper() and counts[word.lower()] >= 10 * max(counts[word], 1)
 
+    examples = list(_with_inner_capitals(pairs))
     # NOT becomes another common word in capitals. WHO becomes another acronym.
     answered = (
         (word, any(is_shouted(one, target_words) for one in _WORD.findall(target)))
-        for source, target in pairs
-        if not (source[1:].islower() or source.isupper())
-        for word in _WITH_INNER_CAPITAL.findall(source)
+        for word, target in examples
         if is_shouted(word, words)
     )
     ordinary = {word for word, _, share in _kept(answered) if share >= 0.3}
     acronyms, stressed = [], []
-    for word, count, share in _kept(_with_inner_capitals(pairs)):
+    for word, count, share in _kept((word, word in target) for word, target in examples):
         if count >= 3 and share < 0.8 and word not in ordinary:
             acronyms.append(word)
         elif share < 0.5 and len(word) > 2 and is_shouted(word, words):
@@ -174,7 +174,8 @@ def rewritten_kinds(known: Conventions, pairs: Sequence[Pair]) -> set[str]:
             yield "letterless", source.replace(" ", "") == target.replace(" ", "")
 
     # A few famous acronyms are translated anywhere. The rare ones tell what becomes of a new one.
-    rare = (("acronym", bool(share)) for _, count, share in _kept(_with_inner_capitals(pairs)) if count == 1)
+    acronyms = _kept((word, word in target) for word, target in _with_inner_capitals(pairs))
+    rare = (("acronym", bool(share)) for _, count, share in acronyms if count == 1)
     found = [*rare, *(one for pair in pairs if rules.has_signs(pair.source) for one in examples(*pair))]
     # In clean prose, the little that looks like machine text is slips of the pen, which no target repeats.
     fewest = dict.fromkeys(["machine", "acronym", *KINDS], max(_FEWEST_EXAMPLES, len(pairs) // 50))
