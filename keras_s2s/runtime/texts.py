@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_s2s.errors import UserError, named
-from keras_s2s.limits import is_longer
+from keras_s2s.limits import is_longer, stop_if_abandoned
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.options import Limits, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Sentence, Translation
@@ -111,6 +111,7 @@ class Prepared:
         return len(sentence.encode()) >= limit and len(self._tokenizer.encode([sentence])[0]) > limit
 
     def _segment(self, index: int, start: int, end: int) -> Segment:
+        stop_if_abandoned()
         masked, text = self._masked, self._masked.text[start:end]
         hidden = [
             Hidden(

@@ -20,6 +20,7 @@ _CHARACTERS_PER_TOKEN = 5
 _ATTENDED_TOKENS, _TERM_COMPARISONS, _TOKENISED_CHARACTERS = 32, 12_000, 256
 _GLOSSARY_COMPARISONS = 32
 _SENTENCE_END = re.compile(f"[{STOPS}][ \t]|[{WIDE_STOPS}]")
+_WORD_OR_SIGN = re.compile(r"\w+|\S")
 
 
 @dataclass(frozen=True)
@@ -96,23 +97,27 @@ def tokenising_work(texts: Iterable[str]) -> int:
     return sum(map(len, texts)) // _TOKENISED_CHARACTERS
 
 
-def refuse_by_length(texts: Sequence[str], beam: int, settings: ServerSettings) -> None:
+def refuse_by_length(texts: Sequence[str], beam: int, by_word: bool, settings: ServerSettings) -> None:
     """Refuse running text that is plainly too much, without the seconds that splitting it would take.
+
+    Each word and sign counts as a token even if the model will never read it, as it takes time to set aside.
 
     Args:
         texts: All those of one request.
         beam: The beam size.
+        by_word: Whether each word is searched by itself.
         settings: The limits.
     """
-    characters = sum(map(len, texts))
-    lines = sum(bool(line) for text in texts for line in text.splitlines())
-    sentences = max(lines, sum(len(_SENTENCE_END.findall(text)) for text in texts))
-    steps = _LENGTH_RATIO * characters / _CHARACTERS_PER_TOKEN + _LENGTH_SLACK * sentences
-    if steps * beam > settings.max_work:
-        raise UserError(
-            f"{characters} characters on {lines} lines are past the limit of {settings.max_work} units "
-            f"of work; send less at a time, or raise {named('max_work')}"
-        )
+    characters, steps = sum(map(len, texts)), 0.0
+    for text in texts:
+        parts = text.split() if by_word else text.splitlines()
+        segments = max(sum(map(bool, parts)), len(_SENTENCE_END.findall(text)))
+        tokens = max(len(text) / _CHARACTERS_PER_TOKEN, len(_WORD_OR_SIGN.findall(text)))
+        if (steps := steps + _LENGTH_RATIO * tokens + _LENGTH_SLACK * segments) * beam > settings.max_work:
+            raise UserError(
+                f"these {characters} characters are past the limit of {settings.max_work} units of work; "
+                f"send less at a time, or raise {named('max_work')}"
+            )
 
 
 def refuse_by_glossary(texts: Sequence[str], comparisons: int, settings: ServerSettings) -> None:

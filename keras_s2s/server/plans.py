@@ -130,7 +130,8 @@ class Planner:
     ) -> Plan:
         """Its rows are segments, so that a long text is shared out like many short ones."""
         self._check_sizes([(text,) for text in texts])
-        refuse_by_length(texts, self._model.beam_size, self._settings)
+        by_word = self._model.translator.rules.conventions.task.takes_items
+        refuse_by_length(texts, self._model.beam_size, by_word, self._settings)
         prepared = self._model.translator.prepare(texts, **self._model.search | rules)
         placed = [(index, segment) for index, text in enumerate(prepared) for segment in text.segments]
         costs = within_limits(((index, self._work(one)) for index, one in placed), self._settings)

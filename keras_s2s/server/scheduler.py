@@ -1,6 +1,8 @@
 """Which requests are let in, and how the rows of concurrent ones are gathered into short batches."""
 
 import asyncio
+import contextvars
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -8,14 +10,15 @@ from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
 
+from keras_s2s.limits import abandoned
 from keras_s2s.server.limits import ServerSettings
 
 Run = Callable[[Sequence[Any]], list[Any]]
 Observer = Callable[[int], None]
 # The work that a batch may hold for each of its places: a sentence of about 8 tokens, at a beam of 5.
 _WORK_PER_SENTENCE, _USUAL_BATCH_SIZE = 128, 32
-# A body up to this size is planned in a few milliseconds.
-_SMALL_BODY_BYTES = 4096
+# A body up to the first size is planned in a few milliseconds, and up to the second in under a second.
+_SMALL_BODY_BYTES, _MIDDLING_BODY_BYTES = 4096, 32_768
 
 
 @dataclass(eq=False)
@@ -166,7 +169,8 @@ class Scheduler:
         self._short = Batcher(workers, settings.batch_size, self._batch_work, wait_seconds, observe)
         # A search cannot be interrupted, so a row that outweighs a whole batch must not hold a worker.
         self._long = Batcher(max(1, workers // 2), 1, self._batch_work, 0, observe)
-        self._text_thread = ThreadPoolExecutor(1, "keras-s2s-text")
+        # One for middling bodies, and one for large ones.
+        self._text_threads = [ThreadPoolExecutor(1, "keras-s2s-text") for _ in range(2)]
         self.unanswered = 0  # texts
 
     @property
@@ -175,10 +179,19 @@ class Scheduler:
         return bool(self._short.unanswered or self._long.unanswered)
 
     async def on_text(self, body_bytes: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a function whose time grows with a request's body, without holding up the event loop."""
+        """Call a function whose time grows with a request's body, without holding up the event loop.
+
+        If the caller is cancelled, the function ends at its next `stop_if_abandoned`.
+        """
         if body_bytes <= _SMALL_BODY_BYTES:
             return function(*arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._text_thread, function, *arguments)
+        thread = self._text_threads[body_bytes > _MIDDLING_BODY_BYTES]
+        context, gone = contextvars.copy_context(), threading.Event()
+        context.run(abandoned.set, gone)
+        try:
+            return await asyncio.wrap_future(thread.submit(context.run, function, *arguments))
+        finally:
+            gone.set()
 
     async def run(self, plan: Plan) -> list[Any]:
         """The answer to each row."""

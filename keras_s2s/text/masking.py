@@ -18,6 +18,8 @@ from itertools import groupby
 from sys import maxsize
 from typing import NamedTuple
 
+from keras_s2s.limits import stop_if_abandoned
+
 
 class Mask(NamedTuple):
     """A part of a rule that changes the text."""
@@ -76,6 +78,7 @@ class Masked:
         for one in passes:
             if not one.is_needed(self.text):
                 continue
+            stop_if_abandoned()
             pattern, by_group = one.compiled
             edits = []
             for match in (match for stretch in within for match in pattern.finditer(self.text, *stretch)):

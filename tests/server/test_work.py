@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from keras_s2s import UserError
+from keras_s2s.runtime.segment import Segment
 from keras_s2s.server import ServerSettings
-from keras_s2s.server.limits import search_work
+from keras_s2s.server.limits import refuse_by_length, search_work
 from tests.server.harness import PATIENCE, in_thread, intercepted, wait_until
 
 CAT = {"instances": ["the cat."]}
@@ -95,6 +97,37 @@ def test_the_work_of_a_client_that_has_gone_is_dropped(onnx_translator):
         assert server.post({"instances": [LONG] * 2}).status == 200
         assert len(gate.texts) == running + 2 < 200
         assert server.metric('keras_s2s_requests_total{status="499"}') == 1
+
+
+def test_preparing_a_long_text_holds_up_no_other_and_ends_when_its_client_goes(onnx_translator, monkeypatch):
+    opened, made, make = threading.Event(), [], Segment.__post_init__
+
+    def held(segment):
+        if "dog" in segment.text:
+            made.append(threading.current_thread())
+            opened.wait(PATIENCE)
+        make(segment)
+
+    with in_thread(onnx_translator) as server:
+        monkeypatch.setattr(Segment, "__post_init__", held)
+        with server.unanswered({"instances": ["a dog.\n" * 8000]}):
+            wait_until(lambda: made)
+            assert server.post({"instances": ["the cat." + " " * 5000]}).status == 200
+            assert len(made) == 1
+        wait_until(lambda: server.metric('keras_s2s_requests_total{status="499"}') == 1)
+        opened.set()
+        # This waits for the same thread.
+        assert server.post({"instances": ["the cat." + " " * 50_000]}).status == 200
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "by_word"), [("<b>a " * 50_000, False), ("cat " * 40_000, True)], ids=["tags", "words"]
+)
+def test_what_takes_long_to_prepare_is_refused_unprepared(text, by_word):
+    refuse_by_length(["house" * (len(text) // 5)], 5, by_word, ServerSettings())
+    with pytest.raises(UserError, match="`max_work`"):
+        refuse_by_length([text], 5, by_word, ServerSettings())
 
 
 def test_large_requests_leave_room_in_the_queue_for_a_small_one(onnx_translator):

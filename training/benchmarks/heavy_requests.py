@@ -39,9 +39,12 @@ def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
     def largest(make: Callable[[int], Request], limit: int = SETTINGS.max_texts) -> Request:
         return make(most(make, limit))
 
-    def document(size: int) -> Request:
-        text = " ".join(itertools.islice(itertools.cycle(sentences), 500 * size))
-        return Request(TRANSLATE, json.dumps({"texts": [text]}).encode())
+    def document(parts: list[str]) -> Request:
+        def of_size(size: int) -> Request:
+            text = " ".join(itertools.islice(itertools.cycle(parts), 1000 * size))
+            return Request(TRANSLATE, json.dumps({"texts": [text]}).encode())
+
+        return largest(of_size, SETTINGS.max_work // 1000)
 
     words = _words(sentences, 256)
     long, short = " ".join(words), " ".join(words[:12])
@@ -50,7 +53,8 @@ def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
         "longest plain texts": largest(lambda count: _predict([long] * count)),
         "texts with a few terms": largest(lambda count: _constrained([(short, words[-3:])] * count)),
         "longest texts with most terms": largest(lambda count: _constrained([(long, terms)] * count)),
-        "one document to /translate": largest(document, 15),
+        "one document to /translate": document(sentences),
+        "one document of unclosed tags": document(["<b>a"]),
     }
 
 
