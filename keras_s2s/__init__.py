@@ -23,12 +23,13 @@ _HOMES = {
     "artifacts.run_folder": ["RunFolder"],
     "corpora": ["ReadOptions", "open_corpus"],
     "corpora.tfds": ["open_tfds"],
-    "distilling": ["distill"],
     "errors": ["RunError", "UserError"],
     "evaluation": ["evaluate", "plot_attention", "write_report"],
     "exporters": ["export"],
     "model": ["Attention", "Decoder", "Encoder", "Seq2Seq"],
     "runtime": ["Glossary", "Limits", "Translator"],
+    "teaching": ["teach"],
+    "teaching.distilling": ["distill"],
     "tokenizer.pieces": ["Tokenizer"],
     "tokenizer.learning": ["learn_tokenizer"],
     "trainer": ["train"],
@@ -43,7 +44,6 @@ if TYPE_CHECKING:  # To a type checker, `as` marks a name as public.
     from keras_s2s.corpora import ReadOptions as ReadOptions
     from keras_s2s.corpora import open_corpus as open_corpus
     from keras_s2s.corpora.tfds import open_tfds as open_tfds
-    from keras_s2s.distilling import distill as distill
     from keras_s2s.errors import RunError as RunError
     from keras_s2s.errors import UserError as UserError
     from keras_s2s.evaluation import evaluate as evaluate
@@ -57,6 +57,8 @@ if TYPE_CHECKING:  # To a type checker, `as` marks a name as public.
     from keras_s2s.runtime import Glossary as Glossary
     from keras_s2s.runtime import Limits as Limits
     from keras_s2s.runtime import Translator as Translator
+    from keras_s2s.teaching import teach as teach
+    from keras_s2s.teaching.distilling import distill as distill
     from keras_s2s.tokenizer.learning import learn_tokenizer as learn_tokenizer
     from keras_s2s.tokenizer.pieces import Tokenizer as Tokenizer
     from keras_s2s.trainer import train as train

@@ -97,9 +97,9 @@ class HeldFile:
 
 
 @contextlib.contextmanager
-def folder_lock(folder: Path) -> Iterator[OSError | None]:
+def path_lock(path: Path) -> Iterator[OSError | None]:
     """Gives None, or why there is no lock: `BlockingIOError` if it is taken. It ends with the process."""
-    descriptor, refusal = os.open(folder, os.O_RDONLY | os.O_DIRECTORY), None
+    descriptor, refusal = os.open(path, os.O_RDONLY), None
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:

@@ -29,7 +29,6 @@ def learn_lexicon(
     target_pieces, target_pairs = _occurrences(targets, vocab_size)
     sizes = np.bincount(target_pairs, minlength=len(targets))
     starts = np.cumsum(sizes) - sizes
-    width = min(ENTRIES, vocab_size)
     lexicon = np.zeros((vocab_size, ENTRIES), np.min_scalar_type(vocab_size))
     band = max(1, _MOST_CELLS // vocab_size // 4)
     for low in range(0, vocab_size, band):
@@ -44,15 +43,17 @@ def learn_lexicon(
             )
             cells = np.repeat((source_pieces[chunk] - low) * vocab_size, repeats) + target_pieces[places]
             counts += np.bincount(cells, minlength=counts.size)
-        table = -counts.reshape(rows, vocab_size)
-        best = np.argsort(table, axis=1, kind="stable")[:, :width]
-        lexicon[low : low + rows, :width] = np.where(np.take_along_axis(table, best, 1) < 0, best, PAD)
+        met = np.flatnonzero(counts)
+        owners, pieces = np.divmod(met[np.lexsort((-counts[met], met // vocab_size))], vocab_size)
+        ranks = np.arange(len(met)) - owners.searchsorted(owners)
+        lexicon[low + owners[ranks < ENTRIES], ranks[ranks < ENTRIES]] = pieces[ranks < ENTRIES]
     return lexicon
 
 
 def merge_lexicons(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Each row takes pieces from the two in turn. By counts, a small corpus would add nothing to a large."""
-    merged = np.zeros_like(first)
+    merged = np.zeros_like(second)
+    first = np.pad(first, [(0, len(second) - len(first)), (0, 0)])  # The second may have more pieces.
     for row, pieces in zip(merged, np.stack([first, second], -1).reshape(len(first), -1), strict=True):
         distinct = list(dict.fromkeys(pieces[pieces != PAD].tolist()))[: len(row)]
         row[: len(distinct)] = distinct
@@ -66,16 +67,21 @@ def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.nda
     return keys % vocab_size, keys // vocab_size
 
 
-def shortlist_tables(lexicon: np.ndarray, joining_ids: Sequence[int] = ()) -> dict[str, np.ndarray]:
+def shortlist_tables(
+    lexicon: np.ndarray, joining_ids: Sequence[int] = (), targets: int = 1
+) -> dict[str, np.ndarray]:
     """What each source piece allows, and the pieces that are allowed in every sentence.
 
     `joining_ids` continue a word. Where too few do, others make up the number, which fills a wide beam.
+    Several `targets` share each row of the lexicon, so more of it is taken.
     """
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
     word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
-    always = np.unique([*range(END + 1), *lexicon[PAD, :_ALWAYS], *word_parts]).astype(np.int32)
+    always = np.unique([*range(END + 1), *lexicon[PAD, : _ALWAYS * targets], *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
-    rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[:, :_PER_PIECE]
+    rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[
+        :, : _PER_PIECE * targets
+    ]
     rest[PAD] = PAD
     return {"lexicon": rest.astype(np.int16 if len(lexicon) <= 2**15 else np.int32), "always": always}

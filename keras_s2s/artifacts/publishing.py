@@ -9,7 +9,7 @@ from pathlib import Path
 
 from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.export_folder import CHECKSUMS, MANIFEST, SAVED_MODEL, SEARCH_GRAPH, TOKENIZER
-from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, HeldFile, folder_lock
+from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, HeldFile, path_lock
 from keras_s2s.errors import UserError, named
 
 _SCRATCH_PREFIX = ".export-"
@@ -63,7 +63,7 @@ def staging(parent: Path) -> Iterator[Path]:
     except OSError as error:
         raise UserError(f"cannot write in {parent}: {error.strerror}") from error
     try:
-        with folder_lock(scratch):
+        with path_lock(scratch):
             # The temporary folder is private; its child has the usual permissions, which a server needs.
             (scratch / _STAGED).mkdir()
             yield scratch / _STAGED
@@ -77,7 +77,7 @@ def staging(parent: Path) -> Iterator[Path]:
 def _clear_abandoned(parent: Path) -> None:
     """Remove what killed exports left. One that is still at work holds the lock on its folder."""
     for scratch in parent.glob(f"{_SCRATCH_PREFIX}*"):
-        with contextlib.suppress(OSError), folder_lock(scratch) as refusal:
+        with contextlib.suppress(OSError), path_lock(scratch) as refusal:
             if not refusal and {child.name for child in scratch.iterdir()} <= {_STAGED, _PREVIOUS}:
                 shutil.rmtree(scratch)
 

@@ -1,4 +1,4 @@
-"""`demo`, `corpus`, `train`, `ensemble`, `distill` and `export`."""
+"""`demo`, `corpus`, `train`, `teach`, `ensemble`, `distill` and `export`."""
 
 import sys
 import time
@@ -10,7 +10,7 @@ import click
 
 import keras_s2s
 from keras_s2s.cli import options
-from keras_s2s.cli.output import json_line, opened
+from keras_s2s.cli.output import check_files, json_line, opened
 
 if TYPE_CHECKING:
     from keras_s2s.corpora import ReadOptions
@@ -56,8 +56,9 @@ def corpus(
 
 @options.command()
 @options.path("--output", required=True, metavar="RUN", help="The run folder to make or resume.")
-@options.corpus_option("--train", "Training pairs")
-@options.corpus_option("--valid", "Validation pairs, held out from training if not given")
+@options.corpus_option("--train", "Training pairs", several=True)
+@options.corpus_option("--valid", "Validation pairs, held out from training if not given", several=True)
+@click.option("--both-ways", is_flag=True, help="Also learn to translate the targets into the sources.")
 @click.option(
     "--mix",
     type=(float, options.Files()),
@@ -72,12 +73,12 @@ def corpus(
 @options.reading_options
 @options.training
 @options.path("--init-from", metavar="RUN", help="Start from this run's tokenizer and weights.")
-def train(output: Path, train: tuple[str, ...], valid: tuple[str, ...], **arguments: Any) -> int:
+def train(output: Path, **arguments: Any) -> int:
     """Train a model. The same command resumes an interrupted run."""
     _set_threads(output, arguments)
-    result = keras_s2s.train(
-        output, train=train or None, valid=valid or None, started_at=_STARTED_AT, **arguments
-    )
+    for name in ("train", "valid"):
+        arguments[name] = [[*map(Path, files)] for files in arguments[name]]
+    result = keras_s2s.train(output, started_at=_STARTED_AT, **arguments)
     return _status(result.stopped_by)
 
 
@@ -93,6 +94,34 @@ def distill(run: Path, output: Path, valid: tuple[str, ...], **arguments: Any) -
     _set_threads(output, arguments)
     result = keras_s2s.distill(run, output=output, valid=valid or None, **arguments)
     return _status(result.stopped_by)
+
+
+@options.command()
+@click.argument("model", type=options.PATH, required=False)
+@click.option("--command", help="In place of MODEL, a shell command that reads lines and writes as many.")
+@options.path("--input", "source", required=True, help="Plain text, one sentence a line.")
+@options.path("--output", required=True, metavar="PAIRS.tsv", help="The table to make or go on with.")
+@click.option("--backward", is_flag=True, help="Make the translations the sources, for back-translation.")
+@click.option("--source-lang", help="The input's language, for the header.  [default: the model's]")
+@click.option("--target-lang", help="The language that the teacher translates into.")
+@options.encoding
+@click.option("--max-minutes", type=float, help="Stop after this long; the same command goes on.")
+@click.option(
+    "--keep", multiple=True, metavar="FAULT", help="Keep the pairs with this fault, such as number."
+)
+@click.option("--beam-size", type=int, help="1 is greedy decoding.  [default: the model's own]")
+@options.device(help="[default: TensorFlow's choice; cpu for ONNX]")
+def teach(
+    model: Path | None, command: str | None, source: Path, encoding: str | None, **arguments: Any
+) -> None:
+    """Turn plain text into pairs, with the translations of MODEL or of a command."""
+    from keras_s2s.corpora.files.lines import read_lines
+    from keras_s2s.teaching import Command
+
+    if bool(model) == bool(command):
+        raise keras_s2s.UserError("give the teacher as either MODEL or --command")
+    check_files([source], [arguments["output"]])
+    keras_s2s.teach(model or Command(command or ""), read_lines(source, encoding=encoding), **arguments)
 
 
 def _set_threads(output: Path, arguments: dict[str, Any]) -> None:
@@ -128,6 +157,7 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @click.argument("run", type=options.PATH)
 @click.option("--format", type=click.Choice(["savedmodel", "onnx"]), required=True)
 @options.path("--output", required=True, metavar="DIR")
+@options.target_lang
 @options.beam
 @options.fixed_at_export
 @click.option("--n-best", type=int, help="How many hypotheses it returns.  [default: the whole beam]")

@@ -73,6 +73,7 @@ def evaluate(
             pairs = direction.from_tfds(tfds, split or "test", reading, info, **folders)
         else:
             pairs = direction.from_pairs(test, reading, info)
+        info = translator.for_corpus(pairs).info
         terms = glossary and Glossary.load(glossary, info.source_lang, info.target_lang, reading.encoding)
         result = keras_s2s.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
         if lines:
@@ -86,11 +87,17 @@ def evaluate(
 @options.command()
 @click.option("--text", required=True, help="What to translate.")
 @options.path("--output", required=True, metavar="FILE.png", help="A PNG, SVG or PDF file.")
+@options.target_lang
 @options.beam
 @click.option("--no-split", is_flag=True, help="Do not split the text into sentences.")
 @options.model
 def plot(
-    load: options.Loader, text: str, output: Path, no_split: bool, **search: Unpack["SearchKeywords"]
+    load: options.Loader,
+    text: str,
+    output: Path,
+    target_lang: str | None,
+    no_split: bool,
+    **search: Unpack["SearchKeywords"],
 ) -> None:
     """Print the translation of a text, and draw its attention as a heat map."""
     from keras_s2s.evaluation.attention_plot import format_of, render_attention
@@ -98,7 +105,7 @@ def plot(
     file_format = format_of(output)
     with opened(output) as picture:
         split = False if no_split else None
-        [found] = load().translate_detailed([text], split=split, attention=True, **search)
+        [found] = load().into(target_lang).translate_detailed([text], split=split, attention=True, **search)
         picture.write(render_attention(found.hypotheses[0].attention, file_format))
     with opened(None) as out:
         out.write(f"{found.text}\n".encode())

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from keras_s2s.cli.building import corpus, demo, distill, ensemble, export, train
+from keras_s2s.cli.building import corpus, demo, distill, ensemble, export, teach, train
 from keras_s2s.cli.evaluating import evaluate, plot
 from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
@@ -16,7 +16,7 @@ from keras_s2s.version import __version__
 
 
 @click.group(
-    commands=[demo, corpus, train, ensemble, distill, translate, score, evaluate, plot, export, serve]
+    commands=[demo, corpus, train, teach, ensemble, distill, translate, score, evaluate, plot, export, serve]
 )
 @click.version_option(__version__, prog_name="keras-s2s")
 def cli() -> None:

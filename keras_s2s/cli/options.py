@@ -85,12 +85,15 @@ def gathered(name: str, gather: Callable[[dict[str, Any]], object], options: Dec
     return group(options, decorate)
 
 
-def corpus_option(name: str, purpose: str, required: bool = False) -> Decorator:
+def corpus_option(name: str, purpose: str, required: bool = False, several: bool = False) -> Decorator:
     text = f"{purpose}: two aligned files, or one table, JSON Lines, Parquet, TMX, XLIFF, PO or MO file."
+    if several:
+        return click.option(name, type=Files(), multiple=True, help=f"{text} It may be repeated.")
     return click.option(name, metavar="CORPUS", multiple=True, required=required, help=text)
 
 
 encoding = click.option("--encoding", help="The files' encoding, if not UTF-8 or UTF-16.")
+target_lang = click.option("--target-lang", help="For a model with several target languages, which one.")
 max_line_bytes = count("--max-line-bytes", default=MAX_LINE_BYTES, help="Longer lines are refused.")
 reading_options = group(
     click.option("--source-lang", help="Language code of the source; it picks the column or side."),

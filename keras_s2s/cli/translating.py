@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format", "form", type=click.Choice(["text", "jsonl"]), help="[default: text; jsonl where needed]"
 )
+@options.target_lang
 @options.encoding
 @options.beam
 @options.fixed_at_export
@@ -44,6 +45,7 @@ def translate(
     source: Path | None,
     output: Path | None,
     form: str | None,
+    target_lang: str | None,
     encoding: str | None,
     no_split: bool,
     patterns: tuple[str, ...],
@@ -80,7 +82,7 @@ def translate(
     in_place = bool(is_catalogue and source and output and source.resolve() == output.resolve())
     summary = WarningSummary()
     with opened(output, updates=in_place) as out:
-        translator = load()
+        translator = load().into(target_lang)
         read = functools.partial(read_lines, max_line_bytes=translator.limits.max_line_bytes)
         languages = translator.info.source_lang, translator.info.target_lang
         terms, split = glossary and Glossary.load(glossary, *languages, encoding), False if no_split else None

@@ -25,13 +25,19 @@ class Directed(Protocol):
 
 
 def from_pairs(given: Pairs, options: ReadOptions, model: Directed | None) -> Corpus:
+    return _compared(_opened(given, options, model), model)
+
+
+def _opened(given: Pairs, options: ReadOptions, model: Directed | None) -> Corpus:
     source = source_of(given)
     has_columns = isinstance(source, Rows) or (isinstance(source, list) and len(source) == 1)
     if model and has_columns and not options.columns:
-        # A table need not name the model's languages. Any other fault is raised again below.
-        with contextlib.suppress(UserError):
-            return _compared(open_corpus(source, _with_languages_of(model, options)), model)
-    return _compared(open_corpus(source, options), model)
+        # A table need not name the model's languages, or its target. Any other fault is raised again below.
+        both = _with_languages_of(model, options)
+        for attempt in dict.fromkeys([both, replace(both, target_lang=options.target_lang)]):
+            with contextlib.suppress(UserError):
+                return open_corpus(source, attempt)
+    return open_corpus(source, options)
 
 
 def from_argument(given: Pairs, name: str, options: ReadOptions, model: Directed | None = None) -> Corpus:
@@ -69,7 +75,8 @@ def training_corpora(
         raise
     if valid is None:
         return corpus, None
-    return corpus, _unless_reversed(_with_columns_if_present(valid, options, corpus, outcome), corpus)
+    validation = _compared(_with_columns_if_present(valid, options, corpus, outcome), corpus)
+    return corpus, _unless_reversed(validation, corpus)
 
 
 def training_tfds(
@@ -86,20 +93,25 @@ def training_tfds(
     return corpus, data.split("validation") if data.has_split("validation") else None
 
 
-def further_corpus(source: Source, options: ReadOptions, train: Corpus, run: Directed | None) -> Corpus:
-    """One to mix in or to watch. `options.columns` applies to it only if it has those columns."""
+def further_corpus(
+    source: Source, options: ReadOptions, train: Corpus, run: Directed | None, any_way: bool
+) -> Corpus:
+    """One beside the first, perhaps into another language. `options.columns` applies only if it has those."""
     model = run if run and not any(_languages(train)) else train
     corpus = _with_columns_if_present(source, options, model, f"it is read without {named('columns')}")
-    return _unless_reversed(corpus, model, "is")
+    if any_way:
+        return corpus
+    is_new_target = disagree((None, corpus.target_lang), _languages(model))
+    return _unless_reversed(corpus if is_new_target else _compared(corpus, model), model, "is")
 
 
 def _with_columns_if_present(source: Source, options: ReadOptions, model: Directed, outcome: str) -> Corpus:
     try:
-        return from_pairs(source, options, model)
+        return _opened(source, options, model)
     except OptionError as error:
         if not options.columns:
             raise
-        corpus = from_pairs(source, replace(options, columns=None), model)
+        corpus = _opened(source, replace(options, columns=None), model)
         logger.warning("%s, so %s", error.cause, outcome)
         return corpus
 

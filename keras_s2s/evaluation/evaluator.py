@@ -142,6 +142,7 @@ def evaluate(
     translator: Translator,
     pairs: Pairs,
     *,
+    target_lang: str | None = None,
     beam_size: int | None = None,
     length_penalty: float | None = None,
     glossary: GlossaryLike | None = None,
@@ -157,6 +158,7 @@ def evaluate(
     Args:
         translator: The model to measure.
         pairs: (source, reference) texts, in any form that `open_corpus` takes. Blank ones count too.
+        target_lang: For a model with several, which one; by default that of the pairs, or each source's tag.
         beam_size: How many hypotheses the search keeps; by default the model's own setting.
         length_penalty: Higher favours longer output; by default the model's own setting.
         glossary: Source phrases and the target phrases that they require.
@@ -181,8 +183,10 @@ def evaluate(
         if not isinstance(model, Translator):
             way = "from_model(model, tokenizer)" if callable(model) else f"load({model!r})"
             raise UserError(f"`evaluate` takes each model as a Translator; give Translator.{way}")
+    translator, compare = translator.into(target_lang), compare and compare.into(target_lang)
     reading = ReadOptions(max_line_bytes=translator.limits.max_line_bytes)
     corpus = from_argument(pairs, "the test set", reading, translator.info)
+    translator, compare = translator.for_corpus(corpus), compare and compare.for_corpus(corpus)
     name, rows = None if isinstance(corpus, MemoryCorpus) else corpus.name, list(corpus)
     references = [reference for _, reference in rows]
     if not any(references):

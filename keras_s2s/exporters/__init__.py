@@ -1,6 +1,7 @@
 """Exporting a run folder or a model object as a SavedModel or as ONNX."""
 
 import contextlib
+import copy
 import logging
 import os
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,7 @@ from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
 from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, default_length_penalty
 from keras_s2s.runtime.translator import Protect, what_to_protect
+from keras_s2s.text.directions import direction_into
 from keras_s2s.tokenizer.pieces import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -72,7 +74,8 @@ def export(
         tokenizer: For a model object, the one that it was trained with.
         pairs: For a model object, its training pairs, from which a shortlist is learned.
         facts: For a model object, `source_lang`, `target_lang`, `max_tokens` and `length_ratio`, as for
-            `Translator.from_model`.
+            `Translator.from_model`. For a run with several targets, `target_lang` makes an export for
+            just that one.
 
     Example:
         >>> export("runs/a", format="onnx", output="exports/b")
@@ -88,6 +91,9 @@ def export(
         beam_size, slots, length_penalty, max_output_tokens=max_output_tokens, beam_margin=beam_margin
     )
     run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
+    if isinstance(run, RunFolder) and (language := facts.pop("target_lang", None)):
+        run = copy.copy(run)
+        run.manifest = run.manifest.model_copy(update=vars(direction_into(run, language)))
     beam, known = (
         (run.beam_size, run.conventions) if isinstance(run, RunFolder) else (DEFAULT_BEAM_SIZE, None)
     )

@@ -18,6 +18,7 @@ from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
 from keras_s2s.runtime.backends.onnx_session import open_session
+from keras_s2s.text.directions import with_every_tag
 from keras_s2s.tokenizer.padding import padded, padded_terms
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
@@ -105,8 +106,9 @@ def _check_signatures(backend: Any) -> None:
     """The text that TF Serving would answer, against the same search with the tokenizer outside the graph."""
     import tensorflow as tf
 
-    expected = [one.text for one in _as_exported(Translator(backend), _TEXTS)]
-    answer = backend.loaded.signatures["serving_default"](text=tf.constant(_TEXTS))["translation"]
+    texts = with_every_tag(backend.info, _TEXTS)
+    expected = [one.text for one in _as_exported(Translator(backend), texts)]
+    answer = backend.loaded.signatures["serving_default"](text=tf.constant(texts))["translation"]
     _require([row.decode() for row in answer.numpy()] == expected, "its signatures give other text")
 
 
@@ -115,7 +117,7 @@ def _check_text_graph(backend: Any, path: Path, known_ids: np.ndarray) -> None:
     session, translator = open_session(HeldFile(path), on_gpu=False), Translator(backend)
     # Words of the model's own language, whose script the others may lack.
     [own] = backend.tokenizer.decode([np.random.default_rng(0).choice(known_ids, 8)])
-    for text in [*_TEXTS, own]:
+    for text in with_every_tag(backend.info, [*_TEXTS, own]):
         [expected] = _as_exported(translator, [text])
         row = np.frombuffer(text.encode(), np.uint8)[None]
         answer, scores = session.run(["translation", "scores"], {"text": row})

@@ -7,6 +7,7 @@ from typing import Unpack
 
 from keras_s2s.corpora.base import Location, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.corpora.formats.catalogue import Catalogue, is_po
 from keras_s2s.documents.po import FilledCatalogue, fill_catalogue
 from keras_s2s.runtime.options import SearchKeywords
 from keras_s2s.runtime.translator import GlossaryLike, Pattern, Translator
@@ -20,6 +21,7 @@ def translate_catalogue(
     translator: Translator,
     path: Location,
     *,
+    target_lang: str | None = None,
     encoding: str | None = None,
     protect: Iterable[Pattern] = (),
     glossary: GlossaryLike | None = None,
@@ -31,6 +33,7 @@ def translate_catalogue(
     Args:
         translator: The model.
         path: The catalogue, which is only read.
+        target_lang: For a model with several, which one; by default the catalogue's `Language:`.
         encoding: The file's encoding, if its header does not give it.
         protect: Regular expressions whose matches must not change.
         glossary: As for `Translator.translate`.
@@ -48,7 +51,10 @@ def translate_catalogue(
         msgid "the cat.\\n"
         msgstr "le chat.\\n"
     """
-    patterns = [PROTECTED, *protect]
+    file = CorpusFile(path, ReadOptions(encoding=encoding, max_line_bytes=translator.limits.max_line_bytes))
+    if not target_lang and len(translator.target_langs) > 1 and is_po(file):
+        target_lang = Catalogue(file).language
+    translator, patterns = translator.into(target_lang), [PROTECTED, *protect]
 
     def translate(search: SearchKeywords, texts: list[str]) -> Iterator[tuple[list[str], dict[str, str]]]:
         windows = translator.translate_stream(
@@ -64,5 +70,4 @@ def translate_catalogue(
     retry = (
         None if search.get("sample") else partial(translate, {**search, "beam_size": beam, "n_best": beam})
     )
-    file = CorpusFile(path, ReadOptions(encoding=encoding, max_line_bytes=translator.limits.max_line_bytes))
     return fill_catalogue(file, translator.info.target_lang, partial(translate, search), retry)

@@ -16,8 +16,9 @@ from keras_s2s.runtime.options import Limits, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Sentence, Translation
 from keras_s2s.runtime.segment import Hidden, Searched, Segment
 from keras_s2s.text import marks
+from keras_s2s.text.directions import Directions
 from keras_s2s.text.masking import Masked
-from keras_s2s.text.rules import CARRIES_ITS_SPACE, ESCAPED, HAS_STOP, TextRules, stretches
+from keras_s2s.text.rules import CARRIES_ITS_SPACE, ESCAPED, HAS_STOP, stretches
 from keras_s2s.text.warnings import WARNINGS
 from keras_s2s.tokenizer.normalisation import normalise, without_controls
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -40,6 +41,7 @@ class Line(NamedTuple):
 class Plan(NamedTuple):
     """What a call asks for all its texts."""
 
+    directions: Directions
     options: SearchOptions
     glossary: Glossary | None
     split: bool
@@ -60,23 +62,23 @@ def check_text(text: str, number: int, limits: Limits) -> None:
 class Prepared:
     """A text whose `segments` are ready to be searched with `options`. `finish` joins the results."""
 
-    def __init__(
-        self, line: Line, plan: Plan, rules: TextRules, tokenizer: Tokenizer, limits: Limits
-    ) -> None:
+    def __init__(self, line: Line, plan: Plan, tokenizer: Tokenizer, limits: Limits) -> None:
         for given in (line.text, line.prefix, *line.terms):
             check_text(given, line.number, limits)
         self.line, self.options = line, plan.options
-        self._plan, self._rules, self._tokenizer = plan, rules, tokenizer
+        self._plan, self._tokenizer, directions = plan, tokenizer, plan.directions
         # A prefix and given terms are part of the output as they stand, so they leave no room for layout.
         self._protect = plan.protect and not (line.prefix or line.terms)
         text = without_controls(line.text)
         if not self._protect:
             text = _MARK.sub("", text)
-            text = text if plan.split and rules.conventions.task.takes_items else tokenizer.normalised(text)
-        tag = rules.language_tag.match(text) if rules.language_tag and (self._protect or plan.split) else None
-        self._tag = tag[0] if tag else ""
+            takes_items = directions.rules[0].conventions.task.takes_items
+            text = text if plan.split and takes_items else tokenizer.normalised(text)
+        self._rules, self._tag = directions.rules[0], ""
+        if self._protect or plan.split or not directions.takes_any_tag:
+            self._rules, self._tag, text = directions.choose(text, line.number)
         self._terms: dict[int, str] = {}  # by their place in the source
-        self._masked = self._mask(text.removeprefix(self._tag))
+        self._masked = self._mask(text)
         self._stretches = stretches(self._masked)
         self.segments = [self._segment(index, *stretch) for index, stretch in enumerate(self._stretches)]
         for segment in self.segments:

@@ -1,19 +1,19 @@
 """Text in, text out, over any backend."""
 
+import copy
 import logging
 import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, Unpack
 
-from keras_s2s.artifacts.export_folder import ModelInfo
-from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory, Trained
-from keras_s2s.corpora import ReadOptions
+from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory
+from keras_s2s.corpora import Corpus, ReadOptions
 from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import UserError, each_text, named, require_range
@@ -27,10 +27,10 @@ from keras_s2s.runtime.segment import Searched, Segment
 from keras_s2s.runtime.streaming import WINDOW_ITEMS, windows
 from keras_s2s.runtime.summary import WarningSummary
 from keras_s2s.runtime.texts import Line, Plan, Prepared, check_text
-from keras_s2s.text.conventions import Conventions, completed
-from keras_s2s.text.rules import TextRules
+from keras_s2s.text.conventions import Conventions, Direction
+from keras_s2s.text.directions import Directions, direction_into, target_langs
 from keras_s2s.text.spans import compile_patterns
-from keras_s2s.text.task import TRANSLATION
+from keras_s2s.text.task import TRANSLATION, Task
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
 
@@ -45,6 +45,7 @@ Protect = bool | Pattern | Iterable[Pattern] | None
 class Keywords(SearchKeywords, total=False):
     """What every way of translating takes. `Translator.translate` explains them."""
 
+    target_lang: str | None
     prefixes: Iterable[str] | None
     terms: Iterable[Sequence[str]] | None
     glossary: GlossaryLike | None
@@ -63,7 +64,7 @@ class Translator:
         self.backend, self.info, self.tokenizer = backend, backend.info, backend.tokenizer
         self.limits = limits or Limits()
         self.max_tokens = self.limits.max_tokens or self.info.max_tokens
-        self.rules = rules_for(self.info, self.tokenizer, self.max_tokens)
+        self._narrowed: dict[Direction, Translator] = {}
         self._runner = BatchRunner(backend, batch_size)
         self._reload: Callable[[], Translator] | None = None
 
@@ -72,6 +73,38 @@ class Translator:
         if not self._reload:
             raise UserError("only a Translator from `Translator.load` can be pickled; export the model first")
         return self._reload, ()
+
+    @cached_property
+    def directions(self) -> Directions:
+        return Directions(self.info, self.tokenizer.all_pieces, self.tokenizer.stand_ins, self.max_tokens)
+
+    @property
+    def task(self) -> Task:
+        return self.info.conventions.task if self.info.conventions else TRANSLATION
+
+    @property
+    def target_langs(self) -> list[str]:
+        """The languages that it translates into, as far as they are known."""
+        return target_langs(self.info)
+
+    def into(self, target_lang: str | None) -> "Translator":
+        """The same model for one of its `target_langs`, whose texts then need no tag. None chooses nothing.
+
+        Example:
+            >>> Translator.load("exports/a").into("French").info.target_lang
+            'fr'
+        """
+        direction = direction_into(self.info, target_lang) if target_lang else None
+        if not direction or len(self.directions.rules) == 1:
+            return self
+        if direction not in self._narrowed:
+            backend = copy.copy(self.backend)
+            backend.info = self.info._replace(**vars(direction))
+            narrow = Translator(backend, self._runner.batch_size, self.limits)
+            narrow._runner = self._runner  # with the graphs that it has opened
+            narrow._reload = self._reload and partial(Translator.into, self, target_lang)
+            self._narrowed[direction] = narrow
+        return self._narrowed[direction]
 
     @classmethod
     def load(
@@ -146,6 +179,7 @@ class Translator:
 
         Args:
             texts: A list, Series or array of strings. Each may hold several sentences and lines.
+            target_lang: For a model with several, which one. Without it, each text must start with its tag.
             prefixes: How each output must start.
             terms: For each text, phrases that its output must hold.
             glossary: Source phrases with the target phrases that replace them, or a file of them.
@@ -217,6 +251,11 @@ class Translator:
         found = zip(segments, self._runner.search(segments, options), strict=True)
         return [segment.choose(hypotheses, options.n_best) for segment, hypotheses in found]
 
+    def for_corpus(self, corpus: Corpus) -> "Translator":
+        """With several targets, the translator into the corpus's, if that is known."""
+        chooses = len(self.directions.rules) > 1 and corpus.target_lang != self.info.target_lang
+        return self.into(corpus.target_lang if chooses else None)
+
     def score(self, pairs: Pairs) -> list[Score]:
         """How likely the model finds each pair as it stands, with no protection or change of case.
 
@@ -234,13 +273,17 @@ class Translator:
     def score_stream(self, pairs: Pairs) -> Iterator[Score]:
         """As `score`, in bounded memory."""
         reading = ReadOptions(max_line_bytes=self.limits.max_line_bytes)
+        corpus = from_argument(pairs, named("pairs"), reading, self.info)
         # The tokenizer normalises them, as it does inside a SavedModel.
-        numbered = enumerate(from_argument(pairs, named("pairs"), reading, self.info).as_written(), 1)
+        numbered, directions = enumerate(corpus.as_written(), 1), self.for_corpus(corpus).directions
         while window := list(islice(numbered, WINDOW_ITEMS)):
             for number, pair in window:
                 for text in pair:
                     check_text(text, number, self.limits)
-            sides = [self.tokenizer.encode(pair) for _, pair in window]
+            sides = [
+                self.tokenizer.encode(["".join(directions.choose(source, number)[1:]), target])
+                for number, (source, target) in window
+            ]
             are_cut = [max(map(len, pair)) > self.max_tokens for pair in sides]
             if cut := [number for (number, _), is_cut in zip(window, are_cut, strict=True) if is_cut]:
                 logger.warning(
@@ -257,6 +300,7 @@ class Translator:
         self,
         texts: Iterable[str],
         *,
+        target_lang: str | None = None,
         prefixes: Iterable[str] | None = None,
         terms: Iterable[Sequence[str]] | None = None,
         glossary: GlossaryLike | None = None,
@@ -269,22 +313,23 @@ class Translator:
             self.info.beam_size, self.info.length_penalty, self.limits
         )
         self.backend.check(options)
+        model = self.into(target_lang)
         if options.sample and (terms is not None or glossary is not None):
             raise UserError(f"{named('glossary')} needs beam search, so it cannot go with {named('sample')}")
         if options.sample and options.seed is None:
             options = replace(options, seed=secrets.randbits(63))
         if isinstance(glossary, str | os.PathLike):
-            glossary = Glossary.load(glossary, self.info.source_lang, self.info.target_lang)
+            glossary = Glossary.load(glossary, model.info.source_lang, model.info.target_lang)
         elif glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary(glossary)
-        protects, patterns = what_to_protect(protect, self.rules.conventions, self.info.path)
+        protects, patterns = what_to_protect(protect, self.info.conventions, self.info.path)
         patterns += compile_patterns(self.info.patterns)
         split = split is not False and options.n_best == 1 and prefixes is None and terms is None
-        plan = Plan(options, glossary, split, protects, patterns, attention)
+        plan = Plan(model.directions, options, glossary, split, protects, patterns, attention)
         return _lines(texts, prefixes, terms), plan
 
     def _prepared(self, line: Line, plan: Plan) -> Prepared:
-        return Prepared(line, plan, self.rules, self.tokenizer, self.limits)
+        return Prepared(line, plan, self.tokenizer, self.limits)
 
     def _translate(self, texts: list[Prepared]) -> list[Translation]:
         segments = [segment for text in texts for segment in text.segments]
@@ -304,11 +349,6 @@ def what_to_protect(
     return True, compile_patterns(
         () if protect is True else [protect] if isinstance(protect, str | re.Pattern) else protect
     )
-
-
-def rules_for(model: ModelInfo | Trained, tokenizer: Tokenizer, max_tokens: int) -> TextRules:
-    conventions = completed(model.conventions, tokenizer.all_pieces)
-    return TextRules(conventions, tokenizer.stand_ins, max_tokens, model.source_lang, model.target_lang)
 
 
 def _lines(

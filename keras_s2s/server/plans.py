@@ -23,6 +23,7 @@ from keras_s2s.server.limits import (
 from keras_s2s.server.page import MAX_CHARACTERS
 from keras_s2s.server.scheduler import Plan
 from keras_s2s.server.signatures import TOO_LONG, Row, ServedModel, TextSignature
+from keras_s2s.text.directions import with_every_tag
 
 
 class Planner:
@@ -38,9 +39,8 @@ class Planner:
         self._model, self._settings = model, settings
         self._own_rules = Keywords(protect=protect or None)
         # The options are the same for every text. This one spares the first client compiling the rules.
-        [text] = model.translator.prepare(
-            ['Warm <b>up</b>, "A.B." 1.5. Now.'], **model.search | self._own_rules
-        )
+        warm_ups = with_every_tag(model.info, ['Warm <b>up</b>, "A.B." 1.5. Now.'])
+        text, *_ = model.translator.prepare(warm_ups, **model.search | self._own_rules)
         # Requests share a batch if they have the same one of these.
         self._searches = {
             count: partial(model.translator.search, options=replace(text.options, n_best=count))
@@ -53,6 +53,8 @@ class Planner:
         if isinstance(signature, TextSignature):
             return self._as_exported(asked, signature)
         self._check_sizes(asked.rows)
+        for number, (text, *_) in enumerate(asked.rows, 1):
+            self._model.translator.directions.choose(text, number)
         work = (signature.work(row) + tokenising_work(row) for row in asked.rows)
         costs = within_limits(enumerate(work), self._settings)
         return Plan(len(costs), signature.run, asked.rows, costs, partial(protocol.predict_reply, asked))
@@ -70,7 +72,7 @@ class Planner:
         return self._running_text(texts, rules, reply, signature.hypotheses)
 
     def translate(self, body: bytes) -> Plan:
-        texts, glossary = protocol.parse_translate(body, self._settings.max_texts)
+        texts, glossary, target = protocol.parse_translate(body, self._settings.max_texts)
 
         def described(found: Translation) -> dict[str, Any]:
             sentences = list(map(asdict, found.sentences))
@@ -84,17 +86,16 @@ class Planner:
         matcher = Glossary(glossary) if glossary else None
         if matcher:
             refuse_by_glossary(texts, matcher.comparisons, self._settings)
-        rules = self._own_rules | Keywords(glossary=matcher)
+        rules = self._own_rules | Keywords(glossary=matcher, target_lang=target)
         return self._running_text(texts, rules, lambda found: {"translations": list(map(described, found))})
 
     def explain(self, body: bytes) -> Plan:
         """The alternatives and attention of the very segments that /translate finds in the text."""
-        text, most = protocol.parse_object(body).get("text"), self._settings.max_texts
+        request, most = protocol.parse_object(body), self._settings.max_texts
+        text, rules = request.get("text"), Keywords(attention=True, target_lang=protocol.target_of(request))
         if not isinstance(text, str) or len(text) > MAX_CHARACTERS:
             raise UserError(f"'text' must be a string of at most {MAX_CHARACTERS} characters")
-        [prepared] = self._model.translator.prepare(
-            [text], **self._model.search | self._own_rules | Keywords(attention=True)
-        )
+        [prepared] = self._model.translator.prepare([text], **self._model.search | self._own_rules | rules)
         if len(segments := prepared.segments) > most:
             raise UserError(
                 f"the text has more than {most} sentences; send fewer, or raise {named('max_texts')}"
@@ -130,7 +131,7 @@ class Planner:
     ) -> Plan:
         """Its rows are segments, so that a long text is shared out like many short ones."""
         self._check_sizes([(text,) for text in texts])
-        by_word = self._model.translator.rules.conventions.task.takes_items
+        by_word = self._model.translator.task.takes_items
         refuse_by_length(texts, self._model.beam_size, by_word, self._settings)
         prepared = self._model.translator.prepare(texts, **self._model.search | rules)
         placed = [(index, segment) for index, text in enumerate(prepared) for segment in text.segments]

@@ -33,8 +33,8 @@ def parse_object(body: bytes) -> dict[str, Any]:
     return parsed
 
 
-def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, str]]:
-    """The texts and the glossary of a request to /translate.
+def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, str], str | None]:
+    """The texts, the glossary and the target language of a request to /translate.
 
     Args:
         body: The request's JSON.
@@ -42,11 +42,11 @@ def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, s
 
     Example:
         >>> parse_translate(b'{"texts": ["A cat."], "glossary": {"cat": "matou"}}', 256)
-        (['A cat.'], {'cat': 'matou'})
+        (['A cat.'], {'cat': 'matou'}, None)
     """
     request = parse_object(body)
-    if unknown := sorted(request.keys() - {"texts", "glossary"}):
-        raise UserError(f"the body may have only 'texts' and 'glossary', not {_shown(unknown[0])}")
+    if unknown := sorted(request.keys() - {"texts", "glossary", "target"}):
+        raise UserError(f"the body may have only 'texts', 'glossary' and 'target', not {_shown(unknown[0])}")
     texts = _checked_list(request.get("texts"), "'texts'", max_texts)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
@@ -58,7 +58,15 @@ def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, s
     for phrase in (*glossary, *glossary.values()):
         if len(phrase) > _TERM_CHARACTERS:
             raise UserError(f"the glossary's phrase {_shown(phrase)} is past {_TERM_CHARACTERS} characters")
-    return texts, glossary
+    return texts, glossary, target_of(request)
+
+
+def target_of(request: Mapping[str, Any]) -> str | None:
+    """The language that a request asks for, if it names one."""
+    target = request.get("target")
+    if not (target is None or (isinstance(target, str) and len(target) <= _QUOTED_CHARACTERS)):
+        raise UserError(f"'target' must be the code of a language, not {_shown(target)}")
+    return target
 
 
 def parse_predict(body: bytes, signatures: Mapping[str, Signature], max_texts: int) -> PredictRequest:

@@ -10,6 +10,7 @@ from keras_s2s.runtime import Translation, Translator
 from keras_s2s.runtime.results import Hypothesis, Sentence
 from keras_s2s.runtime.translator import Keywords
 from keras_s2s.server.limits import scoring_work, search_work
+from keras_s2s.text.directions import with_every_tag
 from keras_s2s.tokenizer.normalisation import normalise
 from keras_s2s.tokenizer.terms import encode_terms
 
@@ -102,7 +103,9 @@ class ServedModel:
             "score": SentenceSignature(("text", "target"), likelihood, self._score, self._scoring_work),
         }
         # This refuses settings that the model cannot honour, and spares the first client the tracing.
-        self.translator.translate_detailed(["Warm up."], **self.search | Keywords(n_best=self.n_best))
+        self.translator.translate_detailed(
+            with_every_tag(self.info, ["Warm up."]), **self.search | Keywords(n_best=self.n_best)
+        )
 
     def searching_work(self, source: int, prefix: int = 0, terms: Iterable[list[int]] = ()) -> int:
         return search_work(source, self.beam_size, self.info.max_tokens, prefix, [len(ids) for ids in terms])

@@ -1,6 +1,5 @@
 """What a training corpus shows about its task. A run and its exports record it."""
 
-import re
 import string
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,11 +10,9 @@ from keras_s2s.text.characters import STOPS, is_unspaced
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS
 from keras_s2s.text.task import INFLECTION, PHRASES, RESPELLING, TAGGING, TRANSLATION, TRANSLITERATION, Task
 
-# The forms that multilingual corpora use to name the target language.
-LANGUAGE_TAG = re.compile(r"(?:>>[\w-]+<<|<2[\w-]+>|__[a-z]{2,3}(?:_[A-Za-z]+)?__) ?")
 COMMON_WORDS = 500
 # For a model whose corpus was not surveyed.
-_OFTEN_DOUBLED = ("nous", "vous", "die", "das", "had", "that")
+OFTEN_DOUBLED = ("nous", "vous", "die", "das", "had", "that")
 _COMMONEST_CHARACTERS = 32
 
 
@@ -26,7 +23,12 @@ class Conventions:
     # What the targets do not repeat from their sources: "name", "number", "letterless", "machine" text,
     # "acronym", "access key", or a kind of span.
     rewritten: tuple[str, ...] = ()
-    language_tags: tuple[str, ...] | None = ()  # None for any
+    # All the tags, such as ">>fr<<", that the model knows. None for any.
+    language_tags: tuple[str, ...] | None = ()
+    # With several targets, each has its own conventions, and those here give only the kind of task.
+    directions: tuple["Direction", ...] = ()
+    # Of one target: the tag that the model reads before each sentence.
+    tag: str = ""
     # What targets rightly say twice running, such as French "nous".
     doubled: tuple[str, ...] = ()
     # The usual spelling of the sources' words, set apart by spaces. Empty if case is to be left alone.
@@ -56,6 +58,11 @@ class Conventions:
     unsure_below: float = 0.6
 
     @property
+    def kind(self) -> "Conventions":
+        """Only what decides the task."""
+        return Conventions(self.prose, source=self.source, target=self.target, copies=self.copies)
+
+    @property
     def task(self) -> Task:
         if self.prose:
             return RESPELLING if self.copies else TRANSLATION
@@ -68,7 +75,20 @@ class Conventions:
     def from_json(cls, stored: Mapping[str, Any]) -> "Conventions":
         given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+        given["directions"] = tuple(
+            Direction(one["source_lang"], one["target_lang"], cls.from_json(one["conventions"]))
+            for one in given.get("directions", ())
+        )
         return cls(**given)
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Its fields have the names that they have in a run and an export, which it narrows to one target."""
+
+    source_lang: str | None
+    target_lang: str | None
+    conventions: Conventions | None
 
 
 def completed(stored: Conventions | None, pieces: Sequence[str]) -> Conventions:
@@ -94,7 +114,7 @@ def _unsurveyed(commonest: list[str]) -> Conventions:
         rewritten = ("number", "letterless")
     elif set(STOPS).isdisjoint(commonest):
         rewritten = ("machine",)
-    return Conventions(prose=True, rewritten=rewritten, language_tags=None, doubled=_OFTEN_DOUBLED)
+    return Conventions(prose=True, rewritten=rewritten, language_tags=None, doubled=OFTEN_DOUBLED)
 
 
 def _learned(characters: list[str], pieces: Sequence[str], known: Conventions) -> str:

@@ -13,9 +13,9 @@ from keras_s2s.text.casing import (
     upper_case_exceptions,
 )
 from keras_s2s.text.characters import STOPS, UNSPACED, WIDE_PAUSES, Alphabet
-from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
+from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.marks import BREAK, BREAKS, GONE, StandIns
-from keras_s2s.text.masking import Mask, Masked, Pass, Rule, any_of, ranges
+from keras_s2s.text.masking import Mask, Masked, Pass, Rule, ranges
 
 SEGMENT = re.compile(f"[^{BREAKS}]+")
 # After one of these, the next sentence follows with no space.
@@ -46,11 +46,6 @@ class TextRules:
         self.casing = Casing(conventions.spellings)
         self.upper_case = upper_case_exceptions(target_lang)
         self.keeps_numbers = "number" not in conventions.rewritten
-        # Each sentence of a text is given the tag that the text starts with.
-        tags = conventions.language_tags
-        self.language_tag = (
-            LANGUAGE_TAG if tags is None else re.compile(f"{any_of(tags)} ?") if tags else None
-        )
         self._common_words = conventions.common.split()
 
     @cached_property

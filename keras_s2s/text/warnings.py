@@ -10,7 +10,9 @@ WARNINGS = {
     "unsure": "that the model is unsure of",
     "unreadable": "with characters that the model never saw",
     "untranslated": "with words left as they were",
-    "too_long": "too long to translate",  # only from an export's graph, which cannot refuse
+    # These two come only from an export's graph, which cannot refuse.
+    "too_long": "too long to translate",
+    "no_language": "without the tag of a target language that the model has",
 }
 WARNING_BITS = {code: 1 << place for place, code in enumerate(WARNINGS)}
 

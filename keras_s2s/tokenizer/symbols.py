@@ -32,6 +32,11 @@ def learn_symbol_tokenizer(
     base = learn_tokenizer(
         texts, kind, vocab_size or 1, spacing=spacing, decomposed=_is_built_of_parts(texts)
     )
+    return with_symbols(base, whole, outputs)
+
+
+def with_symbols(base: Tokenizer, whole: Iterable[str], outputs: Iterable[str]) -> Tokenizer:
+    """The pieces that `base` has keep their ids."""
     model = ModelProto.FromString(base.model_bytes)
     model.trainer_spec.model_type = TrainerSpec.UNIGRAM
     processor = sentencepiece.SentencePieceProcessor(model_proto=base.model_bytes)

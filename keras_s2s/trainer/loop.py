@@ -7,7 +7,6 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import keras
@@ -68,9 +67,10 @@ class TrainingLoop:
         elif state.step == 0:
             weights = {name: arrays[name] for name in named_variables(model) if name in arrays}
             assign_weights(model, weights, run.path)
-        self._optimizer = Optimizer(named_variables(model), training)
-        self._optimizer.restore({name: arrays[name] for name in arrays if not name.startswith(PREFIX)})
         self._rehearsal = Rehearsal(arrays, manifest, tokenizer) if training.rehearsal else None
+        anchors = self._rehearsal.parent if self._rehearsal else None
+        self._optimizer = Optimizer(named_variables(model), training, anchors)
+        self._optimizer.restore({name: arrays[name] for name in arrays if not name.startswith(PREFIX)})
         self._gradients = GradientStep(
             model, training, cluster, plan.lanes, plan.target_counts, self._rehearsal
         )
@@ -194,8 +194,8 @@ class TrainingLoop:
         """With the threshold of doubt that their validation gives."""
         self._run.save_weights(weights)
         manifest = self._run.manifest
-        if manifest.conventions and (threshold := self._validator.unsure_below()):
-            conventions = replace(manifest.conventions, unsure_below=threshold)
+        if manifest.conventions:
+            conventions = self._validator.with_thresholds(manifest.conventions)
             self._run.save_manifest(manifest.model_copy(update={"conventions": conventions}))
 
     def _scored(self, weights: Arrays) -> Validation:

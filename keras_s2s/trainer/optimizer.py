@@ -66,10 +66,15 @@ def _descend(variable: tf.Variable, rate: tf.Tensor, direction: tf.Tensor) -> No
 
 
 class Optimizer:
-    """Updates `weights`, Keras variables by name. It holds all the arrays that a checkpoint needs."""
+    """Updates `weights`, Keras variables by name. It holds all the arrays that a checkpoint needs.
 
-    def __init__(self, weights: dict[str, Any], training: TrainingConfig) -> None:
-        self._training = training
+    Weight decay draws the matrices towards 0, or every weight towards its `anchors` if there are any.
+    """
+
+    def __init__(
+        self, weights: dict[str, Any], training: TrainingConfig, anchors: Tensors | None = None
+    ) -> None:
+        self._training, self._anchors = training, anchors
         self.weights = {name: weight.value for name, weight in weights.items()}
         self._muon = [name for name in weights if training.optimizer == "muon" and _suits_muon(name)]
         self._adam = [name for name in weights if name not in self._muon]
@@ -96,7 +101,9 @@ class Optimizer:
         # The average reaches back over a fixed share of the steps so far, so it suits a run of any length.
         newest = 1 / tf.maximum(1.0, self._training.average_share * step)
         for name, weight in self.weights.items():
-            if name.endswith(("kernel", "table")) and (decay := self._training.weight_decay):
+            if (decay := self._training.weight_decay) and self._anchors:
+                _descend(weight, learning_rate * decay, weight - self._anchors[name])
+            elif decay and name.endswith(("kernel", "table")):
                 _descend(weight, learning_rate * decay, weight)
             boost = self._training.embedding_boost if name.startswith("embedding") else None
             rate = boost * learning_rate if boost else learning_rate

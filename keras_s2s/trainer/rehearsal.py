@@ -21,7 +21,7 @@ from keras_s2s.trainer.planning.fine_tuning import PREFIX, SOURCES
 
 _INPUTS = f"{PREFIX}target_inputs"
 _ROWS_A_SEARCH, _TARGET_LENGTH = 512, 12
-_TOKENS_A_ROW = 8
+_ROWS_A_BATCH = 32
 
 
 class Rehearsal:
@@ -34,7 +34,6 @@ class Rehearsal:
         tensors = {name: tf.constant(values) for name, values in self.arrays.items()}
         self._sources, self._inputs = tensors.pop(SOURCES), tensors.pop(_INPUTS)
         self.parent = {name.removeprefix(PREFIX): weight for name, weight in tensors.items()}
-        self._rows = max(1, (manifest.config.training.batch_tokens or 0) // _TOKENS_A_ROW)
 
     def _translate(self, weights: Arrays, manifest: Manifest, tokenizer: Tokenizer) -> None:
         parent = build_model(manifest.config, tokenizer.size)
@@ -56,7 +55,7 @@ class Rehearsal:
 
         That gives the mean cross-entropy between them, on some rows that `seed` picks.
         """
-        rows = tf.random.stateless_uniform([self._rows], seed, 0, self._inputs.shape[0], tf.int32)
+        rows = tf.random.stateless_uniform([_ROWS_A_BATCH], seed, 0, self._inputs.shape[0], tf.int32)
         batch = tf.gather(self._sources, rows), tf.gather(self._inputs, rows)
         real = tf.cast(tf.not_equal(batch[1], PAD), tf.float32)  # [rows,T]
         wanted = tf.nn.softmax(model(batch))  # [rows,T,V]

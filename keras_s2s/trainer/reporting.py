@@ -121,6 +121,8 @@ class Reporter:
 
     def validated(self, result: Validation, kept: bool) -> None:
         self._plot("valid", **result.scores())
+        for target, scores in (result.directions or {}).items():
+            self._plot(f"valid/{target}", **scores)
         text = f"validation at step {result.step}: {result.describe()}{' (kept)' if kept else ''}"
         if self._notebook:  # where messages are not shown unless the user asks for them
             self._notebook.show(self._state.progress, text)

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from keras_s2s.artifacts.files import PARTIAL_SUFFIX, folder_lock
+from keras_s2s.artifacts.files import PARTIAL_SUFFIX, path_lock
 from keras_s2s.artifacts.run_folder import HISTORY, LEXICON, MANIFEST, TOKENIZER, WEIGHTS, RunFolder
 from keras_s2s.config import NOT_IN_THE_WEIGHTS, Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.trainer.checkpoints import Checkpoint, load_checkpoint, saved_checkpoints
 from keras_s2s.trainer.data.training_data import TrainingData
-from keras_s2s.trainer.planning.fine_tuning import SOURCES, made_up_sources
+from keras_s2s.trainer.planning.fine_tuning import SOURCES, grown_weights, made_up_sources
 from keras_s2s.trainer.state import RunState, budget_spent
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def locked(path: Path) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         try:
             path.mkdir(parents=True, exist_ok=True)
-            refusal = stack.enter_context(folder_lock(path))
+            refusal = stack.enter_context(path_lock(path))
         except OSError as error:
             raise UserError(f"cannot use {path} as the run folder: {error.strerror}") from error
         if isinstance(refusal, BlockingIOError):
@@ -67,9 +67,7 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
                 f"use {named('init_from', run.path)} and another {named('output')}"
             )
         return False
-    if parent and not (
-        run.manifest.fine_tuned and run.manifest.tokenizer_crc32 == parent.manifest.tokenizer_crc32
-    ):
+    if parent and not (run.manifest.fine_tuned and _has_the_pieces_of(run, parent)):
         raise UserError(
             f"{run.path} holds a run that did not start from {parent.path}; choose another {named('output')}"
         )
@@ -81,6 +79,11 @@ def can_resume(run: RunFolder, config: Config, parent: RunFolder | None) -> bool
                 f"give the same settings to resume it, or choose another {named('output')}"
             )
     return True
+
+
+def _has_the_pieces_of(run: RunFolder, parent: RunFolder) -> bool:
+    old = parent.load_tokenizer().all_pieces
+    return run.load_tokenizer().all_pieces[: len(old)] == old
 
 
 def _refuse_ensemble(run: RunFolder) -> None:
@@ -133,7 +136,7 @@ def resume(run: RunFolder, config: Config, data: TrainingData) -> Checkpoint:
 
 def first_checkpoint(run: RunFolder, parent: RunFolder | None) -> Checkpoint:
     """It has no arrays, or only the weights to fine-tune and what rehearsing them needs."""
-    arrays = parent.load_weights() if parent else {}
+    arrays = grown_weights(parent, run.load_tokenizer()) if parent else {}
     if parent and run.config.training.rehearsal:
         arrays[SOURCES] = made_up_sources(parent)
     return Checkpoint(RunState(), arrays)

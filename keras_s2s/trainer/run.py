@@ -7,22 +7,25 @@ import logging
 import math
 import time
 from collections.abc import Sequence
+from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.config import ConfigSource, Overrides, load_config
-from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora import Corpus, ReadOptions
 from keras_s2s.corpora.base import Location
 from keras_s2s.corpora.direction import further_corpus, training_corpora, training_tfds
 from keras_s2s.corpora.memory import Pairs, Source, source_of
 from keras_s2s.errors import UserError, named
 from keras_s2s.keras_backend import require_tensorflow_backend
+from keras_s2s.text.directions import directions_of
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.trainer import resuming
 from keras_s2s.trainer.checkpoints import Checkpoint, saved_checkpoints
 from keras_s2s.trainer.cluster import Cluster
+from keras_s2s.trainer.data.targets import Targets
 from keras_s2s.trainer.data.training_data import TrainingData, read_training_data
 from keras_s2s.trainer.planning.hardware import Hardware, prefer_onednn
 from keras_s2s.trainer.planning.plan import Plan, begin
@@ -46,6 +49,7 @@ def train(
     manual_dir: Location | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
+    both_ways: bool = False,
     encoding: str | None = None,
     columns: str | None = None,
     sheet: str | None = None,
@@ -67,6 +71,7 @@ def train(
     Args:
         output: The run folder to make or resume.
         train: The training pairs: one file, two aligned ones, or pairs in any form that `open_corpus` takes.
+            Or a list of opened corpora. If their target languages differ, one model learns them all.
         valid: The validation pairs, likewise. By default some training pairs are held out.
         mix: Other corpora to train on, each after its share of the tokens, as in `[(0.5, "old.tsv")]`.
         also_valid: Other corpora to score at each validation. They do not decide which weights are kept.
@@ -75,6 +80,7 @@ def train(
         manual_dir: A folder with the files that TFDS would download.
         source_lang: The source's language code, which picks its column or side.
         target_lang: The target's.
+        both_ways: Whether the model also learns each pair's reverse.
         encoding: The files' encoding, if it is not UTF-8 or UTF-16.
         columns: The source and target columns, by number or name, as in "2,3".
         sheet: The sheet to read, in a workbook that has several.
@@ -97,7 +103,10 @@ def train(
     """
     started_at = time.monotonic() if started_at is None else started_at
     settings = load_config(config, set).with_training(max_minutes=max_minutes, max_steps=max_steps, seed=seed)
-    training, validation = _source(train, "train"), _source(valid, "valid")
+    (training, *more_training), (validation, *more_validation) = (
+        _sources(train, "train"),
+        _sources(valid, "valid"),
+    )
     if (training is not None) == bool(tfds):
         raise UserError(f"give the training data as either {named('train')} or {named('tfds')}")
     if not tfds and (data_dir or manual_dir):
@@ -109,7 +118,15 @@ def train(
     corpora = None if training is None else training_corpora(training, validation, options, earlier)
 
     shares, others = _further_sources(mix, also_valid)
-    further = corpora and [further_corpus(other, options, corpora[0], earlier) for other in others]
+
+    def beside(first: Corpus) -> list[list[Corpus]]:
+        """Only among the training corpora is one in the other direction no mistake."""
+        return [
+            [further_corpus(one, options, first, earlier, any_way) for one in sources if one is not None]
+            for sources, any_way in ((more_training, True), (more_validation, True), (others, both_ways))
+        ]
+
+    further = corpora and beside(corpora[0])
 
     require_tensorflow_backend()
     prefer_onednn()
@@ -136,11 +153,15 @@ def train(
             corpora = training_tfds(
                 tfds, validation, options, earlier, data_dir=data_dir, manual_dir=manual_dir
             )
-            further = [further_corpus(other, options, corpora[0], earlier) for other in others]
+            further = beside(corpora[0])
         assert corpora is not None and further is not None
-        mixed, watched = [*zip(shares, further, strict=False)], further[len(shares) :]
+        trained, validated = [corpora[0], *further[0]], [*filter(None, corpora[1:]), *further[1]]
+        mixed, watched = [*zip(shares, further[2], strict=False)], further[2][len(shares) :]
+        targets = Targets([*trained, *further[2][: len(shares)]], both_ways, _run_at(init_from))
+        if is_resumed and not both_ways and not (run.conventions and run.conventions.language_tags):
+            targets = Targets()  # It goes on as it began.
         cache_folder = run.path if cluster.is_chief else None
-        data = read_training_data(*corpora, settings.data, cache_folder, mixed, watched)
+        data = read_training_data(trained, validated, settings.data, cache_folder, mixed, watched, targets)
         stack.callback(data.store.close)
 
         checkpoint = resuming.resume(run, settings, data) if is_resumed else None
@@ -167,11 +188,18 @@ def train(
         return TrainingLoop(run, plan, checkpoint, cluster, started_at, callbacks or ()).run()
 
 
-def _source(pairs: Pairs | None, parameter: str) -> Source | None:
+def _sources(pairs: Pairs | None, parameter: str) -> list[Source | None]:
+    """One for each corpus. Among several, each is opened or is a list of paths that are not strings."""
     # A DataFrame or an array has no truth value.
     if pairs is None or (isinstance(pairs, str | list | tuple) and not pairs):
-        return None
-    return source_of(pairs, named(parameter))
+        return [None]
+    if isinstance(pairs, list | tuple):
+        first = pairs[0]
+        if isinstance(first, Corpus) or (
+            isinstance(first, list) and first and isinstance(first[0], PathLike)
+        ):
+            return [source_of(one, named(parameter)) for one in pairs]
+    return [source_of(pairs, named(parameter))]
 
 
 def _further_sources(
@@ -197,8 +225,12 @@ def _further_sources(
 
 
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:
-    """The run whose direction the corpora are read in: the one being resumed, or else the parent."""
-    folder = output if saved_checkpoints(RunFolder(output).path) else init_from
+    """The run whose direction the corpora are read in: the resumed one, if it has one, or the parent."""
+    resumed = _run_at(output) if saved_checkpoints(RunFolder(output).path) else None
+    return resumed if resumed and len(directions_of(resumed)) == 1 else _run_at(init_from)
+
+
+def _run_at(folder: Location | None) -> RunFolder | None:
     return RunFolder(folder) if folder and RunFolder.is_run(folder) else None
 
 

@@ -21,6 +21,8 @@ class Validation(BaseModel):
     # Only of word-level tasks.
     word_error_rate: float | None = None
     symbol_error_rate: float | None = None
+    # With several target languages, the scores for each. Those above, but for the loss, are their means.
+    directions: dict[str, dict[str, float]] | None = None
     # The scores on each further corpus, by its name. When fine-tuning, `parent_bleu` is among them.
     also_valid: dict[str, dict[str, float]] | None = None
 
@@ -30,10 +32,13 @@ class Validation(BaseModel):
 
     def describe(self) -> str:
         text = f"loss {self.loss:.3f}, perplexity {self.perplexity:.2f}"
+        name, form = ("bleu", ".1f") if self.word_error_rate is None else ("word_error_rate", ".1%")
+        each = ", ".join(f"{target} {one[name]:{form}}" for target, one in (self.directions or {}).items())
+        each = each and f" (into {each})"
         if self.word_error_rate is None:
-            return f"{text}, greedy BLEU {self.bleu:.1f}"
+            return f"{text}, greedy BLEU {self.bleu:.1f}{each}"
         wrong = f"{self.word_error_rate:.1%} of words and {self.symbol_error_rate:.1%} of symbols"
-        return f"{text}, {wrong} wrong"
+        return f"{text}, {wrong} wrong{each}"
 
     @property
     def quality(self) -> float:

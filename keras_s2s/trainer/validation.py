@@ -1,6 +1,8 @@
 """Score a set of weights on the validation pairs."""
 
 import math
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from keras_s2s.errors import UserError
 from keras_s2s.evaluation.metrics import bleu_with, choose_tokenizer
 from keras_s2s.evaluation.word_errors import WordErrors
 from keras_s2s.inference import Inference
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.directions import directions_of, untagged
 from keras_s2s.text.warnings import confidence_divisor
 from keras_s2s.trainer.data.batching import batch_of
 from keras_s2s.trainer.loss import token_losses
@@ -32,9 +36,11 @@ class Validator:
         self._max_tokens = manifest.config.model.max_tokens
         corpora = [(None, plan.data.valid), *plan.data.also_valid.items()]
         self._rows = {name: self._fitting(pairs) for name, pairs in corpora}
-        self._judged: dict[
-            str | None, np.ndarray
-        ] = {}  # [2, pairs]: confidence, and likeness to the reference
+        # By corpus and tag, [2, pairs]: confidence, and likeness to the reference.
+        self._judged: dict[tuple[str | None, str], np.ndarray] = {}
+        self._directions = {
+            one.conventions.tag: one.target_lang for one in directions_of(manifest) if one.conventions
+        }
         self.model = build_model(manifest.config, plan.tokenizer.size)
         inference = Inference(self.model, plan.tokenizer.banned_ids, manifest.length_ratio, self._max_tokens)
         # Greedy search ranks weights as a beam does, for less.
@@ -65,22 +71,48 @@ class Validator:
             divisors = map(confidence_divisor, np.count_nonzero(found.target_ids[:, 0], 1) + 1)
             confidences += np.exp(found.log_probs[:, 0].numpy() / [*divisors]).tolist()
         loss = math.fsum(map(float, losses)) / tokens
-        sources, references = map(list, zip(*(pair for _, _, pair in rows), strict=True))
-        self._judged[corpus] = np.array(
+        by_tag: dict[str, list[tuple[str, str, str, float]]] = {}
+        for (_, _, (source, reference)), output, confidence in zip(rows, outputs, confidences, strict=True):
+            tag = untagged(source)[0] if len(self._directions) > 1 else next(iter(self._directions), "")
+            by_tag.setdefault(tag, []).append((source, reference, output, confidence))
+        each = {
+            self._directions.get(tag) or tag or "?": self._measures(
+                corpus, tag, *map(list, zip(*own, strict=True))
+            )
+            for tag, own in sorted(by_tag.items())
+        }
+        means = {name: fmean(one[name] for one in each.values()) for name in next(iter(each.values()))}
+        scores = {"loss": loss, "perplexity": math.exp(min(loss, 100)), **means}
+        return scores | ({"directions": each} if corpus is None and len(self._directions) > 1 else {})
+
+    def _measures(self, corpus: str | None, tag: str, *columns: list[Any]) -> dict[str, float]:
+        sources, references, outputs, confidences = columns
+        self._judged[corpus, tag] = np.array(
             [confidences, [*map(Indel.normalized_similarity, outputs, references)]]
         )
-        bleu = bleu_with(choose_tokenizer(references, spell_single_words=True)).corpus_score(
-            outputs, [references]
-        )
-        scores = {"loss": loss, "perplexity": math.exp(min(loss, 100)), "bleu": bleu.score}
+        bleu = bleu_with(choose_tokenizer(references, spell_single_words=True))
+        scores = {"bleu": bleu.corpus_score(outputs, [references]).score}
         if corpus is None and self._conventions.task.measure == "word_error_rate":
             errors = WordErrors(sources, outputs, references, self._conventions.target)
             scores |= {name: measure.value for name, measure in errors.measures().items()}
         return scores
 
-    def unsure_below(self) -> float | None:
+    def with_thresholds(self, conventions: Conventions) -> Conventions:
+        """With the `unsure_below` that the last validation gives for each direction."""
+        if conventions.directions:
+            own = (
+                replace(one, conventions=one.conventions and self.with_thresholds(one.conventions))
+                for one in conventions.directions
+            )
+            return replace(conventions, directions=tuple(own))
+        return replace(
+            conventions, unsure_below=self._unsure_below(conventions.tag) or conventions.unsure_below
+        )
+
+    def _unsure_below(self, tag: str) -> float | None:
         """The confidence that few of the better half of the last translations lack, if there were enough."""
-        confidence, likeness = np.concatenate(list(self._judged.values()), 1)
+        own = (judged for (_, other), judged in self._judged.items() if other == tag)
+        confidence, likeness = np.concatenate([np.zeros((2, 0)), *own], 1)
         wrong = confidence[likeness < 1]
         if len(confidence) < _FEWEST_JUDGED or len(wrong) < _FEWEST_WRONG:
             return None

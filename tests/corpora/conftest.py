@@ -18,7 +18,7 @@ def command(folder, capfd):
     """Runs a command line, and gives its status and messages. `train` leaves its pairs in `command.read`."""
 
     def read_and_stop(*arguments):
-        run_command.read = [corpus and list(corpus) for corpus in arguments[:2]]
+        run_command.read = [list(corpora[0]) if corpora else None for corpora in arguments[:2]]
         run_command.mixed = [(share, list(corpus)) for share, corpus in arguments[4]]
         run_command.watched = [*map(list, arguments[5])]
         raise ReadEverything

@@ -159,6 +159,6 @@ def test_a_pattern_adds_a_kind_and_joins_what_it_overlaps():
 
 @given(st.text("aaAé  '’-,.?猫", max_size=8))
 def test_no_rule_changes_a_text_that_has_no_signs(text):
-    rules = ECHO.rules
+    rules = ECHO.directions.rules[0]
     if not rules.has_signs(text):
         assert Masked(text).apply([*rules.spans, *rules.sentences, *rules.layout]).text == text

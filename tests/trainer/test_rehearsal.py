@@ -43,7 +43,6 @@ def test_a_run_that_ends_worse_than_its_parent_says_so(run_folder, tmp_path, cap
         (("Save as", "Enregistrer sous"), []),
         (("I see " * 20 + "it.", "Je le vois."), []),
         (("I see.", "我明白。"), []),
-        ((">>fr<< I see.", "Je vois."), []),
     ],
 )
 def test_only_short_sentences_with_spaces_and_no_language_tag_run_on(pair, added):

@@ -41,7 +41,8 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
     if options.shortlist:
         lexicon = run.load_lexicon()
         assert lexicon is not None
-        tables = shortlist_tables(lexicon, joining_ids(run.load_tokenizer()))
+        tags = run.conventions and run.conventions.language_tags
+        tables = shortlist_tables(lexicon, joining_ids(run.load_tokenizer()), len(tags or [""]))
 
     def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search

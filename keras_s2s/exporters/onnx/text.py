@@ -11,14 +11,14 @@ from onnx import TensorProto, helper, numpy_helper
 from keras_s2s.artifacts.export_folder import SEARCH_GRAPH, TEXT_GRAPH, ExportOptions
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph import utf8
+from keras_s2s.exporters.text_graph.directions import GraphDirections
 from keras_s2s.exporters.text_graph.graph import Tensor
 from keras_s2s.exporters.text_graph.in_onnx import OnnxGraph
 from keras_s2s.exporters.text_graph.rows import Rows, only
 from keras_s2s.exporters.text_graph.tokenizer import GraphTokenizer, is_supported
-from keras_s2s.exporters.text_graph.translator import GraphTranslator, Search
+from keras_s2s.exporters.text_graph.translator import Search
 from keras_s2s.limits import MAX_LINE_BYTES
-from keras_s2s.runtime.translator import rules_for
-from keras_s2s.text.rules import TextRules
+from keras_s2s.text.directions import Directions
 from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer.pieces import Tokenizer
 
@@ -42,12 +42,14 @@ def write_text_graph(run: Trained, folder: Path, options: ExportOptions) -> None
         logger.warning("the export has no %s, which needs a tokenizer from `learn_tokenizer`", TEXT_GRAPH)
         return
     model, graph = onnx.load(folder / SEARCH_GRAPH), OnnxGraph()
-    rules = rules_for(run, tokenizer, run.max_tokens)
-    translate(graph, rules, tokenizer, options, _search(graph, model.graph, options.beam_size))
+    directions = Directions(run, tokenizer.all_pieces, tokenizer.stand_ins, run.max_tokens)
+    translate(graph, directions, tokenizer, options, _search(graph, model.graph, options.beam_size))
     declare(model, graph)
     facts = {
         "source_lang": run.source_lang,
         "target_lang": run.target_lang,
+        "language_tags": " ".join(one.conventions.tag for one in directions.rules)
+        * (len(directions.rules) > 1),
         "warning_bits": json.dumps(WARNING_BITS),
         "credits": run.card.decode(errors="replace"),
     }
@@ -56,13 +58,13 @@ def write_text_graph(run: Trained, folder: Path, options: ExportOptions) -> None
 
 
 def translate(
-    graph: OnnxGraph, rules: TextRules, tokenizer: Tokenizer, options: ExportOptions, search: Search
+    graph: OnnxGraph, directions: Directions, tokenizer: Tokenizer, options: ExportOptions, search: Search
 ) -> None:
     """Add all the nodes from the input `text` to the outputs."""
     given = Rows(utf8.unpadded(Tensor(graph, "text")))
     too_long = given.lengths > MAX_LINE_BYTES
     text = utf8.decode(only(given.values, given.is_end | ~too_long[given.numbers()]))
-    translator = GraphTranslator(graph, rules, tokenizer, GraphTokenizer(graph, tokenizer), options)
+    translator = GraphDirections(graph, directions, tokenizer, GraphTokenizer(graph, tokenizer), options)
     answer = translator(text, too_long.part(0, -1), search)
     shape = answer.warnings.size(), options.n_best
     padded = Rows(utf8.encode(answer.translations)[0]).padded().cast(np.uint8)

@@ -8,6 +8,7 @@ from keras_s2s.artifacts.export_folder import EXTRA_ASSETS, ExportOptions, descr
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.saved_model.serving_ops import check_ops
 from keras_s2s.exporters.saved_model.signatures import serving_module
+from keras_s2s.text.directions import with_every_tag
 
 WARMUP = "tf_serving_warmup_requests"
 _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
@@ -20,7 +21,7 @@ def write_saved_model(run: Trained, folder: Path, options: ExportOptions) -> Non
     write_description(folder, run, describe(run, options, "savedmodel"), EXTRA_ASSETS)
     with tf.io.TFRecordWriter(str(folder / EXTRA_ASSETS / WARMUP)) as warmup:
         for name, signature in signatures.items():
-            for text in _WARMUP_TEXTS:
+            for text in with_every_tag(run, _WARMUP_TEXTS):
                 inputs = {
                     spec.name: [text if spec.name == "text" else "a"] for spec in signature.input_signature
                 }

@@ -7,16 +7,15 @@ import tensorflow as tf
 
 from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.trained import Trained
+from keras_s2s.exporters.text_graph.directions import GraphDirections
 from keras_s2s.exporters.text_graph.graph import Tensor
 from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph, TfPieces
-from keras_s2s.exporters.text_graph.rows import Rows
-from keras_s2s.exporters.text_graph.translator import GraphTranslator
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.runtime.options import Limits
-from keras_s2s.runtime.translator import rules_for
 from keras_s2s.search.parts import is_possible
 from keras_s2s.text.characters import UNSPACED
+from keras_s2s.text.directions import Directions
 from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
 from keras_s2s.tokenizer.pieces import DROP_PATTERN, SPACE_PATTERN
@@ -33,7 +32,7 @@ def _function(*specs: tf.TensorSpec | str) -> Callable[[Callable[..., Any]], Any
 
 def answers(
     graph: TfGraph,
-    translator: GraphTranslator,
+    translator: GraphDirections,
     slots: int,
     search: Callable[[tf.Tensor], Any],
     text: tf.Tensor,
@@ -75,8 +74,8 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
     module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
     settings = options.beam_size, options.length_penalty
     limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
-    in_graph = TfPieces(graph, pieces)
-    translator = GraphTranslator(graph, rules_for(run, tokenizer, limit), tokenizer, in_graph, options)
+    directions = Directions(run, tokenizer.all_pieces, tokenizer.stand_ins, limit)
+    translator = GraphDirections(graph, directions, tokenizer, TfPieces(graph, pieces), options)
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -132,19 +131,18 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
     @_function("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
         """Of one sentence, with nothing protected."""
-        normal = in_graph.normalise(translator.without_marks(graph.characters(text)))
-        normal = translator.folded(normal, protected=False)
-        ordinary, capitals = translator.in_ordinary_case(normal, protected=False)
+        read, numbers, capitals = translator.as_it_stands(graph.characters(text))
         prefix_ids, term_ids = encode(prefix), encode_terms(terms)
         # A prefix and terms come out as they were written.
         is_free = tf.equal(tf.reduce_sum(prefix_ids, 1) + tf.reduce_sum(term_ids, [1, 2]), 0)
-        ids = constrained_ids(encode(graph.strings(ordinary)), prefix_ids, term_ids)[0]
+        ids = constrained_ids(encode(graph.strings(read)), prefix_ids, term_ids)[0]
         outputs = graph.characters(pieces.decode(ids[:, 0]))
-        flags = Tensor(graph, tf.concat([capitals.value[:-1] & is_free, [False]], 0))[Rows(outputs).numbers()]
-        return {"translation": graph.strings(translator.in_capitals(outputs, flags))}
+        capitals &= Tensor(graph, tf.concat([is_free, [False]], 0))
+        return {"translation": graph.strings(translator.as_it_comes(outputs, numbers, capitals))}
 
     @_function("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
+        text = graph.strings(translator.with_its_tag(graph.characters(text)))
         return {"log_prob": tf.reduce_sum(score_ids(encode(text), encode(target))[0], 1)}
 
     module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids

@@ -89,3 +89,15 @@ class Rows:
         starts, ends = (bounds.part(0, -1).with_axis(1) for bounds in (self.starts, self.ends))
         places = (starts + columns).at_most(ends)
         return self.values[places.reshape(-1)].reshape(starts.size(), columns.size())
+
+
+def joined(first: Rows, second: Rows) -> Tensor:
+    """Each row of `first` with that of `second` after it."""
+    graph, halves = first.values.graph, first.values.graph.range(first.ends.size() * 2)
+    rows, is_second = halves // 2, halves % 2 > 0
+    starts = is_second.where(second.starts[rows] + first.values.size(), first.starts[rows])
+    return spans(
+        graph.join(first.values, second.values),
+        starts,
+        is_second.where(second.lengths[rows] + 1, first.lengths[rows]),
+    )

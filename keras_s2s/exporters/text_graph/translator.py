@@ -1,4 +1,4 @@
-"""The whole translator around a search: `runtime/texts.py` in array operations, for both formats.
+"""The translator of one direction, around a search: `runtime/texts.py` in array operations, for both formats.
 
 Shapes in comments: B texts, S segments, K hypotheses of each, N slots for alternatives. Unless it says
 otherwise, a vector that has an entry for each text or segment has a last one for the spare row.
@@ -6,6 +6,7 @@ otherwise, a vector that has an entry for each text or segment has a last one fo
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from keras_s2s.exporters.text_graph import faults, segments
 from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.masking import Masked, Masker, one_of
-from keras_s2s.exporters.text_graph.rows import SPACE, Rows, covered, only, repeat, spans
+from keras_s2s.exporters.text_graph.rows import SPACE, Rows, covered, joined, only, repeat, spans
 from keras_s2s.exporters.text_graph.segments import Segments, Shown, StandIns
 from keras_s2s.exporters.text_graph.tables import Lookup, Rewriter
 from keras_s2s.exporters.text_graph.tokenizer import Pieces
@@ -50,16 +51,36 @@ class Answer(NamedTuple):
     source_truncated: Tensor  # [B]
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     ids: Tensor  # S * K rows, and the spare one
     scores: Tensor  # [S * K], with one more for the spare row
     log_probs: Tensor
     truncated: Tensor
 
 
+class _Reading(NamedTuple):
+    found_in: Segments
+    texts: Tensor  # [S], the text of each
+    normal: Tensor
+    shown: Shown
+    has_spans: Tensor
+    capitals: Tensor
+    sources: Rows
+
+
+# From what the search found, and the bits [B] of the texts that are refused and so were left empty.
+Finish = Callable[[Found, Tensor], Answer]
+
+
 class GraphTranslator:
     def __init__(
-        self, graph: Graph, rules: TextRules, tokenizer: Tokenizer, pieces: Pieces, options: ExportOptions
+        self,
+        graph: Graph,
+        rules: TextRules,
+        tag: re.Pattern[str] | None,
+        tokenizer: Tokenizer,
+        pieces: Pieces,
+        options: ExportOptions,
     ) -> None:
         self._graph, self._rules, self._pieces = graph, rules, pieces
         self._longest = (options.max_output_tokens or rules.max_tokens) + len(rules.stand_ins.all)
@@ -69,7 +90,6 @@ class GraphTranslator:
         self._first = [*self._own, *rules.spans * self._protect, *rules.sentences * self._split]
         self._clauses = [rules.clauses] * rules.cuts_clauses(self._split, self._protect)
         self._layout = rules.layout * self._protect
-        tag = rules.language_tag if self._split or self._protect else None
         self._tag = (
             [Pass(Rule(Mask(rf"(?<![\s\S])(?:{tag.pattern})", marks.GONE)), needs="[<>_]")] if tag else []
         )
@@ -91,13 +111,12 @@ class GraphTranslator:
     def _holds(self, test: re.Pattern[str], text: Tensor) -> Tensor:
         return self._masker.holds(test, self._masker.classes(text))
 
-    def __call__(self, text: Tensor, too_long: Tensor, search: Search) -> Answer:
-        """`text` is rows. One that is `too_long` [B] should be empty."""
+    def read(self, text: Tensor, tags: Tensor | None) -> tuple[Tensor, Finish]:
+        """From cleaned rows and their tags, the segments as rows of ids, and the step after the search."""
         graph, rules, stand_ins = self._graph, self._rules, self._stand_ins
-        text, tags = self._without_tags(self._cleaned(text))
         masked = self._masked(text)
         found_in = Segments(self._masker, masked)
-        texts = Rows(masked.text).numbers()[found_in.starts]  # [S], the text of each
+        texts = Rows(masked.text).numbers()[found_in.starts]
 
         normal = self._pieces.normalise(
             Rewriter(graph, self._pasted)(found_in.rows) if self._pasted else found_in.rows
@@ -109,18 +128,20 @@ class GraphTranslator:
                 has_spans, lambda: stand_ins.shown(found_in, ordinary), *stand_ins.plain(ordinary)
             )
         )
-        read = shown.text if tags is None else _joined(Rows(Rows(tags).of(texts)), Rows(shown.text))
+        read = shown.text if tags is None else joined(Rows(Rows(tags).of(texts)), Rows(shown.text))
         # Spaces may have come together, and in its other case a letter may compose with the accent after it.
         is_changed = graph.branch(
             read.size().equals(normal.size()).scalar(), lambda: (~read.equals(normal)).any(), True
         )
-        sources = Rows(
-            self._pieces.encode(
-                graph.branch(is_changed, lambda: self._pieces.normalise(read), read), rules.max_tokens
-            )
-        )
-        found = self._searched(sources, search)
+        read = graph.branch(is_changed, lambda: self._pieces.normalise(read), read)
+        sources = self._pieces.encode(read, rules.max_tokens)
+        reading = _Reading(found_in, texts, normal, shown, has_spans, capitals, Rows(sources))
+        return sources, partial(self._finished, reading)
 
+    def _finished(self, reading: _Reading, found: Found, refusals: Tensor) -> Answer:
+        graph, rules = self._graph, self._rules
+        found_in, texts, normal, shown, has_spans, capitals, sources = reading
+        masked = found_in.masked
         outputs = self._pieces.decode(found.ids)
         restored, flags = self._restored(found_in, shown, has_spans, outputs, capitals)
         picks = self._chosen(restored, found.scores, flags)
@@ -138,7 +159,7 @@ class GraphTranslator:
             warnings["unreadable"] = (
                 Rows(normal).count(self._holds(rules.unreadable, normal) & ~self._holds(_MARK, normal)) > 0
             )
-        count = Rows(text).ends.size()
+        count = Rows(masked.text).ends.size()
         bits, owners = graph.filled(count, 0), Rows(masked.source).numbers()
         of_rules = {rule.warning for one in (*rules.spans, *rules.layout) for rule in one.rules}
         for code, bit in WARNING_BITS.items():
@@ -148,8 +169,8 @@ class GraphTranslator:
             if code in of_rules:
                 flagged = flagged.put(owners, masked.warnings.equals(bit).cast(), "max")
             bits += flagged * bit
-        bits = bits.part(0, -1) + too_long.cast() * WARNING_BITS["too_long"]
-        is_unread = too_long | (bits % (2 * WARNING_BITS["cut"]) >= WARNING_BITS["cut"])
+        bits = bits.part(0, -1) + refusals
+        is_unread = (refusals > 0) | (bits % (2 * WARNING_BITS["cut"]) >= WARNING_BITS["cut"])
         least = graph.filled(count, 1.0).put(texts, confidence, "min").part(0, -1)
         translations, scores, log_probs, truncated = self._assembled(found_in, texts, restored, picks, found)
         return Answer(
@@ -158,11 +179,11 @@ class GraphTranslator:
             log_probs,
             truncated,
             bits,
-            too_long.where(0.0, least),
+            (refusals > 0).where(0.0, least),
             is_unread,
         )
 
-    def _cleaned(self, text: Tensor) -> Tensor:
+    def cleaned(self, text: Tensor) -> Tensor:
         text = only(text, ~self._holds(CONTROL, text))
         text = self._holds(ODD_LINE_END, text).where(SPACE, text)
         if self._protect:
@@ -175,7 +196,7 @@ class GraphTranslator:
     def without_marks(self, text: Tensor) -> Tensor:
         return only(text, ~self._holds(_MARK, text))
 
-    def _without_tags(self, text: Tensor) -> tuple[Tensor, Tensor | None]:
+    def without_tags(self, text: Tensor) -> tuple[Tensor, Tensor | None]:
         """And a row for each text that holds its language tag, if the model has any."""
         if not self._tag:
             return text, None
@@ -244,7 +265,7 @@ class GraphTranslator:
         upper = Rewriter(self._graph, upper_case_rules() | self._rules.upper_case)
         return self._graph.branch(flags.any(), lambda: upper(text, flags), text)
 
-    def _searched(self, sources: Rows, search: Search) -> _Found:
+    def searched(self, sources: Rows, search: Search) -> Found:
         """Where there is no segment, the spare row is searched, as not every runtime takes an empty batch."""
         graph, count = self._graph, sources.ends.size() - 1
 
@@ -267,7 +288,7 @@ class GraphTranslator:
         )
         end = count * self._beam + 1
         ids = ids.part(1, Rows(ids).ends[end - 1] + 1)
-        return _Found(graph.join(ids, 0), *(graph.join(one.part(1, end), one.part(0, 1)) for one in figures))
+        return Found(graph.join(ids, 0), *(graph.join(one.part(1, end), one.part(0, 1)) for one in figures))
 
     def _restored(
         self, found_in: Segments, shown: Shown, has_spans: Tensor, outputs: Tensor, capitals: Tensor
@@ -331,7 +352,7 @@ class GraphTranslator:
         )
 
     def _assembled(
-        self, found_in: Segments, texts: Tensor, restored: Tensor, picks: Tensor, found: _Found
+        self, found_in: Segments, texts: Tensor, restored: Tensor, picks: Tensor, found: Found
     ) -> list[Tensor]:
         """The first four parts of an `Answer`. Only a text of one segment fills more than its first slot."""
         graph, masked, width = self._graph, found_in.masked, self._slots
@@ -353,11 +374,11 @@ class GraphTranslator:
         sizes = (found_in.inside[places] | mark.equals(ord(marks.GONE))).where(0, is_join.where(1, sizes))
         pool = graph.join(-1, masked.source, restored)  # with -1 for the space between sentences
         starts = is_first.where(outputs.starts[pick] + masked.source.size(), is_join.where(-1, starts)) + 1
-        joined = spans(pool, starts, is_first.where(outputs.lengths[pick], sizes))
+        whole = spans(pool, starts, is_first.where(outputs.lengths[pick], sizes))
 
         def spaced() -> Tensor:
             kept = only(
-                joined, ~((joined < 0) & self._holds(CARRIES_ITS_SPACE, joined.at_least(0)).previous(False))
+                whole, ~((whole < 0) & self._holds(CARRIES_ITS_SPACE, whole.at_least(0)).previous(False))
             )
             return (kept < 0).where(SPACE, kept)
 
@@ -368,16 +389,4 @@ class GraphTranslator:
             for values in (found.scores, found.log_probs)
         )
         truncated = graph.totals(answers.size(), owners, found.truncated[pick]).part(0, -1) > 0
-        return [graph.branch(is_join.any(), spaced, joined), scores, log_probs, truncated]
-
-
-def _joined(first: Rows, second: Rows) -> Tensor:
-    """Each row of `first` with that of `second` after it."""
-    graph, halves = first.values.graph, first.values.graph.range(first.ends.size() * 2)
-    rows, is_second = halves // 2, halves % 2 > 0
-    starts = is_second.where(second.starts[rows] + first.values.size(), first.starts[rows])
-    return spans(
-        graph.join(first.values, second.values),
-        starts,
-        is_second.where(second.lengths[rows] + 1, first.lengths[rows]),
-    )
+        return [graph.branch(is_join.any(), spaced, whole), scores, log_probs, truncated]

@@ -12,7 +12,7 @@ from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.text.casing import WORD, usual_spellings
 from keras_s2s.text.characters import STOPS
-from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions, completed
+from keras_s2s.text.conventions import Conventions, completed
 from keras_s2s.text.masking import Pass
 from keras_s2s.text.rules import TextRules
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -67,10 +67,7 @@ class Augmenter:
             if chooser.random() >= self._share:
                 yield Pair(source, target)
                 continue
-            tag = LANGUAGE_TAG.match(source) if self.conventions.language_tags else None
-            start = tag.end() if tag and tag.end() < len(source) else 0
-            changed, target = changes.to_form(*changes.to_words(source[start:], target))
-            yield Pair(source[:start] + changed, target)
+            yield Pair(*changes.to_form(*changes.to_words(source, target)))
 
 
 class _Changes:

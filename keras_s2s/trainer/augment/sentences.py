@@ -7,7 +7,6 @@ from random import Random
 from rapidfuzz.distance import Levenshtein
 
 from keras_s2s.corpora import Pair
-from keras_s2s.text.conventions import LANGUAGE_TAG
 from keras_s2s.text.marks import JOIN
 from keras_s2s.text.masking import Masked, Pass
 from keras_s2s.text.sentences import clauses
@@ -58,6 +57,5 @@ def with_run_ons(pairs: Iterable[Pair], _seed: str) -> list[Pair]:
 
 
 def _can_run_on(pair: Pair) -> bool:
-    # A space would be foreign to Chinese, and a language tag to the middle of a line.
-    suits = all(" " in text and FINAL_STOP.search(text) and len(text) <= _MOST_CHARACTERS for text in pair)
-    return suits and not LANGUAGE_TAG.match(pair.source)
+    # A space would be foreign to Chinese.
+    return all(" " in text and FINAL_STOP.search(text) and len(text) <= _MOST_CHARACTERS for text in pair)

@@ -1,12 +1,12 @@
 """Read the corpora once: clean and cache the training pairs, and set the validation pairs aside."""
 
 import hashlib
-import itertools
 import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,14 +17,21 @@ from keras_s2s.corpora import Corpus, Pair
 from keras_s2s.corpora.base import normalised
 from keras_s2s.corpora.cleaning import Cleaner, is_blank
 from keras_s2s.errors import RunError, UserError
+from keras_s2s.text.directions import untagged
 from keras_s2s.tokenizer.no_break import Spacing
 from keras_s2s.tokenizer.pieces import Tokenizer
+from keras_s2s.trainer.data.targets import Targets
 
 logger = logging.getLogger(__name__)
 
 _MOST_HELD_OUT = 0.05
 _PAIRS_FOR_A_MEAN = 5000
 _CHUNK_PAIRS = 10_000
+
+
+def _key(source: str) -> int:
+    """A sentence is the same one, whatever language it goes into."""
+    return hash(untagged(source)[1])
 
 
 class PairStore:
@@ -40,14 +47,14 @@ class PairStore:
         remaining = iter(pairs)
         try:
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115 (open until `close`)
-            while chunk := list(itertools.islice(remaining, _CHUNK_PAIRS)):
+            while chunk := list(islice(remaining, _CHUNK_PAIRS)):
                 # Normalised text has neither tabs nor line ends.
                 records = [f"{source}\t{target}\n".encode() for source, target in chunk]
                 block = b"".join(records)
                 digest.update(block)
                 self._file.write(block)
                 sizes.append(np.fromiter(map(len, records), np.int64))
-                hashes.append(np.fromiter((hash(source) for source, _ in chunk), np.int64))
+                hashes.append(np.fromiter((_key(source) for source, _ in chunk), np.int64))
             self._file.flush()
         except OSError as error:
             where = folder or tempfile.gettempdir()
@@ -65,7 +72,7 @@ class PairStore:
 
     def has_source_in(self, sources: Iterable[str]) -> np.ndarray:
         """For each stored pair, whether its source is one of `sources`."""
-        wanted = np.unique(np.fromiter(map(hash, sources), np.int64))
+        wanted = np.unique(np.fromiter(map(_key, sources), np.int64))
         nearest = np.searchsorted(wanted, self._source_hashes).clip(max=len(wanted) - 1)
         return wanted[nearest] == self._source_hashes
 
@@ -110,6 +117,7 @@ class TrainingData:
     held_out: bool = False  # whether `valid` was taken from the training corpus
     mix: tuple[Part, ...] = ()  # if there is one, the training corpus is its first part
     also_valid: Mapping[str, list[Pair]] = field(default_factory=dict)
+    targets: Targets = field(default_factory=Targets)
 
     def describe(self) -> str:
         origin = "held out" if self.held_out else "used"
@@ -154,50 +162,61 @@ class TrainingData:
 
 
 def read_training_data(
-    train: Corpus,
-    valid: Corpus | None,
+    train: Sequence[Corpus],
+    valid: Sequence[Corpus],
     config: DataConfig,
     cache_folder: Path | None,
     mix: Sequence[tuple[float, Corpus]] = (),
     also_valid: Sequence[Corpus] = (),
+    targets: Targets | None = None,
 ) -> TrainingData:
-    # The smaller corpus first, so that a mistake in it is found at once.
-    given = _read_validation(valid, config.valid_pairs, cache_folder) if valid is not None else []
-    watched = {
-        corpus.name: _read_validation(corpus, config.valid_pairs, cache_folder) for corpus in also_valid
-    }
-    shares = [(1 - sum(share for share, _ in mix), train), *mix]
-    spacing, sizes = Spacing(), []
+    targets = targets or Targets()
+
+    def validation(corpus: Corpus) -> list[Pair]:
+        return [*targets(corpus, iter(_read_validation(corpus, config.valid_pairs, cache_folder)))]
+
+    # The smaller corpora first, so that a mistake in one is found at once.
+    given = [pair for corpus in valid for pair in validation(corpus)]
+    watched = {corpus.name: validation(corpus) for corpus in also_valid}
+    corpora, spacing, edges = [*train, *(corpus for _, corpus in mix)], Spacing(), [0]
 
     def read(corpus: Corpus) -> Iterator[Pair]:
         for source, target in corpus.as_written():
-            spacing.add(target)  # before its no-break spaces are folded
+            for text in (target, source)[: 1 + targets.both_ways]:
+                spacing.add(text)  # before its no-break spaces are folded
             yield normalised(source, target)
 
     def cleaned() -> Iterator[Pair]:
-        for _, corpus in shares:
+        for corpus in corpora:
             cleaner = Cleaner(config.max_characters, config.max_length_ratio)
-            yield from cleaner.clean(read(corpus), corpus.name)
-            sizes.append(cleaner.kept)
+            yield from targets(corpus, cleaner.clean(read(corpus), corpus.name))
+            edges.append(edges[-1] + cleaner.kept * (1 + targets.both_ways))
 
     store = PairStore(cleaned(), cache_folder)
+    indices, valid_pairs = np.arange(len(store)), list(given)
     if given:
-        indices, valid_pairs = np.arange(len(store)), given
         _warn_of_overlap(store, given)
-    else:
-        indices, valid_pairs = _hold_out(store, sizes[0], config.valid_pairs)
+    # Each direction is validated. One that no given pairs cover has some held out of its first corpus.
+    covered = {tag for corpus in valid for tag in targets.tags_of(corpus)}
+    for corpus, (start, end) in zip(corpora, pairwise(edges), strict=True):
+        if not covered or (targets.are_tagged and not covered >= targets.tags_of(corpus) - {None}):
+            covered |= targets.tags_of(corpus)
+            unseen, held_out = _hold_out(store, np.arange(start, end), config.valid_pairs, targets.both_ways)
+            indices, valid_pairs = np.intersect1d(indices, unseen, assume_unique=True), valid_pairs + held_out
     for name, pairs in watched.items():
         _warn_of_overlap(store, pairs, f"sentences of {name}")
     parts = []
-    by_corpus = np.split(indices, indices.searchsorted(np.cumsum(sizes[:-1])))
+    shares = [(1 - sum(share for share, _ in mix), train[0]), *mix]
+    by_corpus = np.split(indices, indices.searchsorted(edges[len(train) : -1]))
     for (share, corpus), own in zip(shares, by_corpus, strict=True):
         if not len(own):
             raise UserError(
                 f"all the pairs of {corpus.name} are held out for validation; give other pairs for that"
             )
         parts.append(Part(corpus.name, share, own, 1.0))
-    data = TrainingData(store, indices, valid_pairs, train.source_lang, train.target_lang, spacing.rules())
-    data = replace(data, held_out=not given, mix=tuple(parts) if mix else (), also_valid=watched)
+    languages = train[0].source_lang, train[0].target_lang
+    data = TrainingData(store, indices, valid_pairs, *languages, spacing.rules(), held_out=not given)
+    data = replace(data, mix=tuple(parts) if mix else (), also_valid=watched, targets=targets)
     return data._weighed(lambda targets: [*map(len, targets)])
 
 
@@ -210,18 +229,18 @@ def _read_validation(corpus: Corpus, most: int, cache_folder: Path | None) -> li
     return pairs
 
 
-def _hold_out(store: PairStore, size: int, most: int) -> tuple[np.ndarray, list[Pair]]:
-    """From the first `size` pairs, which are the training corpus. Any others are mixed in."""
-    everything = np.arange(len(store))
-    chosen = _sample(everything[:size], min(most, int(_MOST_HELD_OUT * size)))
+def _hold_out(store: PairStore, own: np.ndarray, most: int, both_ways: bool) -> tuple[np.ndarray, list[Pair]]:
+    """From one corpus's `own` pairs. With `both_ways`, each goes with its reverse, which is the next."""
+    everything, rows = np.arange(len(store)), own.reshape(-1, 1 + both_ways)
+    chosen = rows[_sample(np.arange(len(rows)), min(most, int(_MOST_HELD_OUT * len(rows))))].ravel()
     if not len(chosen):
         logger.warning("too few pairs to hold any out, so validation uses the training pairs")
-        return everything, store.pairs(everything[:size])
+        return everything, store.pairs(own)
     valid = store.pairs(chosen)
     # Other translations of a held-out sentence go too, or validation would reward memorising.
-    unseen = np.flatnonzero(~store.has_source_in(source for source, _ in valid))
-    if np.sum(unseen < size) >= 0.8 * size:
-        return unseen, valid
+    is_seen = store.has_source_in(source for source, _ in valid)
+    if is_seen[own].mean() <= 0.2:
+        return np.flatnonzero(~is_seen), valid
     logger.warning("the corpus repeats itself, so held-out sentences are also trained on")
     return np.delete(everything, chosen), valid
 

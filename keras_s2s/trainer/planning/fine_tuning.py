@@ -2,14 +2,18 @@
 
 import logging
 import math
+import unicodedata
 
 import numpy as np
 
 from keras_s2s.artifacts.run_folder import LEXICON, RunFolder
+from keras_s2s.artifacts.weights import Arrays
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
 from keras_s2s.text.characters import STOPS
-from keras_s2s.text.languages import disagree
+from keras_s2s.text.directions import conventions_by_tag
+from keras_s2s.tokenizer.padding import padded
+from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END, PAD
 from keras_s2s.trainer.data.training_data import TrainingData
 
@@ -20,7 +24,11 @@ _MOST_BYTES, _MOST_OF_THE_PARENTS_PAIRS = 2_000_000, 0.2
 # The weight of rehearsal and the budget suit a corpus of this size, and follow the root of a larger one's.
 _TINY_BYTES, _TINY_WEIGHT, _TINY_STEPS = 3000, 10.0, 100
 # At the rate of a new run, a short one undoes more of a well-trained parent than it has time to learn again.
-_LEARNING_RATE = 3e-4
+_LEARNING_RATE, _RATE_WITH_A_MIX = 3e-4, 5e-4
+# Random words do not hold all of the parent in place, and a long run would drift ever further from it. So
+# weight decay draws it back, and an update fades over this many later ones.
+_REMEMBERED_STEPS = 500
+_BYTES_FOR_LARGER_BATCHES = 100_000
 _SETTINGS = {
     # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
     "training.optimizer": "adam",
@@ -33,7 +41,6 @@ _SETTINGS = {
     "training.subword_sampling": 0.0,
     "training.word_dropout": 0.0,
     "training.label_smoothing": 0.0,
-    "training.batch_tokens": 256,
     "training.jit": "off",
     "training.precision": "float32",
 }
@@ -41,12 +48,13 @@ _SETTINGS = {
 PREFIX = "rehearsal/"
 SOURCES = f"{PREFIX}source_ids"
 _ROWS = 4096
+_LIKENESS = 0.6
 _FEWEST_WORDS, _MOST_WORDS = 2, 8
 # A piece that the parent's sources hardly had shares a pair with fewer target pieces than this.
 _FEWEST_COMPANIONS = 40
 
 
-def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None) -> Config:
+def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None, is_new_task: bool) -> Config:
     """Decide whether to rehearse, and if so fill in the settings that go with it."""
     weight = config.training.rehearsal
     if not (parent and (parent.path / LEXICON).exists()):
@@ -55,13 +63,12 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
         return config
     size = data.size(data.indices)
     scale = math.sqrt(max(1, size / _TINY_BYTES))
-    is_new_task = disagree((data.source_lang, data.target_lang), (parent.source_lang, parent.target_lang))
     new = data.mix[0].indices if data.mix else data.indices
     is_few = len(new) <= _MOST_OF_THE_PARENTS_PAIRS * parent.manifest.train_pairs
     # A parent that was fine-tuned itself knows more than its own corpus.
     is_small = (is_few or parent.manifest.fine_tuned) and data.size(new) <= _MOST_BYTES and not is_new_task
     if is_small and data.mix and not weight:
-        return config.with_defaults({"training.learning_rate": _LEARNING_RATE})
+        return config.with_defaults({"training.learning_rate": _RATE_WITH_A_MIX})
     if weight is None and not data.mix and not is_new_task:
         if is_small:
             weight = round(_TINY_WEIGHT / scale, 2)
@@ -72,7 +79,14 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None)
     if not weight:
         return config
     logger.info("rehearsing what the parent knows, with the weight %g (training.rehearsal)", weight)
-    choices = {**_SETTINGS, "training.rehearsal": weight}
+    choices = {
+        **_SETTINGS,
+        "training.rehearsal": weight,
+        "training.batch_tokens": 256 if size < _BYTES_FOR_LARGER_BATCHES else 640,
+        "training.weight_decay": round(
+            1 / (_REMEMBERED_STEPS * (config.training.learning_rate or _LEARNING_RATE)), 4
+        ),
+    }
     if not config.training.has_budget:
         # By the clock, a busy machine would make too few updates to learn anything.
         choices["training.max_steps"] = round(_TINY_STEPS * scale)
@@ -101,4 +115,23 @@ def made_up_sources(parent: RunFolder) -> np.ndarray:
     lengths = random.integers(_FEWEST_WORDS, _MOST_WORDS + 1, _ROWS)
     rows[np.arange(_MOST_WORDS + 1) >= lengths[:, None]] = PAD
     rows[np.arange(_ROWS), lengths] = random.choice([PAD, *stops, *stops], _ROWS)
-    return rows.astype(np.int32)
+    tags = tokenizer.encode(list(conventions_by_tag(parent.conventions)))
+    return padded([[*tags[number % len(tags)], *row] for number, row in enumerate(rows.tolist())])
+
+
+def grown_weights(parent: RunFolder, tokenizer: Tokenizer) -> Arrays:
+    """The parent's, with rows for the new pieces. Each starts near its spelling without accents: ä near a."""
+    weights, old = parent.load_weights(), parent.load_tokenizer()
+    table, bias = (weights[f"embedding/{name}"].astype(np.float32) for name in ("table", "bias"))
+    random, rows = np.random.default_rng(0), [table]
+    for piece in tokenizer.all_pieces[old.size :]:
+        plain = "".join(one for one in unicodedata.normalize("NFD", piece) if not unicodedata.combining(one))
+        parts = old.ids([plain]) if old.has_piece(plain) else old.encode([plain])[0] or [END]
+        # Shrunk, so that it does not win where the old piece is meant.
+        rows.append(
+            _LIKENESS * table[parts].mean(0) + random.normal(0, _LIKENESS * table.std(), (1, table.shape[1]))
+        )
+    return weights | {
+        "embedding/table": np.concatenate(rows, dtype=np.float32),
+        "embedding/bias": np.pad(bias, (0, tokenizer.size - old.size), "median"),
+    }

@@ -15,7 +15,9 @@ from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons
 from keras_s2s.artifacts.run_folder import LEXICON, Manifest, RunFolder
 from keras_s2s.config import Config
 from keras_s2s.errors import UserError, named
-from keras_s2s.text.conventions import Conventions, completed
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.directions import directions_of
+from keras_s2s.text.languages import disagree
 from keras_s2s.text.sides import SENTENCES
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
@@ -23,9 +25,10 @@ from keras_s2s.trainer.augment import SAMPLE_PAIRS, Augment, augmenter, cutter
 from keras_s2s.trainer.data.buckets import Bucket, choose_buckets
 from keras_s2s.trainer.data.training_data import TrainingData
 from keras_s2s.trainer.planning.defaults import defaults_for
+from keras_s2s.trainer.planning.directions import grouped, languages_of, surveyed
 from keras_s2s.trainer.planning.fine_tuning import with_rehearsal
 from keras_s2s.trainer.planning.hardware import Hardware, measured
-from keras_s2s.trainer.planning.survey import new_tokenizer, parents_tokenizer, survey, with_tokenizer_kind
+from keras_s2s.trainer.planning.survey import tokenizer_for, with_tokenizer_kind
 
 logger = logging.getLogger(__name__)
 
@@ -36,16 +39,18 @@ def begin(
     run: RunFolder, config: Config, data: TrainingData, hardware: Hardware, parent: RunFolder | None
 ) -> None:
     """Choose a new run's task and settings, learn its tokenizer and lexicon, and write them to `run`."""
-    config = with_rehearsal(config, data, parent)
-    inherited = completed(parent.conventions, parent.load_tokenizer().all_pieces) if parent else None
-    conventions = survey(data.sample(_SURVEYED_PAIRS), inherited if parent and parent.conventions else None)
-    if (
-        parent and inherited and not parent.conventions
-    ):  # A list of words does not make a translator word-level.
-        alphabet = "".join(sorted({*conventions.alphabet, *inherited.alphabet}))
-        conventions = replace(
-            conventions, source=SENTENCES, target=SENTENCES, copies=False, alphabet=alphabet
+    groups = grouped(data, data.sample(_SURVEYED_PAIRS))
+    # The parent has no direction like one of the corpus's.
+    is_new_task = parent is not None and any(
+        all(
+            disagree(languages_of(tag, data), (one.source_lang, one.target_lang))
+            for one in directions_of(parent)
         )
+        for tag in groups
+    )
+    config = with_rehearsal(config, data, parent, is_new_task)
+    whole = surveyed(data, groups, parent, bool(config.training.rehearsal))
+    conventions = whole.conventions or Conventions()
     config, task = with_tokenizer_kind(config, conventions), conventions.task
     is_spelled = config.tokenizer.kind == "symbols" and conventions.source != SENTENCES
     if is_spelled and config.tokenizer.vocab_size and not parent:
@@ -62,26 +67,24 @@ def begin(
         budget = defaults.config.training.max_minutes, named("max_minutes")
         logger.info("no budget was given, so this corpus gets %g minutes; %s changes that", *budget)
     config = defaults.config
-    tokenizer = parents_tokenizer(parent, data, task) if parent else new_tokenizer(config, data, conventions)
+    tokenizer = tokenizer_for(config, data, conventions, parent)
     data = data.in_tokens(tokenizer)
     lengths = Lengths(data, tokenizer, config.model.max_tokens, cutter(config, conventions))
     lengths.report_pairs_left_out()
     defaults.choose_training(lengths.corpus_tokens, tokenizer.size, bool(parent), bool(data.mix))
 
     manifest = Manifest(
-        source_lang=data.source_lang or (parent.source_lang if parent else None),
-        target_lang=data.target_lang or (parent.target_lang if parent else None),
+        **vars(whole),
         length_ratio=max(lengths.length_ratio(), parent.length_ratio if parent else 0),
         train_pairs=len(data.indices),
         data_fingerprint=data.fingerprint,
         tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
         fine_tuned=parent is not None,
         config=defaults.config,
-        conventions=conventions,
     )
     sources, targets = map(tokenizer.encode, zip(*data.sample(_SURVEYED_PAIRS), strict=True))
     lexicon = learn_lexicon(sources, targets, tokenizer.size)
-    if parent and (parent.path / LEXICON).exists():
+    if parent and (parent.path / LEXICON).exists() and not is_new_task:
         lexicon = merge_lexicons(parent.load_lexicon(), lexicon)
     run.save_manifest(manifest)
     run.save_tokenizer(tokenizer)

@@ -14,13 +14,14 @@ from keras_s2s.config import Config
 from keras_s2s.corpora import Pair
 from keras_s2s.text.casing import usual_spellings
 from keras_s2s.text.characters import UNSPACED
-from keras_s2s.text.conventions import LANGUAGE_TAG, Conventions
+from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.directions import untagged
 from keras_s2s.text.repeats import doubled_phrases
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, sides_of, tags_in
-from keras_s2s.text.task import Task
+from keras_s2s.tokenizer.growing import with_characters, with_tags
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
-from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer
+from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer, with_symbols
 from keras_s2s.trainer.augment.prose import FINAL_STOP
 from keras_s2s.trainer.augment.stems import shared_stem
 from keras_s2s.trainer.data.training_data import TrainingData
@@ -38,13 +39,15 @@ _OPEN_VOCABULARY = 1000
 _RESPELT = 0.88
 
 
-def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventions:
-    """From pairs in random order. A fine-tuned model keeps its `parent`'s conventions, and adds new words."""
-    tags = Counter(match[0].strip() for source, _ in pairs if (match := LANGUAGE_TAG.match(source)))
-    if tags:
-        pairs = [Pair(LANGUAGE_TAG.sub("", source, count=1) or source, target) for source, target in pairs]
+def survey(
+    pairs: Sequence[Pair], parent: Conventions | None = None, kind: Conventions | None = None
+) -> Conventions:
+    """From one direction's pairs in random order, whose `kind` may be known.
+
+    A fine-tuned model keeps its `parent`'s conventions, and adds new words.
+    """
     sample = pairs[:_SAMPLE_PAIRS]
-    known = parent or _kind_of(sample)
+    known = parent or kind or kind_of(sample)
     # Where sentences are only respelt, their capitals pass through.
     has_case = parent.spellings if parent else known.task.changes_language and _follows_case(sample)
     sources, targets = zip(*pairs, strict=True)
@@ -56,9 +59,6 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     old_spellings = known.spellings.split()
     known = replace(
         known,
-        language_tags=tuple(
-            sorted({*(known.language_tags or ()), *(tags if tags.total() > len(pairs) / 10 else ())})
-        ),
         doubled=tuple(sorted({*known.doubled, *filter(may_be_listed(targets), doubled)})),
         # Of two spellings the later counts, so the parent's stay.
         spellings=" ".join([*sorted(set(spellings) - set(old_spellings)), *old_spellings]),
@@ -71,7 +71,8 @@ def survey(pairs: Sequence[Pair], parent: Conventions | None = None) -> Conventi
     return replace(known, rewritten=tuple(sorted(rewritten | ({"machine"} if known.copies else set()))))
 
 
-def _kind_of(pairs: Sequence[Pair]) -> Conventions:
+def kind_of(pairs: Sequence[Pair]) -> Conventions:
+    pairs = pairs[:_SAMPLE_PAIRS]
     source, target = sides_of(*zip(*pairs, strict=True))
     if prose := SYMBOLS not in (source, target) and _is_prose(pairs):
         source = target = SENTENCES
@@ -131,10 +132,31 @@ def with_tokenizer_kind(config: Config, conventions: Conventions) -> Config:
     return config.updated({"tokenizer.kind": kind})
 
 
-def new_tokenizer(config: Config, data: TrainingData, conventions: Conventions) -> Tokenizer:
+def tokenizer_for(
+    config: Config, data: TrainingData, conventions: Conventions, parent: RunFolder | None
+) -> Tokenizer:
+    """A new one, or the parent's with what the new corpus needs."""
+    pairs = data.sample(config.tokenizer.sample_pairs)
+    if tags := conventions.language_tags:
+        pairs = [Pair(untagged(source)[1], target) for source, target in pairs]
+    if not parent:
+        return with_tags(_new_tokenizer(config, data, conventions, pairs), tags or ())
+    tokenizer, kind = parent.load_tokenizer(), config.tokenizer.kind
+    if conventions.task.writes_symbols and kind == "symbols":
+        tokenizer = with_symbols(tokenizer, [], [f" {one}" for one in _target_symbols(data)])
+    tokenizer = with_characters(
+        tokenizer, [text for pair in pairs for text in pair], kind in ("bpe", "unigram")
+    )
+    # The parent has learned its own tags in the pieces that it had.
+    old = parent.conventions.language_tags if parent.conventions else tags
+    return with_tags(tokenizer, [tag for tag in tags or () if tag not in (old or ())])
+
+
+def _new_tokenizer(
+    config: Config, data: TrainingData, conventions: Conventions, pairs: list[Pair]
+) -> Tokenizer:
     settings, task = config.tokenizer, conventions.task
     assert settings.kind and settings.vocab_size
-    pairs = data.sample(settings.sample_pairs)
     if settings.kind != "symbols":
         texts, marks = (
             (text for pair in pairs for text in pair),
@@ -153,18 +175,6 @@ def new_tokenizer(config: Config, data: TrainingData, conventions: Conventions) 
             sources, whole, [f" {one}" for one in _target_symbols(data)], size, None
         )
     return learn_symbol_tokenizer(sources + targets, whole, [], size, data.spacing)
-
-
-def parents_tokenizer(parent: RunFolder, data: TrainingData, task: Task) -> Tokenizer:
-    tokenizer = parent.load_tokenizer()
-    is_closed = task.writes_symbols and parent.config.tokenizer.kind == "symbols"
-    if is_closed and (new := tokenizer.unwritable(_target_symbols(data))):
-        logger.warning(
-            "the model can write only the symbols of its first corpus, and so not %s; for those, train a new "
-            "model on both corpora",
-            " ".join(new[:20]),
-        )
-    return tokenizer
 
 
 def _target_symbols(data: TrainingData) -> list[str]:

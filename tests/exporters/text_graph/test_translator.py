@@ -16,11 +16,12 @@ from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, ExportOptions
 from keras_s2s.exporters.onnx import text as onnx_text
 from keras_s2s.exporters.saved_model.signatures import answers as tensorflow_answers
 from keras_s2s.exporters.text_graph.automata import DEAD, Automaton
+from keras_s2s.exporters.text_graph.directions import GraphDirections
 from keras_s2s.exporters.text_graph.graph import Tensor
 from keras_s2s.exporters.text_graph.in_onnx import OnnxGraph
 from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph, TfPieces
-from keras_s2s.exporters.text_graph.translator import GraphTranslator
 from keras_s2s.limits import MAX_LINE_BYTES
+from keras_s2s.text.conventions import Direction
 from keras_s2s.text.marks import SLOTS
 from keras_s2s.text.warnings import WARNING_BITS
 from keras_s2s.tokenizer.in_tensorflow import TfTokenizer
@@ -33,8 +34,18 @@ SWAPS = (
     {"3": "", "▁red": ".", ",": ".", SLOTS[0]: ""},
     {"▁dog": "▁a"},
 )
+TWO = (
+    Direction("en", "fr", replace(ENGLISH, tag=">>fr<<")),
+    Direction(
+        "de", "tr", replace(ENGLISH, tag=">>tr<<", quotes=("“", "”"), spellings="Cat", unsure_below=0.9)
+    ),
+)
 MODELS = {
     "prose": (Scripted(replace(ENGLISH, language_tags=(">>fr<<",)), SWAPS), {}),
+    "two targets": (
+        Scripted(replace(ENGLISH.kind, language_tags=(">>fr<<", ">>tr<<"), directions=TWO), SWAPS),
+        {},
+    ),
     "no stand-ins": (
         Scripted(None, [{"1": "2"}, {}], marks=False, languages=("de", "tr")),
         {"patterns": (r"(?i)\bred\w*",)},
@@ -81,7 +92,7 @@ def options_of(backend, settings):
 
 def in_onnx(backend, options):
     graph = OnnxGraph()
-    onnx_text.translate(graph, Translator(backend).rules, backend.tokenizer, options, backend.in_graph)
+    onnx_text.translate(graph, Translator(backend).directions, backend.tokenizer, options, backend.in_graph)
     model = helper.make_model(
         helper.make_graph([], "", [], []), opset_imports=[helper.make_opsetid("", 18)], ir_version=8
     )
@@ -99,9 +110,9 @@ def in_onnx(backend, options):
 
 
 def in_tensorflow(backend, options):
-    graph, rules = TfGraph(), Translator(backend).rules
+    graph, directions = TfGraph(), Translator(backend).directions
     pieces = TfPieces(graph, TfTokenizer(backend.tokenizer.model_bytes))
-    translator = GraphTranslator(graph, rules, backend.tokenizer, pieces, options)
+    translator = GraphDirections(graph, directions, backend.tokenizer, pieces, options)
 
     def search(ids):
         return [one.value for one in backend.in_graph(Tensor(graph, ids))]
@@ -137,7 +148,7 @@ def in_python(model, texts):
 
 
 @pytest.mark.parametrize(
-    ("back_end", "model"), [*((in_onnx, model) for model in MODELS), (in_tensorflow, "prose")]
+    ("back_end", "model"), [*((in_onnx, model) for model in MODELS), (in_tensorflow, "two targets")]
 )
 @settings(max_examples=25)
 @given(st.lists(TEXTS, min_size=12, max_size=12))
@@ -146,6 +157,8 @@ def in_python(model, texts):
 @example(["the cat."])
 @example(["n=1,250 and 12 {n, plural, one {a}}"])
 def test_a_graph_gives_the_texts_warnings_and_confidence_of_the_translator(back_end, model, texts):
+    if model == "two targets":
+        texts = [[">>fr<< ", ">>tr<< ", ">>TR<<"][len(text) % 3] + text for text in texts]
     found = graph_of(back_end, model)(texts)
     for row, expected in enumerate(in_python(model, texts)):
         scores = [score for score in found["scores"][row] if score > EMPTY_SLOT_BELOW]
@@ -163,11 +176,20 @@ def test_a_graph_gives_the_texts_warnings_and_confidence_of_the_translator(back_
 
 
 @pytest.mark.parametrize("back_end", [in_onnx, in_tensorflow])
-def test_a_text_past_the_limit_gets_no_answer_and_spoils_no_other(back_end):
-    found = graph_of(back_end, "prose")(["a car.", "é" * (MAX_LINE_BYTES // 2) + ".", "a file."])
-    assert found["translation"] == ["a car.", "", "a file."]
-    assert found["warnings"] == [[], ["too_long"], []]
-    assert (found["source_truncated"], found["confidence"][1]) == ([False, True, False], 0)
+def test_a_text_past_the_limit_or_without_its_language_gets_no_answer_and_spoils_no_other(back_end):
+    texts = [
+        ">>fr<< a car.",
+        "é" * (MAX_LINE_BYTES // 2) + ".",
+        "a car.",
+        ">>de<< a car.",
+        " ",
+        ">>tr<< a file.",
+    ]
+    found = graph_of(back_end, "two targets")(texts)
+    assert found["translation"] == [">>fr<< a car.", "", "", "", " ", ">>tr<< a file."]
+    assert found["warnings"][:5] == [[], ["too_long"], ["no_language"], ["no_language"], []]
+    assert found["source_truncated"] == [False, True, True, True, False, False]
+    assert found["confidence"][1:4] == [0, 0, 0]
 
 
 PATTERNS = [

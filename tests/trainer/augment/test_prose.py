@@ -1,12 +1,15 @@
 import random
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from keras_s2s.config import Config
 from keras_s2s.corpora import Pair
 from keras_s2s.text import marks
 from keras_s2s.tokenizer.learning import learn_tokenizer
+from keras_s2s.trainer.augment import augmenter
 from keras_s2s.trainer.augment.prose import Augmenter
 from keras_s2s.trainer.augment.word_links import numerals
 from keras_s2s.trainer.planning.survey import survey
@@ -104,8 +107,12 @@ def test_case_is_left_alone_where_the_task_is_to_restore_it():
 
 def test_a_language_tag_stays_in_front():
     pairs = corpus(lambda *words: f">>fr<< {english(*words)}", french)
-    assert survey(pairs).language_tags == (">>fr<<",)
-    assert all(source.startswith(">>fr<< ") for source, _ in augmented(pairs))
+    conventions = replace(survey(corpus(english, french)), tag=">>fr<<")
+    tokenizer = learn_tokenizer(text for pair in pairs for text in pair)
+    changed = augmenter(Config(), conventions, tokenizer, pairs)(pairs, "1")
+    assert changed != pairs and all(
+        source.startswith(">>fr<< ") and source.count(">>") == 1 for source, _ in changed
+    )
 
 
 def test_number_words_are_known_by_what_they_count():

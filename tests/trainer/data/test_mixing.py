@@ -31,7 +31,7 @@ def test_no_pair_comes_again_before_the_rest_of_its_corpus(corpora):
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
 def test_the_share_is_of_tokens_and_only_the_training_corpus_is_held_out(share, tmp_path):
-    data = read_training_data(open_corpus(SHORT), None, DataConfig(), tmp_path, [(share, open_corpus(LONG))])
+    data = read_training_data([open_corpus(SHORT)], [], DataConfig(), tmp_path, [(share, open_corpus(LONG))])
     tokenizer = learn_tokenizer(text for pair in SHORT + LONG for text in pair)
     tokens = Counter()
     for source, target in data.store.pairs(data.in_tokens(tokenizer).epoch(np.random.default_rng(1))):

@@ -17,7 +17,7 @@ def read(tmp_path):
         return open_corpus([tmp_path / f"{name}.en", tmp_path / f"{name}.fr"])
 
     return lambda train, valid=None: read_training_data(
-        corpus("train", train), valid and corpus("valid", valid), DataConfig(), tmp_path
+        [corpus("train", train)], [corpus("valid", valid)] if valid else [], DataConfig(), tmp_path
     )
 
 

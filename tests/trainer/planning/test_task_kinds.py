@@ -44,7 +44,7 @@ def task_of(pairs):
 def begun(path, pairs, *settings, parent=None):
     config, run = load_config(None, ["training.max_minutes=5", *settings]), RunFolder(path)
     path.mkdir(exist_ok=True)
-    data = read_training_data(open_corpus(pairs), None, config.data, None)
+    data = read_training_data([open_corpus(pairs)], [], config.data, None)
     begin(run, config, data, Hardware(2, False), parent)
     return run.config, run.load_tokenizer()
 

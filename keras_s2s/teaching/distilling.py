@@ -1,24 +1,19 @@
 """Training a student on a teacher's translations (Kim and Rush, 2016), so that greedy search will do."""
 
-import json
-import logging
 import math
 import os
-import tempfile
-import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from random import Random
 
 import numpy as np
 
 from keras_s2s import trainer
-from keras_s2s.artifacts.files import replacing
 from keras_s2s.artifacts.run_folder import MANIFEST, WEIGHTS, RunFolder
 from keras_s2s.config import Config, ConfigSource, Overrides, load_config
 from keras_s2s.corpora import Corpus, ReadOptions
@@ -26,12 +21,11 @@ from keras_s2s.corpora.direction import training_corpora
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.record_files import JsonLinesCorpus
 from keras_s2s.corpora.memory import Pairs, source_of
-from keras_s2s.errors import RunError, UserError, named
-from keras_s2s.exporters import export
+from keras_s2s.errors import UserError, named
 from keras_s2s.limits import DEFAULT_BEAM_SIZE
-from keras_s2s.runtime import Translator
-from keras_s2s.runtime.backends.tensorflow_device import has_gpu
+from keras_s2s.teaching.lessons import teach
 from keras_s2s.text.conventions import Conventions
+from keras_s2s.text.directions import direction_into, directions_of
 from keras_s2s.text.sides import LETTERS, units
 from keras_s2s.trainer.cluster import hide_unwanted_gpus
 from keras_s2s.trainer.data.training_data import TrainingData, read_training_data
@@ -39,13 +33,8 @@ from keras_s2s.trainer.planning.hardware import prefer_onednn
 from keras_s2s.trainer.resuming import locked
 from keras_s2s.trainer.state import TrainingResult
 
-logger = logging.getLogger(__name__)
-
 _TEACHING_SHARE = 0.25
 _STUDENT_WIDTH = 0.75
-_SOURCES_AT_A_TIME = 1024
-# With fewer pairs or minutes, exporting the teacher takes longer than its speed gives back.
-_PAIRS_TO_EXPORT, _MINUTES_TO_EXPORT = 5000, 20
 _POOL_PAIRS = 100_000
 # A corpus is made up to this many times its size, but not past this many sources.
 _TIMES, _ENOUGH = 12, 400_000
@@ -88,41 +77,46 @@ def distill(
         >>> Translator.load("runs/b").info.beam_size
         1
     """
-    started_at, teacher, folder = time.monotonic(), RunFolder(run), Path(output)
+    teacher, folder = RunFolder(run), Path(output)
     given = load_config(config, set).with_training(max_minutes=max_minutes, max_steps=max_steps, seed=seed)
     settings, minutes = _student_of(teacher, given), given.training.max_minutes
     teacher.load_weights()
     pairs = source_of(train, named("train")), None if valid is None else source_of(valid, named("valid"))
     reading = replace(reading or ReadOptions(), max_line_bytes=settings.data.max_line_bytes)
     corpora = training_corpora(*pairs, reading, teacher)
+    # A teacher with several targets teaches that of the corpus.
+    language = corpora[0].target_lang if len(directions_of(teacher)) > 1 else None
+    direction = direction_into(teacher, language) if language else teacher
     with locked(folder):
-        data = read_training_data(*corpora, settings.data, folder)
+        data = read_training_data(corpora[:1], [*filter(None, corpora[1:])], settings.data, folder)
         with closing(data.store):
             inputs = (teacher.path / WEIGHTS).read_bytes() + data.fingerprint.encode()
             lessons = folder / f"taught-{zlib.crc32(inputs):08x}.jsonl"
-            if not lessons.exists():
-                if (folder / MANIFEST).exists():
-                    raise UserError(
-                        f"{folder} holds a run that was not distilled from {teacher.path} and this corpus; "
-                        f"choose another {named('output')}"
-                    )
+            if not (folder / MANIFEST).exists():
                 prefer_onednn()
                 hide_unwanted_gpus(device)
-                sources = sources_to_teach(data, (teacher.conventions or Conventions()).source)
-                allowed = minutes or math.inf
-                deadline = started_at + 60 * _TEACHING_SHARE * allowed
-                is_long = len(data.indices) >= _PAIRS_TO_EXPORT and allowed >= _MINUTES_TO_EXPORT
-                with tempfile.TemporaryDirectory() as scratch:
-                    model = _exported(teacher, scratch) if is_long and not has_gpu(device) else teacher.path
-                    _write_lessons(Translator.load(model, device=device), sources, deadline, lessons)
+                teach(
+                    teacher.path,
+                    sources_to_teach(data, (teacher.conventions or Conventions()).source),
+                    output=lessons,
+                    target_lang=language,
+                    max_minutes=minutes and _TEACHING_SHARE * minutes,
+                    beam_size=max(DEFAULT_BEAM_SIZE, teacher.beam_size),
+                    device=device,
+                )
+            elif not lessons.exists():
+                raise UserError(
+                    f"{folder} holds a run that was not distilled from {teacher.path} and this corpus; "
+                    f"choose another {named('output')}"
+                )
     if minutes:
         settings = settings.updated({"training.max_minutes": (1 - _TEACHING_SHARE) * minutes})
     return trainer.train(
         folder,
         train=_read_lessons(lessons, reading.max_line_bytes),
         valid=data.valid,
-        source_lang=teacher.source_lang or data.source_lang,
-        target_lang=teacher.target_lang or data.target_lang,
+        source_lang=direction.source_lang or data.source_lang,
+        target_lang=direction.target_lang or data.target_lang,
         config=settings.settings(only_given=True),
         device=device,
     )
@@ -149,35 +143,6 @@ def _student_of(teacher: RunFolder, given: Config) -> Config:
         if own.model.copy and given.model.copy is not False and given.model.attention != "none":
             defaults["model.lexical"] = True
     return given.updated(defaults | given.settings(only_given=True))
-
-
-def _exported(teacher: RunFolder, scratch: str) -> Path:
-    try:
-        return export(teacher.path, format="onnx", output=Path(scratch, "onnx"), int8=True, shortlist=True)
-    except RunError as error:
-        logger.warning("the teacher translates more slowly, without an export: %s", error)
-        return teacher.path
-
-
-def _write_lessons(teacher: Translator, sources: Iterator[str], deadline: float, path: Path) -> None:
-    """A translation with a warning is left out, so that the student does not learn the teacher's faults.
-
-    One that the teacher is only unsure of stays, as the hard sentences teach most.
-    """
-    beam_size, asked, kept = max(DEFAULT_BEAM_SIZE, teacher.info.beam_size), 0, 0
-    logger.info("the teacher is translating the corpus's sources, and new ones made from them")
-    with replacing(path) as file:
-        while (not asked or time.monotonic() < deadline) and (
-            texts := [*islice(sources, _SOURCES_AT_A_TIME)]
-        ):
-            asked += len(texts)
-            for found in teacher.translate_detailed(texts, split=False, beam_size=beam_size):
-                if found.text and set(found.warnings) <= {"unsure"}:
-                    file.write(f"{json.dumps([found.source, found.text], ensure_ascii=False)}\n".encode())
-                    kept += 1
-        if not kept:
-            raise RunError("the teacher gave no translation without a warning; train it for longer")
-    logger.info("it translated %s sources, and %s had no fault", f"{asked:,}", f"{kept:,}")
 
 
 def _read_lessons(path: Path, max_line_bytes: int) -> Corpus:

@@ -1,7 +1,6 @@
 """A student learns its teacher's translations, and is searched greedily."""
 
 import json
-import math
 from types import SimpleNamespace
 
 import pytest
@@ -11,9 +10,8 @@ from hypothesis import strategies as st
 from keras_s2s import RunError, RunFolder, Translator, UserError, distill, export
 from keras_s2s.cli.main import run
 from keras_s2s.config import load_config
-from keras_s2s.distilling import _read_lessons, _student_of, _write_lessons, crossed
+from keras_s2s.teaching.distilling import _read_lessons, _student_of, crossed
 from tests.conftest import toy_pairs
-from tests.scripted import scripted
 
 # With wrong targets, so that whatever the student gets right has come from the teacher.
 TRAIN = [(source, " ".join(reversed(target[:-1].split())) + ".") for source, target in toy_pairs(300, 5)]
@@ -60,7 +58,7 @@ def test_the_student_of_an_ensemble_has_the_width_and_depth_of_one_member():
 def test_a_long_job_is_taught_by_an_export_which_says_what_the_run_does(
     student, run_folder, tmp_path, monkeypatch, caplog, no_updates
 ):
-    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", len(TRAIN) // 2)
+    monkeypatch.setattr("keras_s2s.teaching.lessons._LINES_TO_EXPORT", len(TRAIN) // 2)
     with caplog.at_level("INFO", "keras_s2s"):
         distill(run_folder, output=tmp_path, train=TRAIN, valid=VALID, max_steps=1, device="cpu")
     assert "comparing the export" in caplog.text
@@ -78,8 +76,8 @@ def test_a_teacher_whose_export_is_refused_teaches_from_its_run_folder_with_the_
         raise RunError("the export differs")
 
     taught = []
-    monkeypatch.setattr("keras_s2s.distilling._PAIRS_TO_EXPORT", 1)
-    monkeypatch.setattr("keras_s2s.distilling.export", refuse)
+    monkeypatch.setattr("keras_s2s.teaching.lessons._LINES_TO_EXPORT", 1)
+    monkeypatch.setattr("keras_s2s.exporters.export", refuse)
     monkeypatch.setattr(
         "tensorflow.config.set_visible_devices", lambda *_: taught.append(any(tmp_path.glob("taught-*")))
     )
@@ -90,20 +88,9 @@ def test_a_teacher_whose_export_is_refused_teaches_from_its_run_folder_with_the_
     assert taught[0] is False
 
 
-def test_a_lesson_with_a_fault_is_left_out_and_one_that_is_only_unsure_stays(tmp_path):
-    teacher, sources = (
-        scripted(swaps=[{"1": "2"}]),
-        ["the cat.", "a dog.", "the 31 red car.", "a dog 31 dog."],
-    )
-    warnings = [one.warnings for one in teacher.translate_detailed(sources)]
-    assert warnings == [[], ["unsure"], ["number"], ["number", "unsure"]]
-    _write_lessons(teacher, iter(sources), math.inf, tmp_path / "lessons")
-    assert [json.loads(line)[0] for line in (tmp_path / "lessons").read_text().splitlines()] == sources[:2]
-
-
 def test_the_teacher_is_given_new_sources_once_each_and_none_that_is_validated_on(student):
     [lessons] = student.glob("taught-*.jsonl")
-    sources = [json.loads(line)[0] for line in lessons.read_text(encoding="utf-8").splitlines()]
+    sources = [json.loads(line)["en"] for line in lessons.read_text(encoding="utf-8").splitlines()]
     assert len(sources) == len(set(sources)) > 3 * len(TRAIN)
     assert not set(sources) & {source for source, _ in VALID}
 
