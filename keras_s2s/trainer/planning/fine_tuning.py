@@ -24,15 +24,15 @@ _MOST_BYTES, _MOST_OF_THE_PARENTS_PAIRS = 2_000_000, 0.2
 # The weight of rehearsal and the budget suit a corpus of this size, and follow the root of a larger one's.
 _TINY_BYTES, _TINY_WEIGHT, _TINY_STEPS = 3000, 10.0, 100
 # At the rate of a new run, a short one undoes more of a well-trained parent than it has time to learn again.
-_LEARNING_RATE, _RATE_WITH_A_MIX = 3e-4, 5e-4
+_LEARNING_RATE, _BATCH_TOKENS = 5e-4, 640
+# A few pairs get gentler and smaller updates.
+_FEW_BYTES, _RATE_FOR_FEW, _BATCH_FOR_FEW = 100_000, 3e-4, 256
 # Random words do not hold all of the parent in place, and a long run would drift ever further from it. So
 # weight decay draws it back, and an update fades over this many later ones.
 _REMEMBERED_STEPS = 500
-_BYTES_FOR_LARGER_BATCHES = 100_000
 _SETTINGS = {
     # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
     "training.optimizer": "adam",
-    "training.learning_rate": _LEARNING_RATE,
     # New words are mostly a matter of their own rows of the table. But Adam moves the other rows as fast,
     # and at 10 the shipped model lost 6 BLEU on other text, against 1 at 3.
     "training.embedding_boost": 3.0,
@@ -68,7 +68,7 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None,
     # A parent that was fine-tuned itself knows more than its own corpus.
     is_small = (is_few or parent.manifest.fine_tuned) and data.size(new) <= _MOST_BYTES and not is_new_task
     if is_small and data.mix and not weight:
-        return config.with_defaults({"training.learning_rate": _RATE_WITH_A_MIX})
+        return config.with_defaults({"training.learning_rate": _LEARNING_RATE})
     if weight is None and not data.mix and not is_new_task:
         if is_small:
             weight = round(_TINY_WEIGHT / scale, 2)
@@ -79,13 +79,13 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None,
     if not weight:
         return config
     logger.info("rehearsing what the parent knows, with the weight %g (training.rehearsal)", weight)
-    choices = {
-        **_SETTINGS,
+    rate, batch = (_RATE_FOR_FEW, _BATCH_FOR_FEW) if size < _FEW_BYTES else (_LEARNING_RATE, _BATCH_TOKENS)
+    rate = config.training.learning_rate or rate
+    choices = _SETTINGS | {
         "training.rehearsal": weight,
-        "training.batch_tokens": 256 if size < _BYTES_FOR_LARGER_BATCHES else 640,
-        "training.weight_decay": round(
-            1 / (_REMEMBERED_STEPS * (config.training.learning_rate or _LEARNING_RATE)), 4
-        ),
+        "training.learning_rate": rate,
+        "training.batch_tokens": batch,
+        "training.weight_decay": round(1 / (_REMEMBERED_STEPS * rate), 4),
     }
     if not config.training.has_budget:
         # By the clock, a busy machine would make too few updates to learn anything.

@@ -66,7 +66,7 @@ def test_a_watched_corpus_is_reported_apart_and_a_resumed_run_needs_the_same_mix
     assert last["bleu"] < 20 < 80 < last["also_valid"][str(watched)]["parent_bleu"]
     assert f"on {watched}: loss" in caplog.text and "50% of the tokens from 200" in caplog.text
     settings = RunFolder(output).config.training
-    assert (settings.rehearsal, settings.learning_rate) == (0, 0.0003)
+    assert (settings.rehearsal, settings.learning_rate) == (0, 0.0005)
     assert "the parent's validation: loss" in caplog.text
     with pytest.raises(UserError, match="other data"):
         train(output, mix=[(0.3, toy_pairs(200, 4))], **given)
