@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @options.command()
-@options.corpus_option("--test", "The test set")
+@options.corpus_option("--test", "The test set, perhaps followed by further files of references")
 @options.tfds
 @click.option("--split", help="The TFDS split.  [default: test]")
 @options.reading
@@ -50,6 +50,7 @@ def evaluate(
     """Translate a test set, and print BLEU, chrF, exact match, error rates and perplexity."""
     from keras_s2s.corpora import direction
     from keras_s2s.evaluation import summary
+    from keras_s2s.evaluation.references import read_references
     from keras_s2s.evaluation.report import render_report
     from keras_s2s.runtime import Glossary
 
@@ -69,11 +70,9 @@ def evaluate(
         other = load(path=compare) if compare else None
         translator = load()
         info = translator.info
-        if tfds:
-            pairs = direction.from_tfds(tfds, split or "test", reading, info, **folders)
-        else:
-            pairs = direction.from_pairs(test, reading, info)
-        info = translator.for_corpus(pairs).info
+        given = direction.from_tfds(tfds, split or "test", reading, info, **folders) if tfds else test
+        pairs = read_references(given, reading, info)
+        info = translator.for_corpus(pairs.corpus).info
         terms = glossary and Glossary.load(glossary, info.source_lang, info.target_lang, reading.encoding)
         result = keras_s2s.evaluate(translator, pairs, glossary=terms, compare=other, **arguments)
         if lines:

@@ -128,7 +128,7 @@ def compare_searches(translator: Translator, evaluation: Evaluation) -> Comparis
     beam_size = 1 if done.beam_size > 1 else min(DEFAULT_BEAM_SIZE, translator.limits.max_beam)
     settings: dict[str, Any] = evaluation.search | {"beam_size": beam_size}
     found = translator.translate_detailed(evaluation.sources, split=False, **settings)
-    other = Search(beam_size, found, text_measures(found, evaluation.references, evaluation.tokenize))
+    other = Search(beam_size, found, text_measures(found, evaluation.all_references, evaluation.tokenize))
     return Comparison(other, done) if done.beam_size > 1 else Comparison(done, other)
 
 
@@ -136,14 +136,14 @@ class Example(NamedTuple):
     number: int  # of the pair, from 1
     chrf: float  # which unlike BLEU can rank single sentences
     source: str
-    reference: str
+    references: list[str]
     output: str
     attention: LabelledMap | None = None
 
 
 def _examples(evaluation: Evaluation) -> list[Example]:
     chrf = evaluation.measures["chrf"].by_segment()
-    rows = zip(chrf, evaluation.sources, evaluation.references, evaluation.outputs, strict=True)
+    rows = zip(chrf, evaluation.sources, evaluation.all_references, evaluation.outputs, strict=True)
     return [Example(number, *row) for number, row in enumerate(rows, 1)]
 
 
@@ -151,7 +151,8 @@ def worst_examples(translator: Translator, evaluation: Evaluation, count: int) -
     """With their attention. A pair with a blank side teaches nothing."""
     examples = _examples(evaluation)
     wrong = (examples[row] for row in sorted(evaluation.word_errors.wrong_rows))
-    worst = sorted((one for one in wrong if one.source and one.reference), key=lambda one: one.chrf)[:count]
+    whole = (one for one in wrong if one.source and any(one.references))
+    worst = sorted(whole, key=lambda one: one.chrf)[:count]
     # Translated again, as the model may have read a text in another case, or with stand-ins for its spans.
     texts = [one.source for one in worst]
     again = translator.translate_detailed(texts, split=False, attention=True, **evaluation.search)

@@ -8,11 +8,11 @@ from typing import Any
 
 from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.corpora import ReadOptions
-from keras_s2s.corpora.direction import from_argument
 from keras_s2s.corpora.memory import MemoryCorpus, Pairs
 from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
-from keras_s2s.evaluation.metrics import Difference, Measure, bleu_with, choose_tokenizer
+from keras_s2s.evaluation.metrics import Alternatives, Difference, Measure, bleu_with, choose_tokenizer
+from keras_s2s.evaluation.references import read_references
 from keras_s2s.evaluation.word_errors import Confusion, WordErrors
 from keras_s2s.runtime import Score, Translation, Translator
 from keras_s2s.runtime.translator import GlossaryLike
@@ -39,9 +39,9 @@ class Evaluation:
 
     Args:
         name: The test set's, if it has one.
-        references: The correct translations, normalised.
+        all_references: The correct translations of each source, normalised. `references` has the first.
         translations: The model's, in the same order.
-        scores: How likely the model finds each reference.
+        scores: How likely the model finds each first reference.
         search: The keywords that `translations` were made with.
         tokenize: The name of BLEU's tokeniser.
         measures: Each metric by name, with its `value` and its 95% `interval`.
@@ -59,7 +59,7 @@ class Evaluation:
     """
 
     name: str | None
-    references: list[str]
+    all_references: list[list[str]]
     translations: list[Translation]
     scores: list[Score]
     search: dict[str, Any]
@@ -94,7 +94,11 @@ class Evaluation:
 
     @cached_property
     def word_errors(self) -> WordErrors:
-        return WordErrors(self.sources, self.outputs, self.references, self.side)
+        return WordErrors(self.sources, self.outputs, self.all_references, self.side)
+
+    @cached_property
+    def references(self) -> list[str]:
+        return [own[0] for own in self.all_references]
 
     @property
     def sources(self) -> list[str]:
@@ -158,6 +162,7 @@ def evaluate(
     Args:
         translator: The model to measure.
         pairs: (source, reference) texts, in any form that `open_corpus` takes. Blank ones count too.
+            For several references, give (source, [references]), or the source file and then theirs.
         target_lang: For a model with several, which one; by default that of the pairs, or each source's tag.
         beam_size: How many hypotheses the search keeps; by default the model's own setting.
         length_penalty: Higher favours longer output; by default the model's own setting.
@@ -185,14 +190,10 @@ def evaluate(
             raise UserError(f"`evaluate` takes each model as a Translator; give Translator.{way}")
     translator, compare = translator.into(target_lang), compare and compare.into(target_lang)
     reading = ReadOptions(max_line_bytes=translator.limits.max_line_bytes)
-    corpus = from_argument(pairs, "the test set", reading, translator.info)
+    corpus, sources, all_references = read_references(pairs, reading, translator.info)
     translator, compare = translator.for_corpus(corpus), compare and compare.for_corpus(corpus)
-    name, rows = None if isinstance(corpus, MemoryCorpus) else corpus.name, list(corpus)
-    references = [reference for _, reference in rows]
-    if not any(references):
-        problem = "has only blank references" if rows else "has no pairs"
-        raise UserError(f"{corpus.name} {problem}, so there is nothing to evaluate")
-    conventions, sources = translator.info.conventions, [source for source, _ in rows]
+    name = None if isinstance(corpus, MemoryCorpus) else corpus.name
+    conventions, references = translator.info.conventions, [own[0] for own in all_references]
     side = conventions.target if conventions else side_of([*filter(None, references)])
     tokenize = tokenize or choose_tokenizer(references)
     if not conventions or conventions.task.measure == "bleu":
@@ -213,13 +214,13 @@ def evaluate(
         }
 
     def evaluation_of(model: Translator) -> Evaluation:
-        search, scores = search_of(model), model.score(rows)
+        search, scores = search_of(model), model.score(zip(sources, references, strict=True))
         translations = model.translate_detailed(sources, split=False, **search)
-        measures = text_measures(translations, references, tokenize)
+        measures = text_measures(translations, all_references, tokenize)
         measures["perplexity"] = metrics.perplexity(scores)
-        measures |= WordErrors(sources, [one.text for one in translations], references, side).measures()
+        measures |= WordErrors(sources, [one.text for one in translations], all_references, side).measures()
         return Evaluation(
-            name, references, translations, scores, search, tokenize, measures, model.info, side=side
+            name, all_references, translations, scores, search, tokenize, measures, model.info, side=side
         )
 
     _check_direction(translator.info, (compare or translator).info)
@@ -230,7 +231,7 @@ def evaluate(
 
 
 def text_measures(
-    translations: list[Translation], references: list[str], tokenize: str
+    translations: list[Translation], references: Alternatives, tokenize: str
 ) -> dict[str, Measure]:
     # A model writes no-break spaces where its corpus had them, but the references have lost theirs.
     outputs = [normalise(translation.text) for translation in translations]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ TOKENIZERS = ("13a", "intl", "zh", "char", "none", "ja-mecab", "ko-mecab")
 # Spaces do not mark words in these. Korean has them, but between words that carry all their particles.
 _BY_CHARACTER = ("HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _FEWEST_MEAN_WORDS = 2
+Alternatives = Sequence[Sequence[str]]  # the references of each segment
 
 
 class Interval(NamedTuple):
@@ -89,28 +91,29 @@ class Measure:
         return [self.from_totals(row) for row in self.counts.tolist()]
 
 
-def bleu(outputs: Sequence[str], references: Sequence[str], tokenize: str) -> Measure:
-
+def bleu(outputs: Sequence[str], references: Alternatives, tokenize: str) -> Measure:
     return _from_sacrebleu(bleu_with(tokenize), outputs, references)
 
 
-def chrf(outputs: Sequence[str], references: Sequence[str]) -> Measure:
+def chrf(outputs: Sequence[str], references: Alternatives) -> Measure:
     from sacrebleu.metrics import CHRF
 
     return _from_sacrebleu(CHRF(), outputs, references)
 
 
-def exact_match(outputs: Sequence[str], references: Sequence[str]) -> Measure:
-    counts = [(output == reference, 1) for output, reference in zip(outputs, references, strict=True)]
+def exact_match(outputs: Sequence[str], references: Alternatives) -> Measure:
+    counts = [(output in own, 1) for output, own in zip(outputs, references, strict=True)]
     return Measure(np.array(counts, float), ratio)
 
 
-def character_error_rate(outputs: Sequence[str], references: Sequence[str]) -> Measure:
-    """Insertions, deletions and substitutions, over the references' length. It can pass 1."""
+def character_error_rate(outputs: Sequence[str], references: Alternatives) -> Measure:
+    """Insertions, deletions and substitutions, over the nearest references' length. It can pass 1."""
     from rapidfuzz.distance import Levenshtein
 
-    pairs = zip(outputs, references, strict=True)
-    counts = [(Levenshtein.distance(output, reference), len(reference)) for output, reference in pairs]
+    counts = [
+        min(((Levenshtein.distance(output, one), len(one)) for one in own), key=lambda both: both[0])
+        for output, own in zip(outputs, references, strict=True)
+    ]
     return Measure(np.array(counts, float), ratio)
 
 
@@ -125,9 +128,9 @@ def ratio(totals: list[float]) -> float:
     return totals[0] / max(totals[1], 1)
 
 
-def _from_sacrebleu(metric: "Metric", outputs: Sequence[str], references: Sequence[str]) -> Measure:
+def _from_sacrebleu(metric: "Metric", outputs: Sequence[str], references: Alternatives) -> Measure:
     # sacreBLEU has no public access to a segment's counts. Its own significance tests use these two methods.
-    counts = np.array(metric._extract_corpus_statistics(outputs, [references]), float)
+    counts = np.array(metric._extract_corpus_statistics(outputs, list(zip_longest(*references))), float)
     return Measure(
         counts,
         lambda totals: float(metric._compute_score_from_stats([int(total) for total in totals]).score),

@@ -132,5 +132,5 @@ def _cells(attention: LabelledMap) -> Iterator[tuple[int, int, float]]:
 
 def _uncommon_letters(examples: list[Example]) -> list[str]:
     """A reader may lack their fonts. The page is drawn on the reader's machine, which we cannot check."""
-    text = set("".join(example.source + example.reference + example.output for example in examples))
+    text = set("".join(one.source + "".join(one.references) + one.output for one in examples))
     return [sign for sign in text if sign.isalpha() and sign >= _FIRST_UNCOMMON_LETTER]

@@ -74,8 +74,10 @@ def verdict(evaluation: Evaluation) -> str:
 def conditions(evaluation: Evaluation) -> str:
     """How much was translated, and how."""
     search, count = evaluation.search, len(evaluation.references)
+    references = max(map(len, evaluation.all_references))
     parts = {
         f"{count:,} {'pair' if count == 1 else 'pairs'}": True,
+        f"{references} references": references > 1,
         f"beam {search['beam_size']}": True,
         f"margin {search['beam_margin'] or 0:g}": search["beam_margin"],
         f"length penalty {search['length_penalty']:g}": True,

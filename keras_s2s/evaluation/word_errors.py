@@ -18,23 +18,27 @@ class Confusion(NamedTuple):
 
 
 class WordErrors:
-    """Each distinct source's output against its nearest reference. `side` is what the references are."""
+    """Each distinct source's output against its nearest reference. `side` is what the references are.
+
+    A row has one reference, or a list of them.
+    """
 
     def __init__(
-        self, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str], side: str
+        self, sources: Sequence[str], outputs: Sequence[str], references: Sequence[str | list[str]], side: str
     ) -> None:
         from rapidfuzz.distance import Levenshtein
 
-        rows = defaultdict(list)
-        for row, source in enumerate(sources):
-            rows[source].append(row)
+        rows: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for row, (source, own) in enumerate(zip(sources, references, strict=True)):
+            rows[source] += [(row, text) for text in ([own] if isinstance(own, str) else own)]
         # A source is counted at its first row. The columns are wrong, 1, edits and reference symbols.
         self._counts = np.zeros((len(sources), 4))
         self._edits: Counter[tuple[str, str]] = Counter()
         self.wrong_rows: list[int] = []  # of the nearest references
-        for alternatives in rows.values():
+        for found in rows.values():
+            alternatives, texts = zip(*found, strict=True)
             output = units(normalise(outputs[alternatives[0]]), side)
-            candidates = [units(references[row], side) for row in alternatives]
+            candidates = [units(text, side) for text in texts]
             edits = [Levenshtein.editops(candidate, output) for candidate in candidates]
             nearest, fewest = min(zip(candidates, edits, strict=True), key=lambda both: len(both[1]))
             self._counts[alternatives[0]] = bool(fewest), 1, len(fewest), len(nearest)

@@ -6,6 +6,8 @@ import pytest
 import sacrebleu
 from matplotlib.image import imread
 
+from keras_s2s import evaluate
+
 
 def test_evaluate_scores_the_translations_that_it_writes(command, onnx_model, table, unseen_pairs, tmp_path):
     with table.open("a") as file:
@@ -125,3 +127,36 @@ def test_plotting_blank_text_is_an_error_that_keeps_the_old_picture(command, onn
     status, _, err = command("plot", onnx_model, "--text", " \t", "--output", picture)
     assert (status, picture.read_text()) == (2, "old")
     assert "the text is blank" in err
+
+
+def test_several_references_are_scored_as_sacrebleu_scores_them(command, echo, tmp_path, monkeypatch):
+    monkeypatch.setattr("keras_s2s.Translator.load", lambda *_, **__: echo)
+    sources, *references = columns = [
+        ["the cat sees a big dog.", "a bird likes the red summer.", "the dog and the cat."],
+        ["the cat sees a dog.", "a bird likes the summer here and here.", "a dog."],
+        ["a cat sees a big dog.", "", "the dog and the cat."],
+        ["the cat.", "the bird likes the red summer.", "the dog and a cat."],
+    ]
+    files = [tmp_path / f"{number}.txt" for number in range(4)]
+    for file, lines in zip(files, columns, strict=True):
+        file.write_text("\n".join(lines) + "\n")
+    status, out, _ = command("evaluate", "echo", "--test", *files, "--json", "--report", tmp_path / "a.html")
+    assert status == 0
+    found = json.loads(out)
+    assert found["bleu"] == sacrebleu.corpus_bleu(sources, references).score
+    assert found["chrf"] == sacrebleu.corpus_chrf(sources, references).score
+    assert found["bleu_signature"].startswith("nrefs:3|")
+    assert (found["exact_match"], found["word_error_rate"]) == pytest.approx((1 / 3, 2 / 3))
+    assert found["character_error_rate"] == pytest.approx((3 + 3 + 0) / (21 + 30 + 20))
+    assert all(text in (tmp_path / "a.html").read_text() for text in ("3 references", references[2][1]))
+
+    assert evaluate(echo, files).to_json() == found
+    ragged = [(sources[0], [references[0][0], references[1][0]]), (sources[1], references[2][1])]
+    expected = sacrebleu.corpus_bleu(
+        sources[:2], [[references[0][0], references[2][1]], [references[1][0], None]]
+    )
+    assert evaluate(echo, ragged).bleu == expected.score
+
+    files[3].write_text("one line\n")
+    status, _, err = command("evaluate", "echo", "--test", *files)
+    assert status == 2 and "3.txt has 1" in err

@@ -12,7 +12,7 @@ from keras_s2s.evaluation.summary import as_text
 
 
 def right_on(rows, count=400):
-    return metrics.exact_match(["a" if row in rows else "b" for row in range(count)], ["a"] * count)
+    return metrics.exact_match(["a" if row in rows else "b" for row in range(count)], [["a"]] * count)
 
 
 def test_the_paired_bootstrap_agrees_with_the_normal_approximation():
