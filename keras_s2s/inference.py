@@ -110,7 +110,7 @@ class Inference:
         )
 
     def compile_steered_search(self, names: frozenset[str], no_repeat_ngram: int = 0) -> Any:
-        """A tf.function of a dictionary that has those entries of `STEERING`."""
+        """A concrete function of a dictionary that has those entries of `STEERING`."""
 
         def steered(given: dict[str, tf.Tensor]) -> Hypotheses:
             sample = Sample(*(given[name] for name in Sample._fields)) if "uniform" in given else None
@@ -120,9 +120,8 @@ class Inference:
                 given["source_ids"], given["beam_size"], given["length_penalty"], controls
             )
 
-        return tf.function(
-            steered, input_signature=[{name: STEERING[name] for name in names}], autograph=False
-        )
+        signature = {name: STEERING[name] for name in names}
+        return tf.function(steered, autograph=False).get_concrete_function(signature)
 
     def plain_search(
         self, source_ids: tf.Tensor, beam_size: Any = 5, length_penalty: Any = 1.0

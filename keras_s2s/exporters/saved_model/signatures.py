@@ -1,5 +1,6 @@
 """The functions inside a SavedModel: text in, text out. No row can fail its batch."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph.directions import GraphDirections
 from keras_s2s.exporters.text_graph.graph import Tensor
-from keras_s2s.exporters.text_graph.in_tensorflow import TfGraph, TfPieces
+from keras_s2s.exporters.text_graph.in_tensorflow import TEXT_DEVICE, TfGraph, TfPieces
 from keras_s2s.inference import IDS, TERMS, Controls, Inference
 from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.runtime.options import Limits
@@ -24,10 +25,27 @@ from keras_s2s.tokenizer.terms import GLUE
 _DETAILED = ("translation", "warnings", "confidence")
 
 
-def _function(*specs: tf.TensorSpec | str) -> Callable[[Callable[..., Any]], Any]:
-    """A name stands for a vector of strings."""
-    inputs = [tf.TensorSpec([None], tf.string, spec) if isinstance(spec, str) else spec for spec in specs]
-    return tf.function(input_signature=inputs, autograph=False)
+def _function(*specs: tf.TensorSpec) -> Callable[[Callable[..., Any]], Any]:
+    return tf.function(input_signature=specs, autograph=False)
+
+
+def _text_function(*names: str) -> Callable[[Callable[..., Any]], Any]:
+    """Of vectors of strings. It runs on the CPU, but for what it calls through `_on_any_device`."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        @functools.wraps(function)
+        def pinned(*texts: tf.Tensor) -> Any:
+            with tf.device(TEXT_DEVICE):
+                return function(*texts)
+
+        return _function(*(tf.TensorSpec([None], tf.string, name) for name in names))(pinned)
+
+    return decorate
+
+
+def _on_any_device(function: Any, *arguments: tf.Tensor) -> Any:
+    with tf.device(None):
+        return function.get_concrete_function()(*arguments)
 
 
 def answers(
@@ -111,39 +129,41 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
         kept = tf.gather(ids.values, tf.ragged.range(starts, tf.where(fits, ids.row_limits(), starts)))
         return rows.with_values(kept).to_tensor()
 
-    @_function("text")
+    @_text_function("text")
     def translate(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return answers(graph, translator, options.n_best, search_ids, text)
+        return answers(graph, translator, options.n_best, functools.partial(_on_any_device, search_ids), text)
 
-    @_function("text")
+    @_text_function("text")
     def serving_default(text: tf.Tensor) -> dict[str, tf.Tensor]:
         # A second output would change the shape of the REST reply.
-        return {"translation": translate(text)["translation"]}
+        return {"translation": _on_any_device(translate, text)["translation"]}
 
-    @_function("text")
+    @_text_function("text")
     def detailed(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: values for name, values in translate(text).items() if name in _DETAILED}
+        found = _on_any_device(translate, text)
+        return {name: values for name, values in found.items() if name in _DETAILED}
 
-    @_function("text")
+    @_text_function("text")
     def n_best(text: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {name: values for name, values in translate(text).items() if name not in _DETAILED}
+        found = _on_any_device(translate, text)
+        return {name: values for name, values in found.items() if name not in _DETAILED}
 
-    @_function("text", "prefix", "terms")
+    @_text_function("text", "prefix", "terms")
     def constrained(text: tf.Tensor, prefix: tf.Tensor, terms: tf.Tensor) -> dict[str, tf.Tensor]:
         """Of one sentence, with nothing protected."""
         read, numbers, capitals = translator.as_it_stands(graph.characters(text))
         prefix_ids, term_ids = encode(prefix), encode_terms(terms)
         # A prefix and terms come out as they were written.
         is_free = tf.equal(tf.reduce_sum(prefix_ids, 1) + tf.reduce_sum(term_ids, [1, 2]), 0)
-        ids = constrained_ids(encode(graph.strings(read)), prefix_ids, term_ids)[0]
+        ids = _on_any_device(constrained_ids, encode(graph.strings(read)), prefix_ids, term_ids)[0]
         outputs = graph.characters(pieces.decode(ids[:, 0]))
         capitals &= Tensor(graph, tf.concat([is_free, [False]], 0))
         return {"translation": graph.strings(translator.as_it_comes(outputs, numbers, capitals))}
 
-    @_function("text", "target")
+    @_text_function("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
         text = graph.strings(translator.with_its_tag(graph.characters(text)))
-        return {"log_prob": tf.reduce_sum(score_ids(encode(text), encode(target))[0], 1)}
+        return {"log_prob": tf.reduce_sum(_on_any_device(score_ids, encode(text), encode(target))[0], 1)}
 
     module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids
     return module, {one.__name__: one for one in (serving_default, detailed, n_best, constrained, score)}

@@ -154,6 +154,10 @@ class Graph(ABC):
         """
         return self._loop(step, state, times, kinds or [(np.int64, 1)] * len(state))
 
+    def loop_of_searches(self, step: Step, *state: Tensor, kinds: Sequence[Kind]) -> list[Tensor]:
+        """A `loop` whose step calls the search, which a back end may run on another device than the rest."""
+        return self.loop(step, *state, kinds=kinds)
+
     def tensor(self, value: Any) -> Tensor:
         if isinstance(value, Tensor):
             return value

@@ -77,6 +77,8 @@ _OPERATORS: dict[str, Callable[..., tf.Tensor]] = {
     "ReduceMax": lambda values: tf.reduce_max(values, keepdims=True),
     "CumSum": lambda values, axis, exclusive=0: tf.cumsum(values, axis, bool(exclusive)),
 }
+# The steps of text are many and small, and a GPU has no kernels for strings.
+TEXT_DEVICE = "/CPU:0"
 
 
 class TfGraph(Graph):
@@ -120,7 +122,7 @@ class TfGraph(Graph):
         def values(tensors: Sequence[Any]) -> list[tf.Tensor]:
             return [self.tensor(one).value for one in tensors]
 
-        with tf.device("/CPU:0"):
+        with tf.device(TEXT_DEVICE):
             chosen = tf.nest.flatten(
                 tf.cond(condition.value, lambda: values(then()), lambda: values(otherwise))
             )
@@ -137,7 +139,8 @@ class TfGraph(Graph):
             on_values, input_signature=inputs, autograph=False, experimental_attributes={"_noinline": True}
         )
         return lambda *given: [
-            Tensor(self, one) for one in traced(*(self.tensor(one).value for one in given))
+            Tensor(self, one)
+            for one in traced.get_concrete_function()(*(self.tensor(one).value for one in given))
         ]
 
     def _loop(self, step: Step, state: Sequence[Tensor], times: Any, kinds: Sequence[Kind]) -> list[Tensor]:
@@ -155,6 +158,14 @@ class TfGraph(Graph):
             (tf.TensorShape([]), tf.TensorShape([]), shapes[: len(state)], [None] * len(stacks)),
         )
         return [Tensor(self, one) for one in (*values, *(stack.stack() for stack in stacks))]
+
+    def loop_of_searches(self, step: Step, *state: Tensor, kinds: Sequence[Kind]) -> list[Tensor]:
+        def pinned(*given: Tensor) -> Sequence[Tensor]:
+            with tf.device(TEXT_DEVICE):
+                return step(*given)
+
+        with tf.device(None):  # The search would inherit the loop's device.
+            return self.loop(pinned, *state, kinds=kinds)
 
     def characters(self, texts: tf.Tensor) -> Tensor:
         """Strings [B] as rows of characters. NULs, and bytes that are not UTF-8, are left out."""

@@ -283,7 +283,7 @@ class GraphTranslator:
 
         # Each starts with an entry that is dropped again, for the same reason.
         start = map(graph.tensor, ([0], np.zeros(1, np.float32), np.zeros(1, np.float32), [0]))
-        ids, *figures = graph.loop(
+        ids, *figures = graph.loop_of_searches(
             some, *start, kinds=[(np.int64, 1), (np.float32, 1), (np.float32, 1), (np.int64, 1)]
         )
         end = count * self._beam + 1

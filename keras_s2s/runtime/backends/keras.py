@@ -37,7 +37,9 @@ class KerasBackend:
         from keras_s2s.inference import Inference
 
         self.inference = self._on_device(Inference.from_run, run)
+        # Called as tf.functions, those of a few models would be taken for one that keeps retracing.
         self._compiled = cache(self.inference.compile_steered_search)
+        self._scorer = cache(self.inference.score.get_concrete_function)
 
     def check(self, options: SearchOptions) -> None:
         pass
@@ -60,7 +62,7 @@ class KerasBackend:
         return [values.numpy() for values in self._on_device(search, given)]
 
     def score(self, source_ids: np.ndarray, target_ids: np.ndarray) -> Sequence[np.ndarray]:
-        return [values.numpy() for values in self._on_device(self.inference.score, source_ids, target_ids)]
+        return [values.numpy() for values in self._on_device(self._scorer(), source_ids, target_ids)]
 
     def _on_device(self, function: Callable[..., Any], *arguments: Any) -> Any:
         import tensorflow as tf
