@@ -34,7 +34,8 @@ class OwnModel(keras.Model):
     def __init__(self, vocab_size: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.source_embedding = keras.layers.Embedding(vocab_size, width)
-        self.target_embedding = keras.layers.Embedding(vocab_size, width)
+        # Its mask reaches the logits, so metrics skip the padding.
+        self.target_embedding = keras.layers.Embedding(vocab_size, width, mask_zero=True)
         self.encoder = Encoder(width)
         self.decoder = Decoder(width, attention="additive")
         self.to_logits = keras.layers.Dense(vocab_size)
@@ -77,7 +78,8 @@ def main() -> None:
     tokenizer = learn_tokenizer(text for pair in pairs for text in pair)
     model = OwnModel(tokenizer.size, given.width)
     # Batches vary in shape, and XLA would compile each anew.
-    model.compile(keras.optimizers.Adam(3e-3, global_clipnorm=1.0), TranslationLoss(), jit_compile=False)
+    optimizer = keras.optimizers.Adam(3e-3, global_clipnorm=1.0)
+    model.compile(optimizer, TranslationLoss(), metrics=["accuracy"], jit_compile=False)
     fitted = model.fit(make_dataset(pairs, tokenizer), epochs=given.epochs, shuffle=False, verbose=2)
     model.save(given.output)
     Path(f"{given.output}.tokenizer").write_bytes(tokenizer.model_bytes)

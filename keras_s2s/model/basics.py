@@ -76,6 +76,9 @@ class FeedForward(keras.layers.Layer):
         hidden = self.dropout(gates * tf.sigmoid(gates) * values, training=training)
         return inputs + DAMPING * self.outer(hidden)
 
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
+
 
 class ResidualNorm(keras.layers.Layer):
     """`layer_norm(inputs + dropout(update))`, with the statistics in float32."""

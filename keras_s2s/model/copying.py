@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.model.attention import MASKED_SCORE, Memory
-from keras_s2s.model.basics import DAMPING, Linear
+from keras_s2s.model.basics import DAMPING, Linear, Shape
 from keras_s2s.model.training_ops import product
 
 # One less than a round number, as the gate shares the query's product.
@@ -53,3 +53,6 @@ class Copier(keras.layers.Layer):
         gated = tf.cast(weights * tf.nn.softplus(tf.cast(gate, tf.float32)), features.dtype)
         present = tf.cast(tf.equal(memory.bias, 0), tf.float32)
         return features + product(gated, memory.values), tf.cast(weights * present, features.dtype)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape

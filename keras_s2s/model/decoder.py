@@ -126,6 +126,11 @@ class Decoder(keras.layers.Layer):
             features = self.norms[index](features, update, training=training)
         return features, weights
 
+    def compute_output_shape(
+        self, inputs_shape: Shape, states_shape: Shape, context_shape: Shape
+    ) -> tuple[Shape, Shape]:
+        return (*inputs_shape[:2], self.width), (*inputs_shape[:2], states_shape[1])
+
     def compute_mask(self, inputs: tf.Tensor, previous_mask: tf.Tensor | None) -> list[tf.Tensor | None]:
         return [previous_mask, previous_mask]
 

@@ -1,11 +1,14 @@
 """One table that embeds the source and the target, and scores the output."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from keras_s2s.model.basics import affine
+from keras_s2s.errors import UserError
+from keras_s2s.model.basics import Shape, affine
 
 
 class Projection(NamedTuple):
@@ -49,6 +52,50 @@ class TiedEmbedding(keras.layers.Layer):
     def logits(self, features: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
         """[..., W] to float32 [..., vocabulary], with `bias` in place of the layer's own."""
         return Projection(self.table, self.bias if bias is None else bias)(features)
+
+    def set_vectors(self, vectors: Any, pieces: Sequence[str] | None = None) -> int:
+        """Start from pretrained vectors. Returns how many pieces got one; the others keep their rows.
+
+        All are scaled by one factor to the size of new rows, as the table also scores the output.
+
+        Args:
+            vectors: An array [vocab_size, width], in which a row of zeros stands for none. Or, with `pieces`,
+                vectors by word, such as a dict or gensim's `KeyedVectors`.
+            pieces: The tokenizer's `all_pieces`. One that starts a word gets the vector of its text.
+
+        Example:
+            >>> TiedEmbedding(3, 2).set_vectors({"cat": [0.3, 0.4], "s": [1, 1]}, ["▁cat", "▁dog", "s"])
+            1
+        """
+        if isinstance(vectors, list) or hasattr(vectors, "shape"):
+            found = dict(enumerate(np.asarray(vectors)))
+            count = len(found)
+        elif pieces is None:
+            raise UserError("vectors by word need the pieces: set_vectors(vectors, tokenizer.all_pieces)")
+        else:
+            words = {row: piece[1:] for row, piece in enumerate(pieces) if piece.startswith("▁")}
+            found, count = {row: vectors[word] for row, word in words.items() if word in vectors}, len(pieces)
+        if count != self.vocab_size:
+            raise UserError(f"the model has {self.vocab_size} pieces, not {count}")
+        if not (rows := [row for row, vector in found.items() if np.any(vector)]):
+            raise UserError("no piece has a vector; is their language or their case another?")
+        given = np.array([found[row] for row in rows], np.float32)
+        if given.shape[1:] != (self.width,):
+            raise UserError(f"the model's width is {self.width}, but a vector's shape is {given.shape[1:]}")
+        if not np.isfinite(given).all():
+            raise UserError("the vectors hold NaN or infinity")
+        table = self.table.numpy()
+        table[rows] = given / np.sqrt(np.square(given).sum(1).mean())
+        self.table.assign(table)
+        return len(rows)
+
+    def set_weights(self, weights: Sequence[np.ndarray]) -> None:
+        if len(weights) == 1:
+            raise UserError("this layer has a bias too; give pretrained vectors to `set_vectors`")
+        super().set_weights(weights)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return *input_shape, self.width
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "vocab_size": self.vocab_size, "width": self.width}

@@ -102,6 +102,9 @@ class Encoder(keras.layers.Layer):
         last = tf.range(tf.shape(history)[0]) * tf.shape(history)[1] + lengths
         return states, tf.gather(tf.reshape(history, [-1, self.context_width]), last)
 
+    def compute_output_shape(self, inputs_shape: Shape) -> tuple[Shape, Shape]:
+        return (*inputs_shape[:2], self.width), (inputs_shape[0], self.context_width)
+
     def compute_mask(self, inputs: tf.Tensor, previous_mask: tf.Tensor | None) -> list[tf.Tensor | None]:
         return [previous_mask, None]
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import keras
 import tensorflow as tf
 
+from keras_s2s.model.base import TeacherForced
 from keras_s2s.model.embedding import Projection
 from keras_s2s.model.encoder import Runner, run_layer
 from keras_s2s.model.seq2seq import Seq2Seq
@@ -40,7 +41,7 @@ class Projections(NamedTuple):
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
-class Ensemble(keras.Model):
+class Ensemble(TeacherForced):
     """Gives each token the mean of its members' probabilities. Its methods are those of `Seq2Seq`.
 
     Args:
@@ -61,8 +62,8 @@ class Ensemble(keras.Model):
         self.members, self.vocab_size = list(members), sizes.pop()
         self.built = True
 
-    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
-        return self.projection()(tuple(one.features(*inputs, training=training) for one in self.members))
+    def features(self, source_ids: tf.Tensor, target_inputs: tf.Tensor, training: bool = False) -> Each:
+        return tuple(one.features(source_ids, target_inputs, training=training) for one in self.members)
 
     def projection(self) -> Projections:
         return Projections.of([member.projection() for member in self.members])

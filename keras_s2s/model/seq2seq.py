@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from keras_s2s.model.attention import Attention, Memory
+from keras_s2s.model.base import TeacherForced
 from keras_s2s.model.basics import FeedForward
 from keras_s2s.model.copying import Copier
 from keras_s2s.model.decoder import Decoder, State
@@ -20,7 +21,7 @@ Memories = tuple[tf.Tensor, ...]
 
 
 @keras.saving.register_keras_serializable("keras_s2s")
-class Seq2Seq(keras.Model):
+class Seq2Seq(TeacherForced):
     """Maps `(source_ids [B,S], target_inputs [B,T])`, right-padded with 0, to logits [B,T,vocab_size].
 
     `target_inputs` is the target shifted right behind START. A search uses `encode` and `step` instead.
@@ -85,9 +86,11 @@ class Seq2Seq(keras.Model):
             sequence = (None, None, self.encoder.width)
             self.encoder.build(sequence)
             self.decoder.build(sequence, sequence, (None, self.encoder.context_width))
-
-    def call(self, inputs: tuple[tf.Tensor, tf.Tensor], training: bool = False) -> tf.Tensor:
-        return self.projection()(self.features(*inputs, training=training))
+            # These have their weights already, but `summary` needs to be told what each reads.
+            self.embedding.build((None, None))
+            same_shape: list[Any] = [self.dropout, self.copier, self.readout]
+            for layer in filter(None, same_shape):
+                layer.build(sequence)
 
     def projection(self) -> Projection:
         """The output layer."""

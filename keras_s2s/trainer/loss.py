@@ -20,9 +20,16 @@ def token_losses(logits: tf.Tensor, labels: tf.Tensor, smoothing: float = 0.0) -
     return losses * tf.cast(tf.not_equal(labels, PAD), tf.float32)
 
 
+class _Weighted(NamedTuple):
+    labels: tf.Tensor
+    weights: tf.Tensor
+
+
 @keras.saving.register_keras_serializable("keras_s2s")
 class TranslationLoss(keras.losses.Loss):
     """For `model.compile`: the mean loss of logits [B,T,V] over the real tokens of `target_outputs` [B,T].
+
+    A `sample_weight` is for each sentence [B] or for each token [B,T].
 
     Args:
         label_smoothing: The share of each target's probability that is spread over the whole vocabulary.
@@ -39,10 +46,18 @@ class TranslationLoss(keras.losses.Loss):
         super().__init__(name=name, **kwargs)
         self.label_smoothing = label_smoothing
 
-    def call(self, target_outputs: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> tf.Tensor:
+        # Keras applies masks and weights to what `call` returns, where the tokens are summed already.
+        # The labels show the padding, so the logits can lose their mask.
+        if sample_weight is not None and tf.convert_to_tensor(sample_weight).shape.rank == 2:
+            y_true, sample_weight = _Weighted(y_true, sample_weight), None
+        return super().__call__(y_true, tf.identity(y_pred), sample_weight)
+
+    def call(self, target_outputs: tf.Tensor | _Weighted, logits: tf.Tensor) -> tf.Tensor:
         """[B]: each sentence's share, scaled so that Keras's mean over sentences is the mean over tokens."""
-        totals = tf.reduce_sum(token_losses(logits, target_outputs, self.label_smoothing), -1)
-        counts = tf.math.count_nonzero(target_outputs, -1, dtype=tf.float32)
+        labels, weights = target_outputs if isinstance(target_outputs, _Weighted) else (target_outputs, 1.0)
+        totals = tf.reduce_sum(weights * token_losses(logits, labels, self.label_smoothing), -1)
+        counts = tf.math.count_nonzero(labels, -1, dtype=tf.float32)
         return tf.math.divide_no_nan(totals, tf.reduce_mean(counts))
 
     def get_config(self) -> dict[str, Any]:

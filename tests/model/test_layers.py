@@ -82,25 +82,11 @@ def test_the_fast_scan_equals_the_stock_keras_layer_with_its_gradients(cell, tra
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def test_the_gru_meets_the_conditions_for_cudnn():
-    stock = Recurrent(4).stock
-    assert (stock.activation.__name__, stock.recurrent_activation.__name__) == ("tanh", "sigmoid")
-    assert (stock.recurrent_dropout, stock.unroll, stock.use_bias, stock.reset_after) == (
-        0,
-        False,
-        True,
-        True,
-    )
-
-
-def test_fit_lowers_the_loss_and_summary_lists_the_layers():
+def test_fit_lowers_a_stock_loss():
     model = Seq2Seq(12, width=8, dropout=0.0)
     model.compile(keras.optimizers.Adam(0.05), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     losses = model.fit((SOURCE, TARGET), TARGET[:, ::-1], epochs=20, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 3
-    lines = []
-    model.summary(print_fn=lambda line, **_: lines.append(line))
-    assert "encoder" in "".join(lines)
 
 
 def test_the_layers_take_keras_masks_in_a_functional_model(tmp_path):

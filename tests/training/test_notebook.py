@@ -15,6 +15,8 @@ def test_the_notebook_learns_plots_compares_and_exports(tmp_path):
     shown = [output["data"] for output in outputs if "data" in output]
 
     assert int(re.search(r"(\d+)% with attention", printed)[1]) >= 90
+    assert int(re.search(r"(\d+)% with a frozen encoder", printed)[1]) >= 90
+    assert re.search(r"\b1/\d+", printed) and "Unknown" not in printed  # a progress bar with a length
     assert any("image/png" in data for data in shown)
     assert any("p_value" in data["text/plain"] for data in shown)
     assert re.findall(r"(\w+): 200 of 200 outputs", printed) == ["savedmodel", "onnx"]

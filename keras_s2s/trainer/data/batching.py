@@ -6,7 +6,8 @@ Python makes all of a window's batches in one call. TensorFlow is imported only 
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -174,6 +175,7 @@ def make_dataset(
 ) -> "tf.data.Dataset":
     """One epoch of `((source_ids, target_inputs), target_outputs)` for `model.fit`, shuffled anew each pass.
 
+    It has a length, so `fit` shows its progress.
     Pairs with a blank side, or with more than `max_tokens` pieces on a side, are left out.
 
     Args:
@@ -191,23 +193,31 @@ def make_dataset(
         2
     """
     store = PairStore(pair for pair in from_argument(pairs, named("pairs"), ReadOptions()) if all(pair))
-    data = TrainingData(store, np.arange(len(store)), valid=[])
-    sample = store.pairs(np.random.default_rng(seed).permutation(data.indices)[:WINDOW_PAIRS])
-    lengths = np.array([[*map(len, tokenizer.encode(pair))] for pair in sample], int).reshape(-1, 2)
-    sources, targets = lengths[lengths.max(1) <= max_tokens].T
-    if not len(sources):
+    everything = store.stream(np.arange(len(store)))
+    lengths = np.fromiter(([*map(len, tokenizer.encode(pair))] for pair in everything), (np.int32, 2))
+    [kept] = np.nonzero(lengths.max(1) <= max_tokens)
+    if not len(kept):
         raise UserError(f"there are no pairs with 1 to {max_tokens} tokens on each side")
+    sources, targets = lengths[kept].T
     buckets = choose_buckets(sources, targets + 1, _FIT_BUCKETS, batch_tokens, max_tokens)
+    random, by_bucket = np.random.default_rng(seed), defaultdict(list)
+    for number, rows in plan_batches(sources, targets + 1, buckets, random):
+        by_bucket[number].append(kept[rows])
+
+    def epoch() -> Iterator[Any]:
+        """A bucket's pairs are dealt anew into as many batches, so every epoch has the same length."""
+        dealt = [
+            rows
+            for planned in by_bucket.values()
+            for rows in np.array_split(random.permutation(np.concatenate(planned)), len(planned))
+        ]
+        for index in random.permutation(len(dealt)):
+            source_rows, target_rows = map(tokenizer.encode, zip(*store.pairs(dealt[index]), strict=True))
+            batch = batch_of(source_rows, target_rows)
+            yield (batch.source_ids, batch.target_inputs), batch.target_outputs
 
     import tensorflow as tf
 
-    stream = BatchStream(data, tokenizer, buckets, seed=seed)
-    epochs_begun = tf.Variable(-1, dtype=tf.int64, trainable=False)
-
-    # AutoGraph would look for `tf` in the annotations among the globals.
-    def epoch(_: "tf.Tensor") -> "tf.data.Dataset":
-        first = epochs_begun.assign_add(1) * stream.windows_per_epoch
-        return stream.dataset(first, stop_window=first + stream.windows_per_epoch)
-
-    batches = tf.data.Dataset.range(1).flat_map(epoch)
-    return batches.map(lambda _, __, batch: ((batch.source_ids, batch.target_inputs), batch.target_outputs))
+    ids = tf.TensorSpec([None, None], tf.int32)
+    batches = tf.data.Dataset.from_generator(epoch, output_signature=((ids, ids), ids))
+    return batches.apply(tf.data.experimental.assert_cardinality(sum(map(len, by_bucket.values()))))
