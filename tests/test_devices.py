@@ -91,6 +91,12 @@ def test_a_gpu_that_is_there_but_hidden_is_an_error_in_training_and_inference(gp
     assert not (tmp_path / "run").exists()
 
 
+def test_the_demo_does_not_pass_for_a_check_of_a_gpu_without_one(gpus, tmp_path, capsys):
+    gpus.clear()
+    assert run(["demo", "--device", "gpu", "--output", str(tmp_path)]) == 2
+    assert "--device gpu: TensorFlow sees no GPU" in capsys.readouterr().err
+
+
 def test_device_cpu_is_refused_once_tensorflow_holds_a_gpu(gpus, monkeypatch):
     def too_late(*_):
         raise RuntimeError("Visible devices cannot be modified after being initialized")

@@ -21,11 +21,12 @@ _STARTED_AT = time.monotonic()
 
 @options.command()
 @options.path("--output", default="demo", show_default=True)
-def demo(output: Path) -> None:
-    """Train on English-to-French number words, export both formats, and compare them."""
+@options.device(help="Where to train and to run all three.  [default: as for train and translate]")
+def demo(output: Path, device: str | None) -> None:
+    """Train on English-to-French number words, export both formats, and compare and time them."""
     from keras_s2s.demo import run_demo
 
-    for line in run_demo(output):
+    for line in run_demo(output, device):
         click.echo(line)
 
 
