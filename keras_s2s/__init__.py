@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from keras_s2s import keras_backend
+from keras_s2s import errors, keras_backend
 from keras_s2s.version import __version__ as __version__
 
 # The layers are written in TensorFlow ops, whatever backend the user's keras.json names.
@@ -73,7 +73,10 @@ if sys.modules.get("keras") and keras_backend.chosen_backend() == "tensorflow":
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+            try:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+            except ModuleNotFoundError as error:
+                raise ModuleNotFoundError(errors.needs_full_install(error), name=error.name) from None
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -17,6 +17,10 @@ class RunError(RuntimeError):
     """Work that was rightly asked for could not be finished: a full disk, a diverged loss, a wrong export."""
 
 
+def needs_full_install(error: ModuleNotFoundError) -> str:
+    return f"{error.name} is not installed; this needs the full install, with TensorFlow"
+
+
 def named(parameter: str, value: object = None) -> str:
     """A parameter, and perhaps its value, as the caller writes it: a keyword, or a flag in a command."""
     if flag := _flags.get(parameter):

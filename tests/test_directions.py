@@ -117,6 +117,12 @@ def test_a_test_set_a_catalogue_and_a_request_each_choose_their_language(exporte
         )
 
 
+def test_a_model_object_has_the_languages_of_its_run_or_the_one_that_is_named(folder):
+    parts = RunFolder(folder).load_model(), RunFolder(folder).load_tokenizer()
+    assert Translator.from_model(*parts).target_langs == ["en", "fr", "tr"]
+    assert Translator.from_model(*parts, target_lang="fr").translate(["the cat."]) == ["le chat."]
+
+
 def test_the_graph_takes_a_tag_for_each_text_and_gives_nothing_without_one(exported):
     texts = [f">>tr<< {SOURCE}", SOURCE, f">>fr<< {SOURCE}"]
     rows = np.array([text.encode() for text in texts]).view(np.uint8).reshape(len(texts), -1)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from keras_s2s import Translator, export
+from keras_s2s import RunFolder, Translator, UserError, export, train
 
 ROOT = Path(__file__).parents[1]
 SHIPPED = ROOT / "saved_models/en-fr"
@@ -113,3 +113,12 @@ def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_
     for one, other in zip(together, alone, strict=True):
         scores = [{found.text: found.score for found in result.hypotheses} for result in (one, other)]
         assert scores[0] == pytest.approx(scores[1], abs=1e-4)
+
+
+def test_its_name_finds_it_from_any_folder_but_is_never_written_to(tmp_path, monkeypatch, no_updates):
+    monkeypatch.chdir(tmp_path)
+    assert RunFolder("en-fr").path.samefile(SHIPPED)
+    with pytest.raises(UserError, match="part of the package"):
+        RunFolder("en-fr").save_tokenizer(RunFolder("en-fr").load_tokenizer())
+    train("en-fr", train=[("cat", "chat")], max_steps=1)
+    assert RunFolder("en-fr").path.samefile(tmp_path / "en-fr")

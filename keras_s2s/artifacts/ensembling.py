@@ -49,6 +49,7 @@ def ensemble(runs: Iterable[Location | RunFolder], *, output: Location) -> Path:
         config=first.config.updated({"model.max_tokens": min(run.max_tokens for run in folders)}),
         conventions=first.conventions,
         members=[settings for settings, _ in members],
+        credits=[*dict.fromkeys(credit for run in folders for credit in run.credits)],
     )
     lexicon = functools.reduce(merge_lexicons, (run.load_lexicon() for run in folders))
     _check_destination(output)

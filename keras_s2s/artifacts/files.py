@@ -17,7 +17,14 @@ from keras_s2s.errors import RunError, UserError
 RUN_MANIFEST = "run.json"
 CARD = "README.md"
 PARTIAL_SUFFIX = ".partial"
+SHIPPED = Path(__file__).parents[1] / "en-fr"
 _CHUNK = 2**18
+
+
+def find_model(name: str | os.PathLike[str]) -> Path:
+    """`en-fr` is the model inside the package, unless there is a folder of that name."""
+    path = Path(name)
+    return SHIPPED if path == Path(SHIPPED.name) and not path.is_dir() else path
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
@@ -36,6 +43,8 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 @contextlib.contextmanager
 def replacing(path: Path, refusal: type[Exception] = RunError) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once all of it is on the disk. `refusal` is for a failed open."""
+    if path.parent == SHIPPED:
+        raise UserError(f"{path} is part of the package; change a copy, from `copy_for_sharing`")
     final = path.resolve()  # so that a link keeps pointing at its file
     partial = final.with_name(f".{final.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     failure = refusal

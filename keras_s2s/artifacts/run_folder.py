@@ -5,6 +5,7 @@ Everything in it is JSON, a SentencePiece model or NumPy arrays without pickle, 
 
 import json
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, read_versioned, replacing, write_whole
+from keras_s2s.artifacts.cards import quoted_credits, with_credits, without_credits
+from keras_s2s.artifacts.files import CARD, RUN_MANIFEST, find_model, read_versioned, replacing, write_whole
 from keras_s2s.artifacts.weights import Arrays, assign_weights, read_arrays, write_arrays
 from keras_s2s.config import Config, ModelConfig
 from keras_s2s.errors import UserError
@@ -45,13 +47,15 @@ class Manifest(BaseModel):
     config: Config
     conventions: Conventions | None = None  # before version 3, they were not measured
     members: list[ModelConfig] = []  # of an ensemble, whose `config` is that of the first
+    credits: list[str] = []  # from the cards of the models that this one was made from
 
 
 class RunFolder:
     """Reads and writes the settings, tokenizer and weights of one training run.
 
     Args:
-        path: The folder. Nothing is read until it is needed, and only `load_model` imports TensorFlow.
+        path: The folder, or "en-fr" for the shipped model. Nothing is read until it is needed, and only
+            `load_model` imports TensorFlow.
 
     Example:
         >>> run = RunFolder("runs/a")
@@ -64,7 +68,14 @@ class RunFolder:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = find_model(path)
+
+    @classmethod
+    def to_write(cls, path: str | os.PathLike[str]) -> "RunFolder":
+        """A folder that may not exist yet, and so is not taken for the shipped model of the same name."""
+        run = cls(path)
+        run.path = Path(path)
+        return run
 
     @staticmethod
     def is_run(path: str | os.PathLike[str]) -> bool:
@@ -130,11 +141,22 @@ class RunFolder:
 
     @property
     def card(self) -> bytes:
-        """What its owner wrote about the model, with its credits. It goes wherever the model goes."""
-        return (self.path / CARD).read_bytes() if (self.path / CARD).is_file() else b""
+        """What its owner wrote, and the credits that it inherits. It goes wherever the model goes."""
+        written = (self.path / CARD).read_bytes() if (self.path / CARD).is_file() else b""
+        return with_credits(written, self.manifest.credits)
+
+    @property
+    def credits(self) -> list[str]:
+        """What a model that is made from this one inherits."""
+        own = without_credits(self.card.decode(errors="replace"), self.manifest.credits)
+        return [*quoted_credits(own, self.path.resolve().name), *self.manifest.credits]
 
     def load_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)
+
+    def has_tokenizer(self, tokenizer: Tokenizer) -> bool:
+        crc32 = self.manifest.tokenizer_crc32 or zlib.crc32(self.load_tokenizer().model_bytes)
+        return crc32 == zlib.crc32(tokenizer.model_bytes)
 
     def load_weights(self) -> Arrays:
         if self.manifest and not (self.path / WEIGHTS).exists():
@@ -162,7 +184,9 @@ class RunFolder:
             assign_weights(models[-1], weights, self.path / WEIGHTS)
         from keras_s2s.model import Ensemble
 
-        return Ensemble(models, name="ensemble") if self.is_ensemble else models[0]
+        model = Ensemble(models, name="ensemble") if self.is_ensemble else models[0]
+        model.loaded_from = self  # the default for `like`
+        return model
 
     def load_lexicon(self) -> np.ndarray:
         return read_arrays(self.path / LEXICON)["lexicon"]
@@ -188,7 +212,7 @@ class RunFolder:
 
     def copy_for_sharing(self, destination: str | os.PathLike[str]) -> "RunFolder":
         """Copy what translating, exporting and fine-tuning need, with the weights halved to float16."""
-        copy = RunFolder(destination)
+        copy = RunFolder.to_write(destination)
         for name in (MANIFEST, WEIGHTS, TOKENIZER, LEXICON, HISTORY):
             if (copy.path / name).exists():
                 raise UserError(f"{copy.path} holds {name}, which would be lost; give a new folder")
@@ -197,8 +221,10 @@ class RunFolder:
         copy.save_weights({name: values.astype(np.float16) for name, values in weights.items()})
         if (self.path / HISTORY).exists():
             write_whole(copy.path / HISTORY, _without_folders((self.path / HISTORY).read_bytes()))
-        for name in (TOKENIZER, LEXICON, CARD, MANIFEST):
-            if (self.path / name).exists() and not (copy.path / name).exists():
+        if self.card and not (copy.path / CARD).exists():
+            write_whole(copy.path / CARD, self.card)
+        for name in (TOKENIZER, LEXICON, MANIFEST):
+            if (self.path / name).exists():
                 write_whole(copy.path / name, (self.path / name).read_bytes())
         return copy
 

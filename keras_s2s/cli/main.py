@@ -11,7 +11,7 @@ from keras_s2s.cli.building import corpus, demo, distill, ensemble, export, teac
 from keras_s2s.cli.evaluating import evaluate, plot
 from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
-from keras_s2s.errors import RunError, UserError
+from keras_s2s.errors import RunError, UserError, needs_full_install
 from keras_s2s.version import __version__
 
 
@@ -22,7 +22,8 @@ from keras_s2s.version import __version__
 def cli() -> None:
     """From parallel text to a deployed sequence-to-sequence model.
 
-    MODEL is a run folder, an ensemble, a SavedModel or an ONNX folder.
+    MODEL is a run folder, an ensemble, a SavedModel or an ONNX folder. Or it is en-fr, the English-to-French
+    model that comes with the package, which also serves as a RUN.
     """
 
 
@@ -42,9 +43,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except (RunError, OSError) as error:
         return _fail(str(error), 1)
     except ModuleNotFoundError as error:
-        return _fail(
-            f"{error.name} is not installed; this command needs the full install, with TensorFlow", 2
-        )
+        return _fail(needs_full_install(error), 2)
     except click.Abort:
         return 128 + signal.SIGINT
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import click
 
 import keras_s2s
+from keras_s2s.artifacts.files import find_model
 from keras_s2s.cli.output import messages
 from keras_s2s.errors import UserError, naming_flags
 from keras_s2s.limits import MAX_LINE_BYTES
@@ -42,7 +43,7 @@ class Command(click.Command):
         }
         spread: list[str] = []
         for word in args:
-            is_file = not word.startswith("-") and not Path(word).is_dir()
+            is_file = not word.startswith("-") and not find_model(word).is_dir()
             # click has no option of varying length, so `--train a b` becomes `--train a --train b`.
             if is_file and len(spread) > 1 and spread[-2] in corpora:
                 spread.append(spread[-2])

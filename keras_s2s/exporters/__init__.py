@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from keras_s2s.exporters.parity import check_parity
 from keras_s2s.exporters.text_graph.automata import Automaton, with_its_flags
 from keras_s2s.keras_backend import require_tensorflow_backend
 from keras_s2s.runtime import Limits, SearchOptions
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, default_length_penalty
+from keras_s2s.runtime.options import default_length_penalty
 from keras_s2s.runtime.translator import Protect, what_to_protect
 from keras_s2s.text.directions import direction_into
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -73,8 +73,8 @@ def export(
         max_beam: A wider beam is refused.
         tokenizer: For a model object, the one that it was trained with.
         pairs: For a model object, its training pairs, from which a shortlist is learned.
-        facts: For a model object, `source_lang`, `target_lang`, `max_tokens` and `length_ratio`, as for
-            `Translator.from_model`. For a run with several targets, `target_lang` makes an export for
+        facts: For a model object, `like`, `source_lang`, `target_lang`, `max_tokens` and `length_ratio`, as
+            for `Translator.from_model`. For a run with several targets, `target_lang` makes an export for
             just that one.
 
     Example:
@@ -90,27 +90,26 @@ def export(
     asked = SearchOptions(
         beam_size, slots, length_penalty, max_output_tokens=max_output_tokens, beam_margin=beam_margin
     )
+    if unknown := facts.keys() - ModelFacts.__annotations__:
+        raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
     run = RunFolder(run) if isinstance(run, str | os.PathLike) else run
     if isinstance(run, RunFolder) and (language := facts.pop("target_lang", None)):
         run = copy.copy(run)
         run.manifest = run.manifest.model_copy(update=vars(direction_into(run, language)))
-    beam, known = (
-        (run.beam_size, run.conventions) if isinstance(run, RunFolder) else (DEFAULT_BEAM_SIZE, None)
+    if not isinstance(run, RunFolder):
+        run = ModelInMemory.of(run, cast(Tokenizer, tokenizer), **facts)
+    search = asked.completed(
+        run.beam_size, default_length_penalty(run.conventions), Limits(max_beam=max_beam)
     )
-    search = asked.completed(beam, default_length_penalty(known), Limits(max_beam=max_beam))
     assert search.beam_size is not None and search.length_penalty is not None
     settings = search.beam_size, n_best or search.beam_size, float(search.length_penalty)
-    protects, patterns = what_to_protect(
-        protect, known, run.path if isinstance(run, RunFolder) else Path("the model")
-    )
+    protects, patterns = what_to_protect(protect, run.conventions, run.path)
     own = tuple(map(with_its_flags, patterns))
     Automaton([*own, "."])  # This refuses a pattern that no graph can hold, before any time is spent.
     options = ExportOptions(*settings, int8, shortlist, max_output_tokens, beam_margin, split, protects, own)
-    if unknown := facts.keys() - ModelFacts.__annotations__:
-        raise TypeError(f"export() got an unexpected keyword argument {min(unknown)!r}")
-    if not isinstance(run, RunFolder):
-        with _exportable(run, tokenizer, pairs, facts, options) as trained:
-            return _write_and_check(trained, format, Path(output), options)
+    if isinstance(run, ModelInMemory):
+        with _exportable(run, pairs, options):
+            return _write_and_check(run, format, Path(output), options)
     for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
         if value is not None:
             raise UserError(f"{named(name)} is for a model object; a run folder has its own record")
@@ -144,22 +143,22 @@ def _write_and_check(run: Trained, format: str, output: Path, options: ExportOpt
 
 
 @contextlib.contextmanager
-def _exportable(
-    model: Any, tokenizer: Any, pairs: Any, facts: ModelFacts, options: ExportOptions
-) -> Iterator[ModelInMemory]:
+def _exportable(trained: ModelInMemory, pairs: Any, options: ExportOptions) -> Iterator[None]:
     """Within this, the model computes in float32, whatever precision it trains in."""
-    trained = ModelInMemory(model, tokenizer, **facts)
+    model = trained.model
     if (options.int8 or options.shortlist) and trained.load_model() is not model:
         raise UserError(
             f"{named('int8' if options.int8 else 'shortlist')} needs a Seq2Seq; a model with its own "
             "`encode` or `step` is exported exactly"
         )
-    if options.shortlist and pairs is None:
+    if pairs is not None:
+        corpus = from_argument(pairs, named("pairs"), ReadOptions(), trained)
+        lexicon = _lexicon(corpus, trained.tokenizer)
+        trained.load_lexicon = lambda: lexicon
+    if options.shortlist and trained.load_lexicon() is None:
         raise UserError(
             f"{named('shortlist')} is learned from the training pairs; give them as {named('pairs')}"
         )
-    if pairs is not None:
-        trained.lexicon = _lexicon(from_argument(pairs, named("pairs"), ReadOptions(), trained), tokenizer)
     if narrow := {weight.dtype for weight in model.weights if "float" in weight.dtype} - {"float32"}:
         raise UserError(f"an export needs float32 weights, as a mixed policy has, not {min(narrow)}")
     policies = [(layer, layer.dtype_policy) for layer in model._flatten_layers()]
@@ -167,7 +166,7 @@ def _exportable(
         for layer, policy in policies:
             if policy.compute_dtype != policy.variable_dtype:
                 layer.dtype_policy = "float32"
-        yield trained
+        yield
     finally:
         for layer, policy in policies:
             layer.dtype_policy = policy

@@ -119,7 +119,8 @@ class Translator:
         """Open a model.
 
         Args:
-            path: A run folder, a SavedModel version or its parent, or an ONNX folder.
+            path: A run folder, a SavedModel version or its parent, or an ONNX folder. "en-fr" is the
+                shipped model, unless there is a folder of that name.
             device: "cpu" or "gpu". By default TensorFlow chooses, and ONNX runs on the CPU.
             threads: How many batches run side by side; by default one a core.
             batch_size: How many sentences a batch holds.
@@ -155,6 +156,8 @@ class Translator:
         Args:
             model: A `Seq2Seq`, or a Keras model with the methods of `keras_s2s.model.Searchable`.
             tokenizer: The one that it was trained with.
+            like: A run with that tokenizer, whose languages, limits and conventions to keep. By default it is
+                the run whose `load_model` gave the model. The next four keywords override it.
             source_lang: The source's language code, for its numbers' notation, its sentences and glossaries.
             target_lang: The target's.
             max_tokens: The most tokens in a source or an output; 256 by default.
@@ -171,7 +174,7 @@ class Translator:
         check_device(device)
         require_range("threads", threads, 1, 1024)
         return cls(
-            KerasBackend(ModelInMemory(model, tokenizer, **facts), device, threads), batch_size, limits
+            KerasBackend(ModelInMemory.of(model, tokenizer, **facts), device, threads), batch_size, limits
         )
 
     def translate(self, texts: Iterable[str], **options: Unpack[Keywords]) -> list[str]:

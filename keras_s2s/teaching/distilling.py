@@ -111,7 +111,7 @@ def distill(
                 )
     if minutes:
         settings = settings.updated({"training.max_minutes": (1 - _TEACHING_SHARE) * minutes})
-    return trainer.train(
+    result = trainer.train(
         folder,
         train=_read_lessons(lessons, reading.max_line_bytes),
         valid=data.valid,
@@ -120,6 +120,10 @@ def distill(
         config=settings.settings(only_given=True),
         device=device,
     )
+    if teacher.credits and RunFolder.is_run(folder):
+        student = RunFolder(folder)
+        student.save_manifest(student.manifest.model_copy(update={"credits": teacher.credits}))
+    return result
 
 
 def _student_of(teacher: RunFolder, given: Config) -> Config:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from keras_s2s.artifacts.files import RUN_MANIFEST
+from keras_s2s.artifacts.files import RUN_MANIFEST, find_model
 from keras_s2s.corpora.files.lines import read_lines
 from keras_s2s.errors import RunError, UserError, each_text, named
 from keras_s2s.runtime import Translator
@@ -137,7 +137,7 @@ def loaded(
 ) -> Iterator[Translator]:
     """For a long job on a CPU, a run folder is first exported, which is several times as fast."""
     with tempfile.TemporaryDirectory() as scratch:
-        if is_long and Path(path, RUN_MANIFEST).exists():
+        if is_long and (find_model(path) / RUN_MANIFEST).exists():
             from keras_s2s.artifacts.run_folder import RunFolder
             from keras_s2s.exporters import export
             from keras_s2s.runtime.backends.tensorflow_device import has_gpu

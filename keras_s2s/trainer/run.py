@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from keras_s2s.artifacts.files import find_model
 from keras_s2s.artifacts.run_folder import MANIFEST, TOKENIZER, Manifest, RunFolder
 from keras_s2s.config import ConfigSource, Overrides, load_config
 from keras_s2s.corpora import Corpus, ReadOptions
@@ -134,7 +135,7 @@ def train(
         from keras_s2s.trainer.callbacks import checked
 
         callbacks = checked(callbacks)
-    run, cluster = RunFolder(output), Cluster(device)
+    run, cluster = RunFolder.to_write(output), Cluster(device)
     parent = RunFolder(init_from) if init_from and cluster.is_chief else None
     if parent:
         if parent.path.resolve() == run.path.resolve():
@@ -226,12 +227,12 @@ def _further_sources(
 
 def _earlier_run(output: Location, init_from: Location | None) -> RunFolder | None:
     """The run whose direction the corpora are read in: the resumed one, if it has one, or the parent."""
-    resumed = _run_at(output) if saved_checkpoints(RunFolder(output).path) else None
+    resumed = _run_at(output) if saved_checkpoints(RunFolder.to_write(output).path) else None
     return resumed if resumed and len(directions_of(resumed)) == 1 else _run_at(init_from)
 
 
 def _run_at(folder: Location | None) -> RunFolder | None:
-    return RunFolder(folder) if folder and RunFolder.is_run(folder) else None
+    return RunFolder(folder) if folder and RunFolder.is_run(find_model(folder)) else None
 
 
 def _shared(

@@ -22,12 +22,13 @@ environment() {
 environment .venv-tf220 $pins/tensorflow-2.20.txt $pins/tensorflow-2.20.txt --no-compile
 environment .venv-openvino $pins/openvino.txt $pins/openvino.txt --no-deps
 
-# The documented install without TensorFlow. The package is built from a copy, as setuptools would leave a
+# The documented install without TensorFlow. The wheel is built from a copy, as setuptools would leave a
 # build folder here, and from there put files that have since been deleted into later builds.
 environment .venv-light serving/requirements.txt $pins/light.txt
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 cp -R keras_s2s setup.cfg pyproject.toml README.md LICENSE "$copy"
+mkdir "$copy/saved_models" && cp -R saved_models/en-fr "$copy/saved_models"
 .venv-light/bin/python -m pip install --quiet --no-deps --force-reinstall "$copy"
 
 cpp=.venv-onnxruntime-cpp wanted='onnxruntime-cpp=1.24.2=*_cpu'

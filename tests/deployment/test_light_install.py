@@ -60,7 +60,18 @@ def test_it_serves_the_api_and_the_page(command, onnx_model, texts, wanted):
         assert "<textarea" in server.get("/").body
 
 
-@pytest.mark.parametrize("model", ["run_folder", "saved_model"])
-def test_a_model_that_needs_tensorflow_is_one_line_of_error(command, model, request):
-    [line] = run(command, "translate", request.getfixturevalue(model), status=2).splitlines()
-    assert line.startswith("error:") and "TensorFlow" in line
+def test_whatever_needs_tensorflow_says_so_in_one_line(command, light_python, saved_model, tmp_path):
+    output = "--output", tmp_path / "out"
+    (tmp_path / "a.tsv").write_text("cat\tchat\n")
+    for arguments in [
+        ("translate", "en-fr"),
+        ("translate", saved_model),
+        ("serve", "en-fr", "--port", "0"),
+        ("export", "en-fr", "--format", "onnx", *output),
+        ("train", "--train", tmp_path / "a.tsv", *output),
+        ("demo", *output),
+    ]:
+        [line] = run(command, *arguments, status=2).splitlines()
+        assert line.startswith("error:") and "TensorFlow" in line
+    assert not (tmp_path / "out").exists()
+    assert "TensorFlow" in run(light_python, "-c", "from keras_s2s import train", status=1).splitlines()[-1]

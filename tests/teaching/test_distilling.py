@@ -35,6 +35,7 @@ def test_the_student_is_narrower_and_its_export_translates_greedily_as_the_teach
     student, tmp_path, unseen_pairs
 ):
     assert RunFolder(student).config.model.width == 24
+    assert b"Keep this credit." in RunFolder(student).card
     exported = Translator.load(export(student, format="onnx", output=tmp_path / "onnx"))
     assert (exported.info.beam_size, exported.info.target_lang) == (1, "fr")
     sources, targets = zip(*unseen_pairs, strict=True)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from keras_s2s.artifacts.export_folder import SAVED_MODEL, SEARCH_GRAPH, version_folders
-from keras_s2s.artifacts.files import RUN_MANIFEST
+from keras_s2s.artifacts.files import RUN_MANIFEST, SHIPPED, find_model
 from keras_s2s.errors import UserError, named, require_range
 from keras_s2s.runtime.backends.base import Backend
 
@@ -18,9 +18,9 @@ def open_backend(
     """`path` is a run folder, a SavedModel version or its parent, or an ONNX folder."""
     check_device(device)
     require_range("threads", threads, 1, 1024)
-    path = Path(path)
+    path = find_model(path)
     if not path.exists():
-        raise UserError(f"the model {path} does not exist")
+        raise UserError(f"the model {path} does not exist; give a folder, or the shipped {SHIPPED.name}")
     if path.name in (SEARCH_GRAPH, SAVED_MODEL):
         path = path.parent
     if (path / SEARCH_GRAPH).exists():

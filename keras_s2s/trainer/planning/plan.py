@@ -81,6 +81,7 @@ def begin(
         tokenizer_crc32=zlib.crc32(tokenizer.model_bytes),
         fine_tuned=parent is not None,
         config=defaults.config,
+        credits=parent.credits if parent else [],
     )
     sources, targets = map(tokenizer.encode, zip(*data.sample(_SURVEYED_PAIRS), strict=True))
     lexicon = learn_lexicon(sources, targets, tokenizer.size)
