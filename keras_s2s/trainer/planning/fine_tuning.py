@@ -27,15 +27,15 @@ _TINY_BYTES, _TINY_WEIGHT, _TINY_STEPS = 3000, 10.0, 100
 _LEARNING_RATE, _BATCH_TOKENS = 5e-4, 640
 # A few pairs get gentler and smaller updates.
 _FEW_BYTES, _RATE_FOR_FEW, _BATCH_FOR_FEW = 100_000, 3e-4, 256
-# Random words do not hold all of the parent in place, and a long run would drift ever further from it. So
-# weight decay draws it back, and an update fades over this many later ones.
-_REMEMBERED_STEPS = 500
 _SETTINGS = {
     # Muon gives a step its full size in every direction, where a few pairs ask for only a few.
     "training.optimizer": "adam",
     # New words are mostly a matter of their own rows of the table. But Adam moves the other rows as fast,
     # and at 10 the shipped model lost 6 BLEU on other text, against 1 at 3.
     "training.embedding_boost": 3.0,
+    # Random words do not hold all of the parent in place, and a long run would drift ever further. This draws
+    # each weight back, and as Adam's steps are about 1, none gets further from the parent's than its inverse.
+    "training.weight_decay": 16.0,
     # Noise would set the model apart from its parent before it had learned anything.
     "model.dropout": 0.0,
     "training.subword_sampling": 0.0,
@@ -80,12 +80,10 @@ def with_rehearsal(config: Config, data: TrainingData, parent: RunFolder | None,
         return config
     logger.info("rehearsing what the parent knows, with the weight %g (training.rehearsal)", weight)
     rate, batch = (_RATE_FOR_FEW, _BATCH_FOR_FEW) if size < _FEW_BYTES else (_LEARNING_RATE, _BATCH_TOKENS)
-    rate = config.training.learning_rate or rate
     choices = _SETTINGS | {
         "training.rehearsal": weight,
         "training.learning_rate": rate,
         "training.batch_tokens": batch,
-        "training.weight_decay": round(1 / (_REMEMBERED_STEPS * rate), 4),
     }
     if not config.training.has_budget:
         # By the clock, a busy machine would make too few updates to learn anything.

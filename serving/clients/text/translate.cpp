@@ -9,7 +9,8 @@
 
 // The code of each bit of the output `warnings`, from the lowest on.
 const std::vector<std::string> kWarnings = {"cut",    "limit",      "repeats",      "number",  "forced",
-                                            "unsure", "unreadable", "untranslated", "too_long"};
+                                            "unsure", "unreadable", "untranslated", "too_long",
+                                            "no_language"};
 
 struct Translation {
   std::string text;

@@ -9,6 +9,7 @@ export const WARNINGS = {
   unreadable: "The text has characters that the model never saw.",
   untranslated: "Some words were left as they were.",
   too_long: "Nothing was translated, as the text is past 1,000,000 bytes.",
+  no_language: "Nothing was translated. Start the text with the tag of a language, such as >>fr<<.",
 };
 
 /**
