@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 32, 4, 20_000
 _SHORTEST_SECONDS, _LONGEST_SECONDS, _START_UPS = 10, 120, 20
 # With fewer lines or minutes, exporting the teacher takes longer than its speed gives back.
-_LINES_TO_EXPORT, _MINUTES_TO_EXPORT = 30_000, 4
+_LINES_TO_EXPORT, _MINUTES_TO_EXPORT = 10_000, 4
 # A translation is odd if it is this many times longer or shorter than usual. Short texts count as longer.
 _ODD_LENGTH, _ADDED_CHARACTERS = 2, 15
 
