@@ -27,7 +27,7 @@ _HOMES = {
     "evaluation": ["evaluate", "plot_attention", "write_report"],
     "exporters": ["export"],
     "model": ["Attention", "Decoder", "Encoder", "Seq2Seq"],
-    "runtime": ["Glossary", "Limits", "Translator"],
+    "runtime": ["Glossary", "Limits", "Translator", "translate_file"],
     "teaching": ["teach"],
     "teaching.distilling": ["distill"],
     "tokenizer.pieces": ["Tokenizer"],
@@ -57,6 +57,7 @@ if TYPE_CHECKING:  # To a type checker, `as` marks a name as public.
     from keras_s2s.runtime import Glossary as Glossary
     from keras_s2s.runtime import Limits as Limits
     from keras_s2s.runtime import Translator as Translator
+    from keras_s2s.runtime import translate_file as translate_file
     from keras_s2s.teaching import teach as teach
     from keras_s2s.teaching.distilling import distill as distill
     from keras_s2s.tokenizer.learning import learn_tokenizer as learn_tokenizer

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 FEWEST_SENTENCES = 5
 DEFAULT_BEAM_SIZE = 5
 MAX_LINE_BYTES = 1_000_000
+MAX_DOCUMENT_BYTES = 10_000_000
 # A server sets this event when the client, for whom the thread is working, has gone.
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 

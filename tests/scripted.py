@@ -1,5 +1,6 @@
 """The rules of text with no trained model: a small tokenizer, and a search that rewrites its sources."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from keras_s2s import Translator
 from keras_s2s.artifacts.export_folder import ModelInfo
-from keras_s2s.text.conventions import Conventions, with_whole_alphabets
+from keras_s2s.text.conventions import Conventions, Direction, with_whole_alphabets
 from keras_s2s.tokenizer.learning import learn_tokenizer
 
 WORDS = [
@@ -104,6 +105,15 @@ class Scripted:
 
 def scripted(*arguments, **settings):
     return Translator(Scripted(*arguments, **settings))
+
+
+def with_two_targets():
+    """Into French and German, which differ in their numbers."""
+    tags = {"fr": ">>fr<<", "de": ">>de<<"}
+    directions = tuple(Direction("en", code, replace(ENGLISH, tag=tag)) for code, tag in tags.items())
+    return scripted(
+        replace(ENGLISH, directions=directions, language_tags=(*tags.values(),)), languages=("en", None)
+    )
 
 
 def shown(translator, text, **options):

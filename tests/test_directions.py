@@ -110,6 +110,11 @@ def test_a_test_set_a_catalogue_and_a_request_each_choose_their_language(exporte
         reply = server.post({"texts": [SOURCE], "target": "fr"}, "/translate")
         assert reply.body["translations"][0]["text"] == CAT["fr"]
         assert server.post({"texts": [SOURCE]}, "/translate").status == 400
+        asked = {"q": f"<html>{SOURCE}", "source": "auto", "target": "tr", "format": "html"}
+        assert server.post(asked, "/translate").body["translatedText"] == f'<html lang="tr">{CAT["tr"]}'
+        assert server.post({"q": CAT["tr"], "source": "tr", "target": "en"}, "/translate").status == 200
+        targets = {one["code"]: one["targets"] for one in server.get("/languages").body}
+        assert targets == {"en": ["fr", "tr"], "fr": ["en"], "tr": ["en"]}
         assert server.post({"instances": [f">>tr<< {SOURCE}"]}).body == {"predictions": [CAT["tr"]]}
         assert (
             server.post({"signature_name": "score", "instances": [{"text": "a", "target": "b"}]}).status

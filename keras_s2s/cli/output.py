@@ -13,12 +13,10 @@ from typing import Any, BinaryIO
 
 import click
 
-from keras_s2s.artifacts.files import replacing
 from keras_s2s.errors import UserError
 
 # Valid inside a JSON string, but taken for line ends by many readers.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
 
 def json_line(record: Any) -> bytes:
@@ -46,13 +44,8 @@ def is_stream(path: Path) -> bool:
 
 @contextlib.contextmanager
 def opened(path: Path | None, *, updates: bool = False) -> Iterator[BinaryIO]:
-    """Standard output, or a file that takes the place of `path` only when all has been written.
-
-    A file of translations is replaced only by a command that `updates` it, and so keeps them.
-    """
-    from xopen import xopen
-
-    from keras_s2s.corpora.opening import holds_translations
+    """Standard output, or a file that takes the place of `path` only when all has been written."""
+    from keras_s2s.runtime.files import writing
 
     if path is None or str(path) == "-":
         if sys.stdout is None:
@@ -61,18 +54,8 @@ def opened(path: Path | None, *, updates: bool = False) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
         return
     if not is_stream(path):
-        if path.exists() and not updates and holds_translations(path):
-            raise UserError(
-                f"{path} holds translations, which would be lost; write to another file. To update a PO "
-                "file, merge its template in with `msgmerge --update`, then translate the file onto itself"
-            )
-        packing: Any = path.suffix[1:].lower()
-        with replacing(path, UserError) as file:
-            if packing in _COMPRESSIONS:
-                with xopen(file, "wb", threads=0, format=packing) as packed:
-                    yield packed
-            else:
-                yield file
+        with writing(path, updates) as file:
+            yield file
         return
     try:
         stream = path.open("ab")

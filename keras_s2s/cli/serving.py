@@ -12,6 +12,9 @@ from keras_s2s.cli import options
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in, with no authentication.")
 @click.option("--port", default=8501, type=click.IntRange(0, 65535), help="0 picks a free one.")
 @click.option("--name", default="translator", help="The model's name in /v1/models/NAME.")
+@click.option(
+    "--cors", multiple=True, default=(), metavar="ORIGIN", help="Let pages from here call it; * for any."
+)
 @options.beam
 @options.protect
 @click.option("--n-best", type=int, help="Slots in the n_best signature.  [default: 5, or an export's own]")
@@ -34,7 +37,7 @@ from keras_s2s.cli import options
 def serve(
     load: options.Loader, host: str, port: int, shutdown_timeout: int, idle_timeout: int, **arguments: Any
 ) -> None:
-    """Answer POST /translate and TF Serving's REST API, with a page at / to try the model."""
+    """Answer POST /translate, LibreTranslate's and TF Serving's REST API, with a page at / to try it."""
     from keras_s2s import server
 
     protect = arguments.pop("patterns")

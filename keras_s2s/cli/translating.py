@@ -1,6 +1,5 @@
 """`translate` and `score`."""
 
-import contextlib
 import functools
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 from keras_s2s.cli import options
 from keras_s2s.cli.output import check_files, is_stream, json_line, opened
 from keras_s2s.errors import UserError
+from keras_s2s.limits import MAX_DOCUMENT_BYTES
 
 if TYPE_CHECKING:
     from keras_s2s.corpora import ReadOptions
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @options.command()
-@options.path("--input", "source", help="One text a line, or a PO file.  [default: standard input]")
+@options.path("--input", "source", help="Lines, a document or a PO file.  [default: standard input]")
 @options.path("--output", help="[default: standard output]")
 @click.option(
     "--format", "form", type=click.Choice(["text", "jsonl"]), help="[default: text; jsonl where needed]"
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 @click.option("--top-p", default=1.0, help="Sample from the fewest tokens that hold this probability.")
 @click.option("--seed", type=int, help="Makes samples repeatable.")
 @click.option("--attention", is_flag=True, help="Add attention weights and word alignments, as JSON.")
+@options.count("--max-document-bytes", default=MAX_DOCUMENT_BYTES, help="A larger document is refused.")
 @options.model
 def translate(
     load: options.Loader,
@@ -53,11 +54,13 @@ def translate(
     prefix_file: Path | None,
     glossary: Path | None,
     attention: bool,
+    max_document_bytes: int,
     **search: Unpack["SearchKeywords"],
 ) -> None:
-    """Translate lines of text: one line out for each line in. Or fill in a PO file."""
+    """Translate lines of text, a Markdown, HTML, SRT, WebVTT or JSON file, or a PO catalogue."""
     from keras_s2s.corpora.files.lines import read_lines, unless_unicode
-    from keras_s2s.runtime import Glossary, translate_catalogue
+    from keras_s2s.runtime import Glossary
+    from keras_s2s.runtime.files import FileJob
     from keras_s2s.runtime.summary import WarningSummary
 
     needs_json = "--attention" if attention else "--n-best" if search["n_best"] > 1 else None
@@ -67,28 +70,32 @@ def translate(
     from_stdin = source is None or str(source) == "-"
     if from_stdin and sys.stdin is None:
         raise UserError("standard input is closed; give --input")
-    # Translating a file in place is allowed.
+    # Translating lines or a catalogue in place is allowed.
     check_files([None if from_stdin else source], [])
     check_files([prefix_file, glossary], [output])
-    is_catalogue = source is not None and not from_stdin and _is_catalogue(source, encoding)
+    job = None
+    # A pipe is lines, as looking ahead in it would wait.
+    if source and not from_stdin and source.is_file() and not is_stream(source):
+        job = FileJob(
+            source, None if output is None or is_stream(output) else output, encoding, max_document_bytes
+        )
     for_lines = {
         needs_json: True,
         "--format jsonl": form == "jsonl",
         "--prefix-file": prefix_file,
         "--no-protect": no_protect,
     }
-    if is_catalogue and (flag := next((flag for flag, given in for_lines.items() if flag and given), None)):
-        raise UserError(f"{flag} is for lines of text, and {source} is a PO file")
-    in_place = bool(is_catalogue and source and output and source.resolve() == output.resolve())
+    flag = next((flag for flag, given in for_lines.items() if flag and given), None)
+    if flag and job and job.is_whole:
+        raise UserError(f"{flag} is for lines of text, and {source} is translated as a whole")
     summary = WarningSummary()
-    with opened(output, updates=in_place) as out:
+    with opened(output, updates=bool(job and job.updates)) as out:
         translator = load().into(target_lang)
         read = functools.partial(read_lines, max_line_bytes=translator.limits.max_line_bytes)
         languages = translator.info.source_lang, translator.info.target_lang
         terms, split = glossary and Glossary.load(glossary, *languages, encoding), False if no_split else None
-        if source and is_catalogue:
-            fill = functools.partial(translate_catalogue, translator, source, encoding=encoding)
-            out.write(fill(glossary=terms, split=split, protect=patterns, **search).content)
+        if job and job.is_whole:
+            out.write(job.run(translator, glossary=terms, split=split, protect=patterns, **search).content)
             return
         # Unbuffered: a thread that waits inside a buffered reader would hold its lock when Python exits.
         stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if from_stdin else source
@@ -105,27 +112,6 @@ def translate(
             out.flush()
             summary.add(window)
     summary.log()
-
-
-def _is_catalogue(path: Path, encoding: str | None) -> bool:
-    """Any other file with a structure is refused. A pipe is lines, as looking ahead in it would wait."""
-    from keras_s2s.corpora import ReadOptions
-    from keras_s2s.corpora.files.file import CorpusFile, structure_of
-    from keras_s2s.corpora.formats.catalogue import is_po
-
-    if not path.is_file() or is_stream(path):
-        return False
-    file, kind = CorpusFile(path, ReadOptions(encoding=encoding)), None
-    if is_po(file):
-        return True
-    with contextlib.suppress(UserError):  # which is raised again when the line is reached
-        kind = structure_of(file)
-    if kind:
-        raise UserError(
-            f"{path} is {kind}, which would be corrupted line by line; convert it to PO, or extract one text "
-            "a line. To translate its lines as they are, give it on standard input"
-        )
-    return False
 
 
 @options.command()

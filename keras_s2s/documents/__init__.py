@@ -2,5 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-Translate = Callable[[list[str]], Iterable[tuple[list[str], dict[str, str]]]]
-"""Gives for each text its hypotheses, best first, and its warnings as codes with their meanings."""
+Answer = tuple[list[str], dict[str, str]]
+"""A text's hypotheses, best first, and its warnings as codes with their meanings."""
+Translate = Callable[[list[str]], Iterable[Answer]]

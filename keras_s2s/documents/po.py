@@ -7,6 +7,7 @@ Writing the file anew would rewrap and reorder the rest.
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from operator import add
@@ -14,8 +15,9 @@ from typing import NamedTuple
 
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.catalogue import CHARSET, Catalogue, CatalogueEntry, is_po
-from keras_s2s.documents import Translate
+from keras_s2s.documents import Answer, Translate
 from keras_s2s.errors import UserError
+from keras_s2s.limits import stop_if_abandoned
 from keras_s2s.text.languages import same_language
 from keras_s2s.text.messages import PROTECTED, Message, needs_a_person, with_access_key, without_access_key
 from keras_s2s.text.spans import span_places
@@ -62,6 +64,7 @@ class _Source:
     """
 
     def __init__(self, text: str, flags: list[str]) -> None:
+        stop_if_abandoned()
         core = text.strip()
         self._before, _, self._after = text.partition(core) if core else (text, "", "")
         self.message = Message(core, flags)
@@ -101,45 +104,66 @@ def fill_catalogue(
     `translate` must leave the matches of `PROTECTED` as they are. `retry` gets the texts for which it gave no
     valid message.
     """
-    if not is_po(file):
-        raise UserError(f"{file.name} is not a PO file")
-    catalogue = Catalogue(file)
-    if catalogue.language and language and not same_language(catalogue.language, language):
-        logger.warning(
-            "%s is for %s, but the model translates into %s", file.name, catalogue.language, language
-        )
-    has_plurals = any(entry.text("msgid_plural") for entry in catalogue.entries)
-    plurals = catalogue.plural_forms(language) if has_plurals else []
-    wanted = [(entry, sources) for entry in catalogue.entries if (sources := _sources_of(entry, plurals))]
-    _reuse_translations(catalogue, wanted)
-    all_sources = dict.fromkeys(source for _, sources in wanted for source in sources.values())
-    pending = [source for source in all_sources if not (source.msgstr or source.obstacle)]
+    filling = Filling(file, language)
     for attempt in filter(None, (translate, retry)):
-        for source, answer in zip(pending, attempt([source.text for source in pending]), strict=True):
-            source.accept(*answer)
-        if not (pending := [source for source in pending if not source.msgstr]):
+        filling.accept(attempt(filling.texts))
+        if not filling.texts:
             break
+    return filling.finish()
 
-    edits: list[_Edit] = []
-    left_empty: dict[str, list[int]] = defaultdict(list)  # by cause
-    for entry, sources in wanted:
-        if causes := [source.obstacle or _NOT_VALID for source in sources.values() if not source.msgstr]:
-            left_empty[causes[0]].append(catalogue.line_numbers[entry.start])
-            continue
-        warnings = {code: meaning for source in sources.values() for code, meaning in source.warnings.items()}
-        if len(set(sources.values())) < len(sources):
-            warnings["plural"] = "with one text for several plural forms"
-        texts = {keyword: _encodable(one.msgstr, catalogue.charset) for keyword, one in sources.items()}
-        edits.append(_Edit(entry, texts, warnings))
-    lines = _edited(catalogue, edits, _missing_fields(catalogue, language, has_plurals) if edits else {})
-    result = FilledCatalogue(
-        _encoded(lines, catalogue, file),
-        filled=len(edits),
-        doubtful=sum(bool(edit.warnings) for edit in edits),
-        left_empty=sorted(line for numbers in left_empty.values() for line in numbers),
-    )
-    _report(result, left_empty, file.name)
-    return result
+
+class Filling:
+    """The steps of `fill_catalogue`, for a caller that schedules the searches itself."""
+
+    def __init__(self, file: CorpusFile, language: str | None) -> None:
+        if not is_po(file):
+            raise UserError(f"{file.name} is not a PO file")
+        self._file, self._catalogue = file, (catalogue := Catalogue(file))
+        if catalogue.language and language and not same_language(catalogue.language, language):
+            logger.warning(
+                "%s is for %s, but the model translates into %s", file.name, catalogue.language, language
+            )
+        self._language = language
+        self._has_plurals = any(entry.text("msgid_plural") for entry in catalogue.entries)
+        plurals = catalogue.plural_forms(language) if self._has_plurals else []
+        self._wanted = [
+            (entry, found) for entry in catalogue.entries if (found := _sources_of(entry, plurals))
+        ]
+        _reuse_translations(catalogue, self._wanted)
+        all_sources = dict.fromkeys(source for _, sources in self._wanted for source in sources.values())
+        self._pending = [source for source in all_sources if not (source.msgstr or source.obstacle)]
+
+    @property
+    def texts(self) -> list[str]:
+        """Those that still lack a valid translation."""
+        return [source.text for source in self._pending]
+
+    def accept(self, answers: Iterable[Answer]) -> None:
+        for source, answer in zip(self._pending, answers, strict=True):
+            source.accept(*answer)
+        self._pending = [source for source in self._pending if not source.msgstr]
+
+    def finish(self) -> FilledCatalogue:
+        catalogue, edits = self._catalogue, list[_Edit]()
+        left_empty: dict[str, list[int]] = defaultdict(list)  # by cause
+        for entry, sources in self._wanted:
+            if causes := [source.obstacle or _NOT_VALID for source in sources.values() if not source.msgstr]:
+                left_empty[causes[0]].append(catalogue.line_numbers[entry.start])
+                continue
+            warnings = {code: meaning for one in sources.values() for code, meaning in one.warnings.items()}
+            if len(set(sources.values())) < len(sources):
+                warnings["plural"] = "with one text for several plural forms"
+            texts = {keyword: _encodable(one.msgstr, catalogue.charset) for keyword, one in sources.items()}
+            edits.append(_Edit(entry, texts, warnings))
+        fields = _missing_fields(catalogue, self._language, self._has_plurals) if edits else {}
+        result = FilledCatalogue(
+            _encoded(_edited(catalogue, edits, fields), catalogue, self._file),
+            filled=len(edits),
+            doubtful=sum(bool(edit.warnings) for edit in edits),
+            left_empty=sorted(line for numbers in left_empty.values() for line in numbers),
+        )
+        _report(result, left_empty, self._file.name)
+        return result
 
 
 def _sources_of(entry: CatalogueEntry, plurals: list[list[int]]) -> dict[str, _Source]:

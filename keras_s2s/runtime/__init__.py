@@ -2,6 +2,7 @@
 
 from keras_s2s.documents.po import FilledCatalogue
 from keras_s2s.runtime.catalogue import translate_catalogue
+from keras_s2s.runtime.files import TranslatedFile, translate_file
 from keras_s2s.runtime.glossary import Glossary
 from keras_s2s.runtime.options import Limits, SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis, Score, Translation
@@ -15,7 +16,9 @@ __all__ = [
     "Limits",
     "Score",
     "SearchOptions",
+    "TranslatedFile",
     "Translation",
     "Translator",
     "translate_catalogue",
+    "translate_file",
 ]

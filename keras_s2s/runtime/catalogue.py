@@ -8,8 +8,10 @@ from typing import Unpack
 from keras_s2s.corpora.base import Location, ReadOptions
 from keras_s2s.corpora.files.file import CorpusFile
 from keras_s2s.corpora.formats.catalogue import Catalogue, is_po
+from keras_s2s.documents import Answer
 from keras_s2s.documents.po import FilledCatalogue, fill_catalogue
 from keras_s2s.runtime.options import SearchKeywords
+from keras_s2s.runtime.results import Translation
 from keras_s2s.runtime.translator import GlossaryLike, Pattern, Translator
 from keras_s2s.text.messages import PROTECTED
 from keras_s2s.text.warnings import WARNINGS
@@ -56,18 +58,18 @@ def translate_catalogue(
         target_lang = Catalogue(file).language
     translator, patterns = translator.into(target_lang), [PROTECTED, *protect]
 
-    def translate(search: SearchKeywords, texts: list[str]) -> Iterator[tuple[list[str], dict[str, str]]]:
+    def translate(search: SearchKeywords, texts: list[str]) -> Iterator[Answer]:
         windows = translator.translate_stream(
             texts, protect=patterns, glossary=glossary, split=split, **search
         )
-        for one in chain.from_iterable(windows):
-            yield (
-                [hypothesis.text for hypothesis in one.hypotheses],
-                {code: WARNINGS[code] for code in one.warnings},
-            )
+        return map(answer_of, chain.from_iterable(windows))
 
     beam = min(_RETRY_BEAM_SIZE, translator.limits.max_beam)
     retry = (
         None if search.get("sample") else partial(translate, {**search, "beam_size": beam, "n_best": beam})
     )
     return fill_catalogue(file, translator.info.target_lang, partial(translate, search), retry)
+
+
+def answer_of(found: Translation) -> Answer:
+    return [one.text for one in found.hypotheses], {code: WARNINGS[code] for code in found.warnings}

@@ -29,6 +29,7 @@ from keras_s2s.runtime.summary import WarningSummary
 from keras_s2s.runtime.texts import Line, Plan, Prepared, check_text
 from keras_s2s.text.conventions import Conventions, Direction
 from keras_s2s.text.directions import Directions, direction_into, target_langs
+from keras_s2s.text.languages import Languages
 from keras_s2s.text.spans import compile_patterns
 from keras_s2s.text.task import TRANSLATION, Task
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -321,10 +322,7 @@ class Translator:
             raise UserError(f"{named('glossary')} needs beam search, so it cannot go with {named('sample')}")
         if options.sample and options.seed is None:
             options = replace(options, seed=secrets.randbits(63))
-        if isinstance(glossary, str | os.PathLike):
-            glossary = Glossary.load(glossary, model.info.source_lang, model.info.target_lang)
-        elif glossary is not None and not isinstance(glossary, Glossary):
-            glossary = Glossary(glossary)
+        glossary = as_glossary(glossary, (model.info.source_lang, model.info.target_lang))
         protects, patterns = what_to_protect(protect, self.info.conventions, self.info.path)
         patterns += compile_patterns(self.info.patterns)
         split = split is not False and options.n_best == 1 and prefixes is None and terms is None
@@ -338,6 +336,12 @@ class Translator:
         segments = [segment for text in texts for segment in text.segments]
         results = iter(self.search(segments, texts[0].options) if segments else ())
         return [text.finish(list(islice(results, len(text.segments)))) for text in texts]
+
+
+def as_glossary(glossary: GlossaryLike | None, languages: Languages) -> Glossary | None:
+    if isinstance(glossary, str | os.PathLike):
+        return Glossary.load(glossary, *languages)
+    return glossary if glossary is None or isinstance(glossary, Glossary) else Glossary(glossary)
 
 
 def what_to_protect(

@@ -10,6 +10,7 @@ from typing import Unpack
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -17,7 +18,7 @@ from starlette.routing import Route
 from keras_s2s.errors import UserError
 from keras_s2s.runtime import Translator
 from keras_s2s.runtime.translator import Pattern
-from keras_s2s.server import protocol
+from keras_s2s.server import libretranslate, protocol
 from keras_s2s.server.bodies import BodyReader, EarlyResponse, UnreadBody, while_connected
 from keras_s2s.server.limits import ServerSettings
 from keras_s2s.server.metrics import Metrics
@@ -59,7 +60,11 @@ def create_app(
         *(Route(prefix, api.status) for prefix in prefixes),
         Route("/v1/{rest:path}", _malformed, methods=["GET", "POST"]),
         Route("/", render_page(settings.name, model.info), methods=["GET"]),
-        Route("/translate", partial(api.respond, api.planner.translate), methods=["POST"]),
+        Route("/translate", api.translate, methods=["POST"]),
+        Route("/document", api.document, methods=["POST"]),
+        Route("/languages", JSONResponse(libretranslate.languages(model.info)), methods=["GET", "POST"]),
+        Route("/detect", JSONResponse(libretranslate.detected(model.info)), methods=["POST"]),
+        Route("/frontend/settings", JSONResponse(libretranslate.settings(model.info)), methods=["GET"]),
         Route("/explain", partial(api.respond, api.planner.explain), methods=["POST"]),
         Route("/health", JSONResponse({"status": "ok"}), methods=["GET"]),
         Route("/metrics", api.metrics.report),
@@ -67,6 +72,10 @@ def create_app(
         Route("/monitoring/prometheus/metrics", api.metrics.report),
     ]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _http_error})
+    if settings.cors:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=settings.cors, allow_methods=["GET", "POST"], allow_headers=["*"]
+        )
     app.state.scheduler = api.scheduler
     return app
 
@@ -85,6 +94,13 @@ class _Api:
             return self.planner.predict(body)
 
         return await self.respond(plan, request)
+
+    async def translate(self, request: Request) -> Response:
+        kind, query = request.headers.get("content-type", ""), request.url.query
+        return await self.respond(partial(self.planner.translate, content_type=kind, query=query), request)
+
+    async def document(self, request: Request) -> Response:
+        return await self.respond(partial(self.planner.document, query=request.query_params), request)
 
     async def status(self, request: Request) -> Response:
         self._require_served(request)

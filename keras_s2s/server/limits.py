@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
-from keras_s2s.errors import UserError, named, require_range
+from keras_s2s.errors import UserError, each_text, named, require_range
 from keras_s2s.text.characters import STOPS, WIDE_STOPS
 
 # The unit is one step of the decoder for one hypothesis. The constants were fitted to CPU times of an ONNX
@@ -38,6 +38,7 @@ class ServerSettings:
         body_timeout: The seconds that a body may take to arrive.
         max_work: The most work in one request. A sentence of 15 tokens is about 200 units at a beam of 5.
         max_segment_work: The most work in one segment, whose search cannot be interrupted.
+        cors: The origins, such as "https://example.org", whose pages may read the replies. "*" admits any.
 
     Example:
         >>> ServerSettings(name="en-fr", max_texts=64).max_queue
@@ -54,10 +55,18 @@ class ServerSettings:
     body_timeout: float = 30.0
     max_work: int = 1_500_000
     max_segment_work: int = 30_000
+    cors: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w.-]*", self.name):
             raise UserError(f"{named('name')} must be letters, digits, '_', '.' or '-', not {self.name!r}")
+        # A browser's spelling must match exactly, so any other would admit nobody.
+        for origin in each_text(self.cors, "cors"):
+            if not re.fullmatch(r"\*|[a-z][a-z-]*://[^\sA-Z/?#*]+", origin):
+                raise UserError(
+                    f"{named('cors')} takes an origin such as http://localhost:3000, in lower case and with "
+                    f"no / after it, or *; not {origin!r}"
+                )
         for field in fields(self):
             if field.type is int:
                 require_range(field.name, getattr(self, field.name), 1)

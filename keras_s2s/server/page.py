@@ -9,6 +9,8 @@ from importlib import resources
 from starlette.responses import HTMLResponse
 
 from keras_s2s.artifacts.export_folder import ModelInfo
+from keras_s2s.documents.formats import CATALOGUES, FORMATS
+from keras_s2s.text.directions import target_langs
 
 # Attention maps grow with the square of a text's length.
 MAX_CHARACTERS = 2000
@@ -24,11 +26,14 @@ def render_page(name: str, info: ModelInfo) -> HTMLResponse:
         info: Gives the languages.
     """
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    targets = target_langs(info)
     fields = {
         "name": name,
         "source_lang": info.source_lang or "",
         "target_lang": info.target_lang or "",
-        "direction": f"{info.source_lang or 'source'} → {info.target_lang or 'target'}",
+        "direction": f"{info.source_lang or 'source'} → {', '.join(targets) or 'target'}",
+        "targets": " ".join(targets),
+        "suffixes": ",".join([*FORMATS, *CATALOGUES]),
         "max_characters": str(_PAGE_CHARACTERS),
         "max_explained": str(MAX_CHARACTERS),
         "max_seconds": str(_PAGE_SECONDS),

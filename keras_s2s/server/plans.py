@@ -1,17 +1,27 @@
 """From the body of each kind of request to work for the model, or to a refusal."""
 
-from collections.abc import Callable, Sequence
+import base64
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
+from pathlib import PurePath
 from typing import Any
 
+from keras_s2s.corpora import ReadOptions
+from keras_s2s.corpora.files.file import CorpusFile
+from keras_s2s.documents import html
+from keras_s2s.documents.document import Document
+from keras_s2s.documents.formats import CATALOGUES, DocumentFile, require_unpacked
+from keras_s2s.documents.po import Filling
 from keras_s2s.errors import UserError, named
 from keras_s2s.limits import MAX_LINE_BYTES, is_longer
 from keras_s2s.runtime import Glossary, Translation
+from keras_s2s.runtime.catalogue import answer_of
+from keras_s2s.runtime.files import TranslatedFile, finished, languages_of
 from keras_s2s.runtime.segment import Searched, Segment
 from keras_s2s.runtime.translator import Keywords, Pattern
-from keras_s2s.server import protocol
+from keras_s2s.server import libretranslate, protocol
 from keras_s2s.server.limits import (
     ServerSettings,
     refuse_by_glossary,
@@ -24,6 +34,7 @@ from keras_s2s.server.page import MAX_CHARACTERS
 from keras_s2s.server.scheduler import Plan
 from keras_s2s.server.signatures import TOO_LONG, Row, ServedModel, TextSignature
 from keras_s2s.text.directions import with_every_tag
+from keras_s2s.text.messages import PROTECTED
 
 
 class Planner:
@@ -36,7 +47,7 @@ class Planner:
     """
 
     def __init__(self, model: ServedModel, settings: ServerSettings, protect: list[Pattern]) -> None:
-        self._model, self._settings = model, settings
+        self._model, self._settings, self._protect = model, settings, protect
         self._own_rules = Keywords(protect=protect or None)
         # The options are the same for every text. This one spares the first client compiling the rules.
         warm_ups = with_every_tag(model.info, ['Warm <b>up</b>, "A.B." 1.5. Now.'])
@@ -71,8 +82,11 @@ class Planner:
         rules = Keywords(split=info.split, protect=info.protect)
         return self._running_text(texts, rules, reply, signature.hypotheses)
 
-    def translate(self, body: bytes) -> Plan:
-        texts, glossary, target = protocol.parse_translate(body, self._settings.max_texts)
+    def translate(self, body: bytes, content_type: str = "", query: str = "") -> Plan:
+        fields = libretranslate.parse_fields(body, content_type, query, self._settings.max_texts)
+        if libretranslate.is_question(fields):
+            return self._as_libretranslate(libretranslate.parse_question(fields, self._settings.max_texts))
+        texts, glossary, target = protocol.parse_translate(fields, self._settings.max_texts)
 
         def described(found: Translation) -> dict[str, Any]:
             sentences = list(map(asdict, found.sentences))
@@ -88,6 +102,63 @@ class Planner:
             refuse_by_glossary(texts, matcher.comparisons, self._settings)
         rules = self._own_rules | Keywords(glossary=matcher, target_lang=target)
         return self._running_text(texts, rules, lambda found: {"translations": list(map(described, found))})
+
+    def _as_libretranslate(self, asked: libretranslate.Question) -> Plan:
+        languages = libretranslate.direction(asked, self._model.info)
+        rules = self._own_rules | Keywords(target_lang=languages[1])
+        reply = partial(libretranslate.reply, asked, languages[0])
+        if not asked.is_html:
+            return self._running_text(
+                asked.texts,
+                rules,
+                lambda found: reply([[hypothesis.text for hypothesis in one.hypotheses] for one in found]),
+                self._model.n_best if asked.alternatives else 1,
+            )
+        self._refuse_by_length(asked.texts)
+        pages = [Document(text, f"q[{index}]", languages) for index, text in enumerate(asked.texts)]
+        for page in pages:
+            html.read(page)
+
+        def written(found: list[Translation]) -> dict[str, Any]:
+            translations = {one.source: one.text for one in found}
+            return reply([[page.translated(translations)] for page in pages])
+
+        texts = [text for page in pages for text in page.texts]
+        return self._running_text(texts, rules, written)._replace(texts=len(pages))
+
+    def document(self, body: bytes, query: Mapping[str, str]) -> Plan:
+        """The body is the file. It is never written to a disk."""
+        if not (name := query.get("name")):
+            raise UserError("give the file's name, which tells its format, as in /document?name=guide.md")
+        target, suffix = protocol.target_of(query), PurePath(name).suffix.lower()
+        languages = languages_of(self._model.translator.into(target))
+        if suffix in CATALOGUES:
+            file = CorpusFile(name, ReadOptions(encoding=query.get("encoding")), body)
+            return self._catalogue(file, body, target, languages[1])._replace(texts=1)
+        opened = DocumentFile(body, name, suffix, query.get("encoding"))
+        self._refuse_by_length([opened.source])
+        document = opened.read(languages)
+        rules = self._own_rules | Keywords(target_lang=target)
+        return self._running_text(
+            document.texts, rules, lambda found: _file_reply(finished(opened, document, found))
+        )._replace(texts=1)
+
+    def _catalogue(self, file: CorpusFile, body: bytes, target: str | None, language: str | None) -> Plan:
+        """Where the best translation is no valid message, the others of the same search stand in."""
+        require_unpacked(body, file.name)
+        self._refuse_by_length([body.decode(errors="ignore")])
+        filling = Filling(file, language)
+
+        def reply(found: list[Translation]) -> dict[str, Any]:
+            filling.accept(map(answer_of, found))
+            filled = filling.finish()
+            warnings = {"for_a_person": filled.left_empty} if filled.left_empty else {}
+            return _file_reply(
+                TranslatedFile(filled.content, sum(len(one.sentences) for one in found), warnings)
+            )
+
+        rules = Keywords(protect=[PROTECTED, *self._protect], target_lang=target)
+        return self._running_text(filling.texts, rules, reply, self._model.n_best)
 
     def explain(self, body: bytes) -> Plan:
         """The alternatives and attention of the very segments that /translate finds in the text."""
@@ -131,8 +202,7 @@ class Planner:
     ) -> Plan:
         """Its rows are segments, so that a long text is shared out like many short ones."""
         self._check_sizes([(text,) for text in texts])
-        by_word = self._model.translator.task.takes_items
-        refuse_by_length(texts, self._model.beam_size, by_word, self._settings)
+        self._refuse_by_length(texts)
         prepared = self._model.translator.prepare(texts, **self._model.search | rules)
         placed = [(index, segment) for index, text in enumerate(prepared) for segment in text.segments]
         costs = within_limits(((index, self._work(one)) for index, one in placed), self._settings)
@@ -142,6 +212,12 @@ class Planner:
             return reply([text.finish(list(islice(remaining, len(text.segments)))) for text in prepared])
 
         return Plan(len(texts), self._searches[hypotheses], [segment for _, segment in placed], costs, joined)
+
+    def _refuse_by_length(self, texts: list[str]) -> None:
+        """This bounds the parsing of a document too, as its markup counts like any other signs."""
+        refuse_by_length(
+            texts, self._model.beam_size, self._model.translator.task.takes_items, self._settings
+        )
 
     def _work(self, segment: Segment) -> int:
         """With that of a second search, where the first may lose a term."""
@@ -155,3 +231,7 @@ class Planner:
                 raise UserError(
                     f"row {index} is past the limit of {limit} bytes; {named('max_line_bytes')} raises it"
                 )
+
+
+def _file_reply(file: TranslatedFile) -> dict[str, Any]:
+    return asdict(file) | {"content": base64.b64encode(file.content).decode()}

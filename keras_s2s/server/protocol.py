@@ -33,24 +33,22 @@ def parse_object(body: bytes) -> dict[str, Any]:
     return parsed
 
 
-def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, str], str | None]:
+def parse_translate(
+    request: Mapping[str, Any], max_texts: int
+) -> tuple[list[str], dict[str, str], str | None]:
     """The texts, the glossary and the target language of a request to /translate.
 
     Args:
-        body: The request's JSON.
+        request: The request's JSON.
         max_texts: More texts than this are refused.
 
     Example:
-        >>> parse_translate(b'{"texts": ["A cat."], "glossary": {"cat": "matou"}}', 256)
+        >>> parse_translate({"texts": ["A cat."], "glossary": {"cat": "matou"}}, 256)
         (['A cat.'], {'cat': 'matou'}, None)
     """
-    request = parse_object(body)
     if unknown := sorted(request.keys() - {"texts", "glossary", "target"}):
         raise UserError(f"the body may have only 'texts', 'glossary' and 'target', not {_shown(unknown[0])}")
-    texts = _checked_list(request.get("texts"), "'texts'", max_texts)
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise UserError(f"texts[{index}] must be a string, not {_shown(text)}")
+    texts = checked_texts(request.get("texts"), "texts", max_texts)
     glossary = {} if request.get("glossary") is None else request["glossary"]
     # The Translator would take a string for the path of a file on this machine.
     if not isinstance(glossary, dict) or not all(isinstance(term, str) for term in glossary.values()):
@@ -59,6 +57,13 @@ def parse_translate(body: bytes, max_texts: int) -> tuple[list[str], dict[str, s
         if len(phrase) > _TERM_CHARACTERS:
             raise UserError(f"the glossary's phrase {_shown(phrase)} is past {_TERM_CHARACTERS} characters")
     return texts, glossary, target_of(request)
+
+
+def checked_texts(texts: Any, name: str, max_texts: int) -> list[str]:
+    for index, text in enumerate(_checked_list(texts, f"'{name}'", max_texts)):
+        if not isinstance(text, str):
+            raise UserError(f"{name}[{index}] must be a string, not {_shown(text)}")
+    return texts
 
 
 def target_of(request: Mapping[str, Any]) -> str | None:

@@ -166,10 +166,10 @@ def needs_a_person(text: str) -> str | None:
         return "a plural or a choice inside the message"
     if _QUESTION.fullmatch(text):
         return "a question to the translator"
-    return "a date format" if _is_date_format(text) else None
+    return "a date format" if is_date_format(text) else None
 
 
-def _is_date_format(text: str) -> bool:
+def is_date_format(text: str) -> bool:
     """As in "%B %e at %H:%M" or "MMM d, yyyy". A message that only speaks of directives has more words."""
     letters, words = _STRFTIME.findall(text), re.findall(r"[^\W\d_]{2,}", _STRFTIME.sub(" ", text))
     is_strftime = (

@@ -54,6 +54,13 @@ def test_it_scores_and_follows_a_glossary(command, onnx_model, onnx_translator, 
     assert scored["log_prob"] == pytest.approx(expected.log_prob, abs=1e-3)
 
 
+def test_it_translates_documents(command, onnx_model, tmp_path):
+    (tmp_path / "a.md").write_text("# the cat.\n\n<p>the cat.</p>\n")
+    assert "# le chat.\n\n<p>the cat.</p>" in run(
+        command, "translate", onnx_model, "--input", tmp_path / "a.md"
+    )
+
+
 def test_it_serves_the_api_and_the_page(command, onnx_model, texts, wanted):
     with as_command(onnx_model, command=[command], env=ENVIRONMENT, cwd=CLIENTS) as (server, _):
         assert server.post({"instances": texts}).body == {"predictions": wanted}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from keras_s2s.text.warnings import WARNINGS
+from keras_s2s.documents.document import DOUBTS
 from tests.deployment.browsing import (
     PHONE_WIDTH,
     copied,
@@ -16,7 +16,7 @@ from tests.deployment.browsing import (
     text_of,
     texts_of,
 )
-from tests.scripted import ENGLISH, scripted
+from tests.scripted import ENGLISH, scripted, with_two_targets
 from tests.server.harness import PATIENCE, in_thread, intercepted, wait_until
 
 pytestmark = pytest.mark.deployment
@@ -158,8 +158,39 @@ def test_each_sentence_with_a_warning_is_marked_in_its_place(browser):
         assert "number" in first and "unsure" in second
         assert copied(browser, "#copied") == text.replace("1", "2")
         assert fits_a_phone(browser)
-    # Only an export's graph gives `too_long`.
-    assert {*browser.execute_script("return Object.keys(WARNINGS)"), "too_long"} == set(WARNINGS)
+    # Only an export's graph gives these.
+    assert {*browser.execute_script("return Object.keys(WARNINGS)"), "too_long", "no_language"} == set(DOUBTS)
+
+
+def test_a_file_comes_back_translated_with_the_lines_to_check(browser, served, tmp_path):
+    saved = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", saved)
+    (tmp_path / "a b.md").write_bytes("\ufeff# the cat.\r\n\r\n<p>é</p>\r\n".encode())
+    (tmp_path / "a.xlf").write_text("<xliff/>")
+    with on_a_phone(browser):
+        browser.get(served.url)
+        find(browser, "#file")[0].send_keys(str(tmp_path / "a b.md"))
+        wait_until(lambda: find(browser, "#document:not([hidden])"))
+        assert fits_a_phone(browser)
+    assert texts_of(browser, "#doubts li") == ["Line 3: This is raw HTML, which is left as it is."]
+    find(browser, "#download")[0].click()
+    wait_until((tmp_path / "a b.fr.md").exists)
+    assert (tmp_path / "a b.fr.md").read_bytes() == "\ufeff# le chat.\r\n\r\n<p>é</p>\r\n".encode()
+    find(browser, "#file")[0].send_keys(str(tmp_path / "a.xlf"))
+    wait_for_outcome(browser)
+    assert "xliff2po" in text_of(browser, "#reason") and find(browser, "#document[hidden]")
+
+
+def test_a_model_with_several_targets_offers_them(browser, served):
+    browser.get(served.url)
+    assert not find(browser, "#target")[0].is_displayed()
+    with in_thread(with_two_targets()) as server:
+        browser.get(server.url)
+        find(browser, "#target option")[1].click()
+        enter(browser, "get 1,250 cat")
+        wait_for_outcome(browser)
+    assert "1.250" in text_of(browser, "#translation")
+    assert find(browser, "#translation")[0].get_attribute("lang") == "de"
 
 
 def test_enter_translates_but_on_a_phone_breaks_the_line(browser, served):

@@ -45,9 +45,9 @@ class Client(NamedTuple):
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
-    def request(self, method, path, body=None):
+    def request(self, method, path, body=None, headers=()):
         with contextlib.closing(self._connect()) as connection:
-            connection.request(method, path, body, {"Connection": "close"})
+            connection.request(method, path, body, {"Connection": "close", **dict(headers)})
             return read_reply(connection.getresponse())
 
     def get(self, path):

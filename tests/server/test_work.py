@@ -115,6 +115,7 @@ def test_preparing_a_long_text_holds_up_no_other_and_ends_when_its_client_goes(o
             assert server.post({"instances": ["the cat." + " " * 5000]}).status == 200
             assert len(made) == 1
         wait_until(lambda: server.metric('keras_s2s_requests_total{status="499"}') == 1)
+        server.get("/health")  # The request's task ends just after it is counted.
         opened.set()
         # This waits for the same thread.
         assert server.post({"instances": ["the cat." + " " * 50_000]}).status == 200

@@ -28,7 +28,10 @@ def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
 
     def is_refused(request: Request) -> bool:
         try:
-            (planner.predict if request.path == PREDICT else planner.translate)(request.body)
+            if name := request.path.partition("?name=")[2]:
+                planner.document(request.body, {"name": name})
+            else:
+                (planner.predict if request.path == PREDICT else planner.translate)(request.body)
         except UserError:
             return True
         return False
@@ -46,6 +49,9 @@ def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
 
         return largest(of_size, SETTINGS.max_work // 1000)
 
+    def file(name: str, part: str) -> Request:
+        return largest(lambda size: Request(f"/document?name={name}", part.encode() * 4000 * size), 16)
+
     words = _words(sentences, 256)
     long, short = " ".join(words), " ".join(words[:12])
     terms = words[: most(lambda count: _constrained([(long, words[:count])]), 32)]
@@ -55,6 +61,8 @@ def heaviest(model: Path, sentences: list[str]) -> dict[str, Request]:
         "longest texts with most terms": largest(lambda count: _constrained([(long, terms)] * count)),
         "one document to /translate": document(sentences),
         "one document of unclosed tags": document(["<b>a"]),
+        "a Markdown file of images": file("a.md", "![a](b) "),
+        "an HTML file of paragraphs": file("a.html", "<p>a"),
     }
 
 

@@ -45,15 +45,18 @@ _KINDS = {
 
 
 class CorpusFile:
-    def __init__(self, path: Location, options: ReadOptions) -> None:
+    def __init__(self, path: Location, options: ReadOptions, content: bytes | None = None) -> None:
+        """With its `content`, the path is only its name."""
         self.name = os.fspath(path)
         self.options = options
-        self._path = Path(path).expanduser().absolute()
+        self._content = content
+        self._path = Path(path).expanduser().absolute() if content is None else Path(path)
         self.memory_limit = _LINES_IN_MEMORY * options.max_line_bytes
         self.base_name = re.sub(r"(?i)\.(gz|gzip|bz2|xz|zst)$", "", self._path.name)
         self.suffix = Path(self.base_name).suffix.lower()
         # A pipe, such as the shell's `<(...)`, gives its bytes only once.
-        if os.access(self._path, os.R_OK) and (self._path.is_fifo() or self._path.is_char_device()):
+        is_readable = content is None and os.access(self._path, os.R_OK)
+        if is_readable and (self._path.is_fifo() or self._path.is_char_device()):
             with self._path.open("rb") as pipe, tempfile.NamedTemporaryFile(delete=False) as copy:
                 self._path = Path(copy.name)
                 weakref.finalize(self, self._path.unlink, missing_ok=True)
@@ -62,7 +65,7 @@ class CorpusFile:
     @cached_property
     def head(self) -> bytes:
         """The first bytes, unpacked."""
-        return b"".join(islice(unpacked(self._path, self.name), 2))
+        return b"".join(islice(self.chunks(), 2))
 
     @property
     def ascii_head(self) -> str:
@@ -75,8 +78,14 @@ class CorpusFile:
             is_plain = stream.read(len(self.head)) == self.head
         return self._path.open("rb") if is_plain else io.BytesIO(self.content())
 
+    def _source(self) -> Path | BinaryIO:
+        return self._path if self._content is None else io.BytesIO(self._content)
+
+    def chunks(self) -> Iterator[bytes]:
+        return unpacked(self._source(), self.name)
+
     def content(self) -> bytes:
-        return b"".join(self.limited(unpacked(self._path, self.name)))
+        return b"".join(self.limited(self.chunks()))
 
     def limited(self, pieces: Iterable[AnyStr]) -> Iterator[AnyStr]:
         """For a reader that holds all of the file in memory."""
@@ -100,7 +109,7 @@ class CorpusFile:
 
     def text(self, *, xml: bool = False, encoding: str | None = None) -> Iterator[str]:
         """`encoding` is the one that the file declares, which the caller's outranks."""
-        return read_text(self._path, self.name, self.options.encoding or encoding or None, xml=xml)
+        return read_text(self._source(), self.name, self.options.encoding or encoding or None, xml=xml)
 
     def lines(self) -> Iterator[str]:
         return split_lines(self.text(), self.name, self.options.max_line_bytes)

@@ -141,7 +141,7 @@ def read_text(
         encoding = declared[1].decode()
     encoding = encoding and _codec_name(encoding, name)
     # A mark outranks a name, since one name may be given for two files.
-    marked = next((codec for codec in _UNICODE if head.startswith("\ufeff".encode(codec))), None)
+    marked = marked_encoding(head)
     codec = marked or encoding or "utf-8"
     # A stray NUL is only a control character, but UTF-16 has one in each space and line end.
     has_many_nuls = not (marked or encoding) and head.count(0) > max(2, len(head) / 40)
@@ -161,6 +161,11 @@ def read_text(
         cause = f"byte 0x{error.object[error.start]:02x} is not valid {codec.upper()}"
         advice = "the file is damaged" if marked else _encoding_advice("cp1252" if codec == "utf-8" else None)
         raise UserError(f"{name}, line {line}: {cause}; {advice}") from None
+
+
+def marked_encoding(head: bytes) -> str | None:
+    """The one that a byte-order mark gives."""
+    return next((codec for codec in _UNICODE if head.startswith("\ufeff".encode(codec))), None)
 
 
 def _encoding_advice(example: str | None) -> str:

@@ -19,9 +19,9 @@ from keras_s2s.tokenizer.normalisation import normalise
 logger = logging.getLogger(__name__)
 
 # Browser extensions, FormatJS and go-i18n give each string an object, with other fields for the translator.
-_MESSAGE_FIELDS = ("message", "defaultMessage", "other")
-_PLURAL_FIELDS = {"zero", "one", "two", "few", "many"}
-_NOTE_FIELDS = {"description", "placeholders", "id", "hash", "leftDelim", "rightDelim"}
+MESSAGE_FIELDS = ("message", "defaultMessage", "other")
+PLURAL_FIELDS = {"zero", "one", "two", "few", "many"}
+NOTE_FIELDS = {"description", "placeholders", "id", "hash", "leftDelim", "rightDelim"}
 _LANGUAGE_FIELDS = ("@@locale", "locale")  # ARB's and Angular's
 _ID_FIELD = re.compile(r"(?i:(.*[_-])?(id|key)|identifier|uuid|slug)|.*[a-z](Id|Key)")
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -101,10 +101,10 @@ def are_keyed_json(source: CorpusFile, target: CorpusFile) -> bool:
 
 def _is_object(file: CorpusFile) -> bool:
     sign = r'\s*\{\s*["}]' if file.suffix in (".json", ".jsonc", ".arb") else r'\s*\{ *\n\s*"'
-    return bool(re.match(sign, _without_comments(file.ascii_head)))
+    return bool(re.match(sign, without_comments(file.ascii_head)))
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     """Browsers allow them in an extension's messages. Each place in the text keeps its line and column."""
     return _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
 
@@ -140,7 +140,7 @@ def _read_json(file: CorpusFile) -> tuple[str | None, dict[Key, str]]:
                 raise UserError(f"{file.name} has the key {key[:60]!r} twice, with different values")
         return found
 
-    text = _without_comments("".join(file.limited(file.text())))
+    text = without_comments("".join(file.limited(file.text())))
     try:
         tree = json.loads(text, object_pairs_hook=without_clashes, parse_int=float, strict=False)
         if not isinstance(tree, dict):
@@ -175,8 +175,8 @@ def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
             yield from _strings(item, (*key, f"{index} of {len(value)}"))
     elif isinstance(value, dict):
         # A message has its object's key whatever stands beside it, which may differ between the files.
-        message = next((name for name in _MESSAGE_FIELDS if key and isinstance(value.get(name), str)), None)
-        notes = _NOTE_FIELDS if value.keys() - _NOTE_FIELDS - _PLURAL_FIELDS == {message} else ()
+        message = next((name for name in MESSAGE_FIELDS if key and isinstance(value.get(name), str)), None)
+        notes = NOTE_FIELDS if value.keys() - NOTE_FIELDS - PLURAL_FIELDS == {message} else ()
         for name, item in value.items():
             if name == message:
                 yield key, item
