@@ -1,6 +1,7 @@
 """Train a Marian Transformer of our size, for CTranslate2. Arguments: CORPUS RUN MINUTES."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -18,7 +19,8 @@ _OPTIONS = f"""
     --transformer-preprocess n --transformer-postprocess da --transformer-postprocess-top n
     --transformer-dropout 0.05 --label-smoothing 0.1 --exponential-smoothing 0.01
     --learn-rate 0.003 --lr-warmup 200 --lr-decay-inv-sqrt 200 --optimizer-params 0.9 0.98 1e-9 --clip-norm 0
-    --cpu-threads {settings.THREADS} --sync-sgd --mini-batch 64 --maxi-batch 100 --seed 1
+    --cpu-threads {min(settings.THREADS, len(os.sched_getaffinity(0)))}
+    --sync-sgd --mini-batch 64 --maxi-batch 100 --seed 1
     --cost-type ce-sum --disp-freq 1u --disp-label-counts --no-reload --overwrite
 """
 _UPDATE = re.compile(r"Cost (\S+) \* ([\d,]+)")
