@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from keras_s2s.artifacts.lexicon import shortlist_tables
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
@@ -14,7 +15,7 @@ from keras_s2s.search import Best, Hypotheses, Problem, RequireTerms, Sample, se
 from keras_s2s.search.greedy import search_greedily
 from keras_s2s.search.parts import IMPOSSIBLE, Scorer, Strategy
 from keras_s2s.search.penalties import length_normalised, with_coverage, with_length_cap
-from keras_s2s.search.pruning import search_within_margin
+from keras_s2s.search.pruning import search_few_within_margin, search_within_margin
 from keras_s2s.search.rules import block_repeats, force_prefix
 from keras_s2s.search.shortlist import OFF_LIST, shortlist
 from keras_s2s.search.stand_ins import keeping_stand_ins
@@ -43,6 +44,8 @@ STEERING = {
 }
 # Output may be this many tokens longer than the length ratio alone allows.
 LENGTH_SLACK = 10
+# From this many sentences on, picking out the hypotheses within a margin saves more than it costs.
+_MANY_SENTENCES = 3
 
 
 class Scored(NamedTuple):
@@ -158,7 +161,8 @@ class Inference:
         def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any, tf.Tensor]:
             return self.model.step(tokens, state, memory, head)
 
-        attending = self._keeping_stand_ins(Problem(step, state, memory, limits), source_ids)
+        plain = Problem(lambda *arguments: step(*arguments)[:2], state, memory, limits)
+        attending = self._keeping_stand_ins(plain._replace(step=step), source_ids)
 
         def step_with_coverage(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[tf.Tensor, Any]:
             log_probs, advanced, attention = attending.step(tokens, state[0], memory)
@@ -174,8 +178,8 @@ class Inference:
             caps = tf.where(_lengths(terms) > 0, _lengths(source_ids), limits) + 1
             problem, scorer = problem.carrying(tf.cast(caps, tf.float32)[:, None]), with_length_cap(scorer)
         if isinstance(strategy, Best) and not rules:
-            stateless = controls.coverage_penalty is None
-            return self._best(problem, beam_size, controls.beam_margin, scorer, stateless)
+            bare = (plain, self.model.vocab_size) if controls.coverage_penalty is None else None
+            return self._best(problem, beam_size, controls.beam_margin, scorer, bare)
         return search(problem, strategy, scorer, rules, self._stop)
 
     def shortlisted_search(
@@ -186,20 +190,25 @@ class Inference:
         lexicon: tf.Tensor,
         always: tf.Tensor,
     ) -> Hypotheses:
-        """The plain search, with each sentence's output drawn from its own shortlist."""
+        """The plain search, with each sentence's output drawn from its own shortlist; see `shortlist_of`."""
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
         head: Any = self.model.projection().plus(self._bans).only(ids)
-        head = head.plus(tf.where(allowed, 0.0, OFF_LIST)[:, None])  # Its bias is now [B,1,U].
+        head = head.plus(
+            (OFF_LIST - OFF_LIST * tf.cast(allowed, tf.float32))[:, None]
+        )  # Its bias is now [B,1,U].
         memory, state = self.model.encode(source_ids, self._runner)
 
         def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:
             memory, bias = memories
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
-        problem = Problem(step, state, (memory, head.bias), self._limits(source_ids))
-        problem = self._keeping_stand_ins(problem, source_ids, ids)
-        found = self._best(problem, beam_size, self._beam_margin, length_normalised(length_penalty))
+        plain = Problem(step, state, (memory, head.bias), self._limits(source_ids))
+        problem, scorer = (
+            self._keeping_stand_ins(plain, source_ids, always),
+            length_normalised(length_penalty),
+        )
+        found = self._best(problem, beam_size, self._beam_margin, scorer, (plain, tf.size(ids)))
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
 
     def _keeping_stand_ins(
@@ -211,14 +220,24 @@ class Inference:
         return keeping_stand_ins(problem, source_ids, slots, opening, closing, vocabulary)
 
     def _best(
-        self, problem: Problem, beam_size: Any, margin: Any, scorer: Scorer, stateless: bool = True
+        self, problem: Problem, beam_size: Any, margin: Any, scorer: Scorer, bare: tuple[Problem, Any] | None
     ) -> Hypotheses:
+        """`bare` is the problem without stand-ins, and its vocabulary size; None if `scorer` has a state."""
+
         def with_a_beam() -> Hypotheses:
             if margin is None:
                 return search(problem, Best(beam_size), scorer, stop=self._stop)
-            return search_within_margin(problem, beam_size, margin, scorer)
+            if bare is None:
+                return search_within_margin(problem, beam_size, margin, scorer)
+            plain, vocab_size = bare
+            stand_ins = tf.reduce_sum(problem.limits - plain.limits)
+            return tf.cond(
+                (tf.size(plain.limits) < _MANY_SENTENCES) & (stand_ins < 1) & (vocab_size >= beam_size),
+                lambda: search_few_within_margin(plain, beam_size, margin, scorer, vocab_size),
+                lambda: search_within_margin(problem, beam_size, margin, scorer),
+            )
 
-        if not stateless or self._stop is not best_looks_settled:
+        if bare is None or self._stop is not best_looks_settled:
             return with_a_beam()
         if not tf.is_tensor(beam_size):
             return search_greedily(problem, scorer) if beam_size == 1 else with_a_beam()
@@ -248,6 +267,15 @@ class Inference:
         if limit is None:
             limit = tf.minimum(self.length_ratio * lengths + LENGTH_SLACK, self.max_tokens)
         return limit * tf.minimum(lengths, 1)
+
+
+def shortlist_of(run: Trained) -> dict[str, np.ndarray]:
+    """The tables that `shortlisted_search` takes."""
+    lexicon, tags = run.load_lexicon(), run.conventions and run.conventions.language_tags
+    assert lexicon is not None
+    tokenizer = run.load_tokenizer()
+    stand_ins = tokenizer.ids(tokenizer.stand_ins.all)
+    return shortlist_tables(lexicon, joining_ids(tokenizer), len(tags or [""]), stand_ins)
 
 
 def _lengths(ids: tf.Tensor) -> tf.Tensor:

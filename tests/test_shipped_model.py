@@ -92,8 +92,8 @@ def test_a_term_takes_the_place_of_its_own_word(shipped):
 
 
 # The other tests' vocabularies are too small for a shortlist to leave anything out.
-@pytest.mark.parametrize("int8", [False, True])
-def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_path, int8):
+@pytest.mark.parametrize(("format", "int8"), [("savedmodel", False), ("onnx", True)])
+def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_path, format, int8):
     texts = [
         "I need an envelope.",
         "Tom is a true hero.",
@@ -101,7 +101,7 @@ def test_a_shortlist_of_its_vocabulary_spells_rare_words_whatever_the_batch(tmp_
         "I live with Okonkwo.",
         *TAGGED,
     ]
-    exported = export(SHIPPED, format="onnx", output=tmp_path / "onnx", int8=int8, shortlist=True)
+    exported = export(SHIPPED, format=format, output=tmp_path / "out", int8=int8, shortlist=True)
     full = Translator.load(SHIPPED).translate(texts)
     together, alone = (
         Translator.load(exported, threads=1, batch_size=size).translate_detailed(texts, n_best=5)

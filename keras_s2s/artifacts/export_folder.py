@@ -119,6 +119,8 @@ def describe(run: Trained, options: ExportOptions, kind: str) -> dict[str, Any]:
         "card_crc32": zlib.crc32(run.card) if run.card else None,
         "max_source_tokens": run.max_tokens,
         **options.built_in,
+        "exact": not (options.int8 or options.shortlist),
+        "shortlist": options.shortlist,
         "split": options.split,
         "protect": options.protect,
         "protect_patterns": options.patterns,
@@ -162,9 +164,7 @@ def describe_onnx(run: Trained, options: ExportOptions, export: Path) -> dict[st
         "warning_bits": WARNING_BITS,
     }
     return describe(run, options, "onnx") | {
-        "exact": not (options.int8 or options.shortlist),
         "int8": options.int8,
-        "shortlist": options.shortlist,
         "standard_operators_only": not options.int8,
         "model": SEARCH_GRAPH,
         "model_bytes": (export / SEARCH_GRAPH).stat().st_size,

@@ -68,7 +68,7 @@ def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.nda
 
 
 def shortlist_tables(
-    lexicon: np.ndarray, joining_ids: Sequence[int] = (), targets: int = 1
+    lexicon: np.ndarray, joining_ids: Sequence[int] = (), targets: int = 1, stand_ins: Sequence[int] = ()
 ) -> dict[str, np.ndarray]:
     """What each source piece allows, and the pieces that are allowed in every sentence.
 
@@ -78,7 +78,8 @@ def shortlist_tables(
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
     word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
-    always = np.unique([*range(END + 1), *lexicon[PAD, : _ALWAYS * targets], *word_parts]).astype(np.int32)
+    common = lexicon[PAD, : _ALWAYS * targets]
+    always = np.unique([*range(END + 1), *stand_ins, *common, *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
     rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[
         :, : _PER_PIECE * targets

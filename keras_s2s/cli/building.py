@@ -162,13 +162,13 @@ def ensemble(runs: tuple[Path, ...], output: Path) -> None:
 @options.beam
 @options.fixed_at_export
 @click.option("--n-best", type=int, help="How many hypotheses it returns.  [default: the whole beam]")
+@click.option("--fast", is_flag=True, help="Choose --int8, --shortlist and --beam-margin for speed.")
+@options.corpus_option("--valid", "Pairs on which --fast measures speed and score")
 @click.option("--int8", is_flag=True, help="ONNX only: smaller and faster, and not exactly Keras's output.")
-@click.option(
-    "--shortlist", is_flag=True, help="ONNX only: faster still, from a vocabulary cut for each sentence."
-)
+@click.option("--shortlist", is_flag=True, help="Faster, from a vocabulary cut for each sentence.")
 @options.text_rules
 @options.max_beam
 def export(run: Path, no_split: bool, patterns: tuple[str, ...], no_protect: bool, **arguments: Any) -> None:
     """Export a run folder, check the export against it, and print where it is."""
-    protect = options.protection(patterns, no_protect)
+    protect, arguments["valid"] = options.protection(patterns, no_protect), arguments["valid"] or None
     click.echo(keras_s2s.export(run, split=not no_split, protect=protect, **arguments))

@@ -4,7 +4,8 @@ import contextlib
 import copy
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -18,7 +19,10 @@ from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.artifacts.trained import ModelFacts, ModelInMemory, Trained
 from keras_s2s.corpora import ReadOptions
 from keras_s2s.corpora.direction import from_argument
+from keras_s2s.corpora.memory import Pairs
 from keras_s2s.errors import RunError, UserError, named
+from keras_s2s.evaluation.references import read_references
+from keras_s2s.exporters.fast import Allowed, measured, trial, unmeasured
 from keras_s2s.exporters.parity import check_parity
 from keras_s2s.exporters.text_graph.automata import Automaton, with_its_flags
 from keras_s2s.keras_backend import require_tensorflow_backend
@@ -44,6 +48,8 @@ def export(
     length_penalty: float | None = None,
     max_output_tokens: int | None = None,
     beam_margin: float | None = None,
+    fast: bool = False,
+    valid: Pairs | None = None,
     int8: bool = False,
     shortlist: bool = False,
     split: bool = True,
@@ -66,8 +72,10 @@ def export(
             word-level task.
         max_output_tokens: Where output is ended; by default this follows from the source's length.
         beam_margin: For speed, drop hypotheses whose log-probability is this far behind the best.
+        fast: Choose the next two settings and `beam_margin`, for speed at little cost in quality.
+        valid: Pairs on which `fast` measures its choices, in any form that `evaluate` takes.
         int8: For ONNX, store and multiply the large matrices as 8-bit integers.
-        shortlist: For ONNX, choose each output from the pieces that go with its source.
+        shortlist: Choose each output from the pieces that go with its source.
         split: Whether the export translates sentence by sentence.
         protect: Whether it keeps spans and layout, or further patterns, as for `Translator.translate`.
         max_beam: A wider beam is refused.
@@ -83,9 +91,10 @@ def export(
     """
     if format not in FORMATS:
         raise UserError(f"{named('format')} must be savedmodel or onnx, not {format!r}")
-    if format != "onnx" and (int8 or shortlist):
-        option = named("int8" if int8 else "shortlist")
-        raise UserError(f"a SavedModel cannot honour {option}; use {named('format', 'onnx')}")
+    if format != "onnx" and int8:
+        raise UserError(f"a SavedModel cannot honour {named('int8')}; use {named('format', 'onnx')}")
+    if valid is not None and not fast:
+        raise UserError(f"{named('valid')} has no effect without {named('fast')}")
     slots = 1 if n_best is None else n_best
     asked = SearchOptions(
         beam_size, slots, length_penalty, max_output_tokens=max_output_tokens, beam_margin=beam_margin
@@ -107,27 +116,41 @@ def export(
     own = tuple(map(with_its_flags, patterns))
     Automaton([*own, "."])  # This refuses a pattern that no graph can hold, before any time is spent.
     options = ExportOptions(*settings, int8, shortlist, max_output_tokens, beam_margin, split, protects, own)
-    if isinstance(run, ModelInMemory):
-        with _exportable(run, pairs, options):
-            return _write_and_check(run, format, Path(output), options)
-    for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
-        if value is not None:
-            raise UserError(f"{named(name)} is for a model object; a run folder has its own record")
-    run.load_weights()
-    run.load_lexicon()
-    return _write_and_check(run, format, Path(output), options)
-
-
-def _write_and_check(run: Trained, format: str, output: Path, options: ExportOptions) -> Path:
-    check_destination(output, format)
+    if isinstance(run, RunFolder):
+        for name, value in {"tokenizer": tokenizer, "pairs": pairs, **facts}.items():
+            if value is not None:
+                raise UserError(f"{named(name)} is for a model object; a run folder has its own record")
+        run.load_weights()
+        run.load_lexicon()
+    references = None if valid is None else read_references(valid, ReadOptions(), run)
+    check_destination(Path(output), format)
     require_tensorflow_backend()
-
-    import tensorflow as tf
-
     if format == "onnx":
         from keras_s2s.exporters.onnx import write_onnx as write
     else:
         from keras_s2s.exporters.saved_model import write_saved_model as write
+    with _exportable(run, pairs, options) if isinstance(run, ModelInMemory) else contextlib.nullcontext():
+        if fast:
+            is_stock = not isinstance(run, ModelInMemory) or run.load_model() is run.model
+            allowed = Allowed(
+                int8=is_stock and format == "onnx",
+                shortlist=is_stock and run.load_lexicon() is not None,
+                # A margin leaves few alternatives.
+                margin=beam_margin is None and slots == 1 and options.beam_size > 1,
+            )
+            options = (
+                measured(options, allowed, partial(trial, run, write, references))
+                if references
+                else unmeasured(options, allowed)
+            )
+        return _write_and_check(run, format, Path(output), options, write)
+
+
+def _write_and_check(
+    run: Trained, format: str, output: Path, options: ExportOptions, write: Callable[..., None]
+) -> Path:
+    import tensorflow as tf
+
     with staging(output.resolve().parent if format == "onnx" else output) as staged:
         try:
             write(run, staged, options)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -30,10 +30,18 @@ class BatchRunner:
         # One for each process, as a forked child has none of its parent's threads.
         self._pool = cache(lambda _: ThreadPoolExecutor(backend.workers, "keras-s2s"))
 
-    def search(self, segments: Sequence[Segment], options: SearchOptions) -> list[Iterator[Hypothesis]]:
-        """Each segment's hypotheses, best first, as the model wrote them. Each is decoded when taken."""
+    def search(
+        self,
+        segments: Sequence[Segment],
+        options: SearchOptions,
+        then: Callable[[Segment, Iterator[Hypothesis]], Result],
+    ) -> list[Result]:
+        """What `then` makes of each segment's hypotheses, which come best first and are decoded when taken.
+
+        It runs in the batch's own thread, while the other threads search.
+        """
         return self._map(
-            lambda batch: self._search_batch(batch, options),
+            lambda batch: list(map(then, batch, self._search_batch(batch, options))),
             segments,
             length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.terms)),
             # Segments that ask for nothing stay on the plain search.
@@ -89,14 +97,13 @@ class BatchRunner:
             generators = (np.random.default_rng([options.seed or 0, *segment.place]) for segment in segments)
             draws = [generator.random((steps, options.n_best), np.float32).T for generator in generators]
             batch = batch._replace(uniform=np.stack(draws))
-        ids, *figures = self.backend.search(batch, options)
-        rows = zip(ids, *(values.tolist() for values in figures), strict=True)
-        return [self._decoded(zip(*row, strict=True)) for row in rows]
+        rows = zip(*(values.tolist() for values in self.backend.search(batch, options)), strict=True)
+        return [self._decoded(*row) for row in rows]
 
-    def _decoded(self, slots: Iterator[tuple[np.ndarray, float, float, bool]]) -> Iterator[Hypothesis]:
-        for rank, (row, score, log_prob, truncated) in enumerate(slots):
+    def _decoded(self, *columns: list[Any]) -> Iterator[Hypothesis]:
+        for rank, (row, score, log_prob, truncated) in enumerate(zip(*columns, strict=True)):
             if not rank or score > EMPTY_SLOT_BELOW:
-                ids = row[row > 0].tolist()
+                ids = [*filter(None, row)]
                 [text] = self.backend.tokenizer.decode([ids], keep_marks=True)
                 yield Hypothesis(text, score, log_prob, truncated, ids)
 

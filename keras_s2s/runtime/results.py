@@ -45,6 +45,13 @@ class Hypothesis:
     ids: list[int]  # without END
     attention: AttentionMap | None = None
 
+    def saying(self, text: str, attention: AttentionMap | None = None) -> "Hypothesis":
+        if text == self.text and attention is None:
+            return self
+        return Hypothesis(
+            text, self.score, self.log_prob, self.truncated, self.ids, attention or self.attention
+        )
+
     def to_json(self) -> dict[str, Any]:
         record = {
             "text": self.text,

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from keras_s2s.tokenizer.terms import capitalised, count_term, encode_terms
 
 _HIDDEN = re.compile(f"([{marks.WORD}{marks.OPEN}{marks.CLOSE}{marks.TERM}])")
 _LEARNED = re.compile(f"([{marks.LEARNED}])")
+_DIGIT = re.compile(r"\d")
 _SPACED = re.compile(f" ?[{marks.LEARNED}]")
 # From the worst on. A hypothesis that has one gives way to any in the beam that has not.
 FAULTS = ("forced", "number", "repeats")
@@ -64,7 +65,7 @@ class Segment:
     forces_terms: bool = False  # by slots, or else by the search; otherwise the model is only told of them
 
     def __post_init__(self) -> None:
-        with_terms = self.text + "".join(one.text for one in self.hidden if one.term)
+        with_terms = self.text + "".join([one.text for one in self.hidden if one.term])
         # A prefix and given terms come out as they were written.
         self._capitals = not (self.given_prefix or self.given_terms) and self.rules.casing.is_capitals(
             with_terms
@@ -80,9 +81,10 @@ class Segment:
             prefix[:limit],
             max(len(source), len(prefix)) > limit,
         )
-        self.terms = encode_terms(self.tokenizer, list(dict.fromkeys(self._required)))
-        has_numbers = self.rules.keeps_numbers and any(map(str.isdecimal, self.shown))
-        self._numbers = self.rules.values[0](self.shown) if has_numbers else Counter[str]()
+        self.terms = encode_terms(self.tokenizer, [*dict.fromkeys(self._required)]) if self._required else []
+        has_numbers = self.rules.keeps_numbers and _DIGIT.search(self.shown)
+        self._numbers: Mapping[str, int] = self.rules.values[0](self.shown) if has_numbers else {}
+        self._judged: dict[str, tuple[list[str], str]] = {}  # each output's faults, and its restored text
 
     def _with_stand_ins(self, text: str) -> str:
         if not self.hidden:
@@ -118,7 +120,8 @@ class Segment:
         return list(dict.fromkeys([*self.given_terms, *(one.term for one in self.hidden if one.term)]))
 
     def lacks_a_term(self, output: str) -> bool:
-        return any(count_term(output, term) < times for term, times in Counter(self._told).items())
+        told = self._told
+        return bool(told) and any(count_term(output, term) < times for term, times in Counter(told).items())
 
     def forcing_terms(self) -> "Segment":
         """For a second search, where the model has not used a term that it was told of."""
@@ -127,13 +130,13 @@ class Segment:
     def faults(self, output: str) -> list[str]:
         """Those of `FAULTS` that the model's output has."""
         rules, conventions = self.rules, self.rules.conventions
-        numbers = rules.values[1](output) if self._numbers else self._numbers
-        found = (
-            bool(self.hidden) and self._is_forced(output),
-            any(numbers[value] != times for value, times in self._numbers.items()),
-            conventions.task.repeats_are_faults and repeats_itself(self.shown, conventions.doubled, output),
-        )
-        return [fault for fault, holds in zip(FAULTS, found, strict=True) if holds]
+        faults = ["forced"] if self.hidden and self._is_forced(output) else []
+        if self._numbers:
+            numbers = rules.values[1](output)
+            faults += ["number"] * any(numbers[value] != times for value, times in self._numbers.items())
+        if conventions.task.repeats_are_faults and repeats_itself(self.shown, conventions.doubled, output):
+            faults.append("repeats")
+        return faults
 
     def _is_forced(self, output: str) -> bool:
         in_output, in_source = (
@@ -145,14 +148,18 @@ class Segment:
         """The first `count` outputs that have the least faults, and that restore to different texts."""
         ranked: dict[tuple[bool, ...], dict[str, Hypothesis]] = {}
         for one in found:
-            faults = self.faults(one.text) if self.protected else []
-            rank = (self.lacks_a_term(one.text), *(fault in faults for fault in FAULTS))
-            ranked.setdefault(rank, {}).setdefault(self.restored(one.text), one)
+            faults, text = self._judged[one.text] = self.faults(one.text), self.restored(one.text)
+            counted = faults if self.protected else ()
+            if count == 1 and not (counted or self._told):
+                return [one]
+            rank = (self.lacks_a_term(one.text), *(fault in counted for fault in FAULTS))
+            ranked.setdefault(rank, {}).setdefault(text, one)
             if len(ranked[rank]) == count and not any(rank):
                 break
         return list(ranked[min(ranked)].values())[:count]
 
     def finish(self, chosen: list[Hypothesis]) -> Searched:
+        """Of those that `choose` gave."""
         best = chosen[0]
         confidence = math.exp(best.log_prob / confidence_divisor(len(best.ids) + 1))
         flags = {
@@ -163,12 +170,10 @@ class Segment:
             "unsure": confidence < self.rules.conventions.unsure_below,
         }
         hypotheses = [
-            replace(
-                one, text=self.restored(one.text), attention=one.attention and self._labelled(one.attention)
-            )
+            one.saying(self._judged[one.text][1], one.attention and self._labelled(one.attention))
             for one in chosen
         ]
-        return Searched(hypotheses, [*self.faults(best.text), *filter(flags.get, flags)], confidence)
+        return Searched(hypotheses, [*self._judged[best.text][0], *filter(flags.get, flags)], confidence)
 
     def restored(self, output: str) -> str:
         """With the spans and the case put back."""
@@ -201,7 +206,9 @@ class Segment:
 
     def _without_strays(self, output: str) -> str:
         """A stand-in that the source lacks goes, with the space before it."""
-        return _SPACED.sub(lambda mark: mark[0] * (mark[0][-1] in self._spans), output).lstrip(" ")
+        if _LEARNED.search(output):
+            output = _SPACED.sub(lambda mark: mark[0] * (mark[0][-1] in self._spans), output)
+        return output.lstrip(" ")
 
     def _completed(self, output: str) -> str:
         """With each stand-in once and the tags nested, as the search has them.

@@ -2,8 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,7 +25,7 @@ from keras_s2s.tokenizer.terms import encode_terms
 
 MAX_ATTENTION_CELLS = 4_000_000
 _MARK = re.compile(f"[{marks.RANGE}]")
-_ESCAPED = re.compile(f"[{ESCAPED}]")
+_SPECIAL = re.compile(f"[{marks.RANGE}{ESCAPED}]")
 
 
 class Line(NamedTuple):
@@ -81,7 +80,7 @@ class Prepared:
         self._masked = self._mask(text)
         self._stretches = stretches(self._masked)
         self.segments = [self._segment(index, *stretch) for index, stretch in enumerate(self._stretches)]
-        for segment in self.segments:
+        for segment in self.segments if self._terms or line.prefix or line.terms else ():
             self._check_phrases(segment, limits)
 
     def _mask(self, text: str) -> Masked:
@@ -99,11 +98,12 @@ class Prepared:
             masked.cover([(match.start, match.end, marks.TERM) for match in matches])
         if plan.split and has_signs:
             masked.apply(rules.sentences)
-        if rules.cuts_clauses(plan.split, self._protect and plan.options.n_best == 1):
+        cuts = rules.cuts_clauses(plan.split, self._protect and plan.options.n_best == 1)
+        if cuts and (has_signs or self._is_long(masked.text)):
             long = [(start, end) for start, end in stretches(masked) if self._is_long(masked.text[start:end])]
             masked.apply([rules.clauses] if long else [], long)
             has_signs |= bool(long)
-        return masked.apply(rules.layout if self._protect and has_signs else [])
+        return masked.apply(rules.layout) if self._protect and has_signs else masked
 
     def _is_long(self, sentence: str) -> bool:
         longest, limit = self._rules.conventions.task.longest_stretch, self._rules.max_tokens
@@ -115,16 +115,14 @@ class Prepared:
     def _segment(self, index: int, start: int, end: int) -> Segment:
         stop_if_abandoned()
         masked, text = self._masked, self._masked.text[start:end]
-        hidden = [
-            Hidden(
-                masked.written(*mark.span()),
-                self._terms[masked.bounds[mark.start()]] if mark[0] == marks.TERM else "",
-            )
-            for mark in _MARK.finditer(masked.text, start, end)
-        ]
-        spellings = (
-            (sign[0], masked.written(*sign.span())) for sign in _ESCAPED.finditer(masked.text, start, end)
-        )
+        hidden, escapes = [], {}
+        for sign in _SPECIAL.finditer(masked.text, start, end):
+            written = masked.written(*sign.span())
+            if sign[0] not in ESCAPED:
+                term = self._terms[masked.bounds[sign.start()]] if sign[0] == marks.TERM else ""
+                hidden.append(Hidden(written, term))
+            elif written != sign[0]:
+                escapes[sign[0]] = written
         return Segment(
             self._rules,
             self._tokenizer,
@@ -133,7 +131,7 @@ class Prepared:
             hidden,
             self._protect,
             self._tag,
-            escapes={sign: spelling for sign, spelling in spellings if spelling != sign},
+            escapes=escapes,
             is_cut_off=masked.text.startswith(marks.CUT, end) and not HAS_STOP.match(text[-1]),
             given_prefix=self.line.prefix,
             given_terms=list(filter(None, map(normalise, self.line.terms))),
@@ -142,8 +140,6 @@ class Prepared:
 
     def _check_phrases(self, segment: Segment, limits: Limits) -> None:
         phrases, number = segment.phrases, self.line.number
-        if not (phrases or self.line.prefix):
-            return
         if len(phrases) > limits.max_terms:
             raise UserError(
                 f"line {number} requires {len(phrases)} phrases, past the limit of {limits.max_terms}; "
@@ -157,7 +153,12 @@ class Prepared:
 
     def finish(self, results: Sequence[Searched]) -> Translation:
         """One sentence keeps all its hypotheses. Several give one, whose scores are sums."""
-        masked, best = self._masked, [result.hypotheses[0] for result in results]
+        masked = self._masked
+        if self._stretches == [(0, len(masked.text))] and not masked.warnings:  # the usual case, in haste
+            [(hypotheses, codes, confidence)] = results
+            whole = Sentence(masked.source, hypotheses[0].text, 0, confidence, _in_order(codes))
+            return Translation(self.line.text, hypotheses, "cut" in codes, [*whole.warnings], [whole])
+        best = [result.hypotheses[0] for result in results]
         edges = [0, *(edge for stretch in self._stretches for edge in stretch), len(masked.text)]
         gaps = list(pairwise(edges))[::2]
         doubts: list[set[str]] = [set(result.warnings) for result in results]
@@ -174,9 +175,8 @@ class Prepared:
             parts += [one.text, self._gap(*gap, one.text)]
             length += len(one.text) + len(parts[-1])
         if len(results) == 1:
-            alternatives = results[0].hypotheses
             hypotheses = [
-                replace(one, text=before + one.text + self._gap(*gaps[1], one.text)) for one in alternatives
+                one.saying(before + one.text + self._gap(*gaps[1], one.text)) for one in results[0].hypotheses
             ]
         else:
             hypotheses = [self._joined("".join(parts), best)]
@@ -205,8 +205,8 @@ class Prepared:
         )
 
 
-def _in_order(codes: set[str]) -> list[str]:
-    return [code for code in WARNINGS if code in codes]
+def _in_order(codes: Collection[str]) -> list[str]:
+    return [code for code in WARNINGS if code in codes] if codes else []
 
 
 def _along_the_diagonal(maps: list[AttentionMap], line: int) -> AttentionMap:

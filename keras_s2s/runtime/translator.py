@@ -252,8 +252,7 @@ class Translator:
         return list(map(Segment.finish, segments, chosen))
 
     def _choose(self, segments: list[Segment], options: SearchOptions) -> list[list[Hypothesis]]:
-        found = zip(segments, self._runner.search(segments, options), strict=True)
-        return [segment.choose(hypotheses, options.n_best) for segment, hypotheses in found]
+        return self._runner.search(segments, options, lambda one, found: one.choose(found, options.n_best))
 
     def for_corpus(self, corpus: Corpus) -> "Translator":
         """With several targets, the translator into the corpus's, if that is known."""

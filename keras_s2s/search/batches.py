@@ -23,16 +23,14 @@ def until_all_have_left(
     """Call `run(length, rows, batch)` on fewer and fewer sentences, and return their results in order.
 
     It makes steps until some are done, and returns the new length and rows, which sentences are done [B,1],
-    and the results so far: the tokens [B,...,1+length], then any others. `results` are such for no sentences,
-    with the tokens at their full width.
+    and the results so far. `results` are such for no sentences.
     """
-    width = tf.shape(results[0])[-1]
 
     def run_until_some_leave(length: tf.Tensor, rows: Any, batch: Sentences, left: Any) -> tuple[Any, ...]:
         length, rows, done, found = run(length, rows, batch)
-        leaving, staying = (tf.where(tf.squeeze(mask, 1))[:, 0] for mask in (done, ~done))
-        places, tokens, *others = rows_of((batch.places, *found), leaving)
-        ended = places, padded(tokens, width - length - 1), *others
+        done = tf.squeeze(done, 1)
+        leaving, staying = (tf.reshape(tf.where(mask), [-1]) for mask in (done, ~done))
+        ended = rows_of((batch.places, *found), leaving)
         left = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 0), left, ended)
         return length, *rows_of((rows, batch), staying), left
 
@@ -50,7 +48,8 @@ def rows_of(values: Any, indices: tf.Tensor) -> Any:
 
 
 def padded(tokens: tf.Tensor, columns: tf.Tensor | int) -> tf.Tensor:
-    return tf.pad(tokens, [[0, 0]] * (tokens.shape.rank - 1) + [[0, columns]])
+    """Not `tf.pad`, which onnxruntime cannot do to integers on a GPU."""
+    return tf.concat([tokens, tf.fill(tf.concat([tf.shape(tokens)[:-1], [columns]], 0), PAD)], -1)
 
 
 def shrinking_loop(condition: Any, body: Any, values: tuple[Any, ...], free_axes: Any) -> Any:
@@ -77,4 +76,6 @@ def as_hypotheses(
     lengths = tf.reduce_sum(tf.cast(tokens > PAD, tf.int32), 2)
     longest = tf.reduce_max(tf.concat([tf.reshape(lengths, [-1]), [1]], 0))
     truncated = (lengths > 0) & (lengths >= limits[:, None])
-    return Hypotheses(tokens[:, :, :longest], scores, tf.where(real, log_probs, IMPOSSIBLE), truncated)
+    return Hypotheses(
+        tf.gather(tokens, tf.range(longest), axis=2), scores, tf.where(real, log_probs, IMPOSSIBLE), truncated
+    )

@@ -32,8 +32,8 @@ class Best(NamedTuple):
 
     def select(self, live: Live, log_probs: tf.Tensor, progress: Any) -> Selection:
         sums, parents, tokens = top_continuations(live.log_probs, log_probs, self.size)
-        ends = live.log_probs + tf.gather(log_probs, END, axis=2) >= sums[:, -1:]
-        return Selection(parents, tokens, sums, ends)
+        ended = live.log_probs + tf.gather(log_probs, END, axis=2)
+        return Selection(parents, tokens, sums, ended >= tf.reduce_min(sums, 1, keepdims=True), ended)
 
 
 def top_continuations(
@@ -44,9 +44,8 @@ def top_continuations(
     They all lie in the blocks of the vocabulary with the best maxima. Finding those first is exact, and far
     cheaper than a top-k over everything. A vocabulary of unknown size must be a multiple of BLOCK.
     """
-    size = log_probs.shape[-1]
-    block = BLOCK if size is None else max(n for n in range(1, BLOCK + 1) if size % n == 0)
-    size = tf.shape(log_probs)[2] if size is None else size
+    block = _block_of(log_probs)
+    size = log_probs.shape[-1] or tf.shape(log_probs)[2]
     blocks = reshape_tail(log_probs, 1, -1, block)  # [B,K*V/block,block]
     maxima = tf.reduce_max(reshape_tail(log_probs, 2, -1, block), 3) + tf.expand_dims(so_far, 2)
     # Twice as many, because each hypothesis has one block whose maximum may be END's.
@@ -60,11 +59,28 @@ def top_continuations(
     return sums, places // size, places % size
 
 
+def top_tokens(log_probs: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
+    """`top` of [N,V] by way of its best blocks, which pays for its operators from a few rows on."""
+    block = _block_of(log_probs)
+    blocks = reshape_tail(log_probs, 1, -1, block)
+    _, best_blocks = top(tf.reduce_max(blocks, 2), count)
+    values, best = top(reshape_tail(take(blocks, best_blocks), 1, -1), count)
+    return values, take(best_blocks, best // block) * block + best % block
+
+
+def _block_of(log_probs: tf.Tensor) -> int:
+    size = log_probs.shape[-1]
+    return BLOCK if size is None else max(n for n in range(1, BLOCK + 1) if size % n == 0)
+
+
 def reshape_tail(values: tf.Tensor, axes: int, *tail: int) -> tf.Tensor:
     """Reshape all but the first `axes` axes."""
-    return tf.reshape(values, tf.concat([tf.shape(values)[:axes], tail], 0))
+    reshaped = tf.reshape(values, tf.concat([tf.shape(values)[:axes], tail], 0))
+    reshaped.set_shape([None] * (axes + len(tail)))
+    return reshaped
 
 
 def top(values: tf.Tensor, count: tf.Tensor | int) -> tuple[tf.Tensor, tf.Tensor]:
     # A small vocabulary may offer fewer candidates than a wide beam asks for.
-    return tf.math.top_k(values, tf.minimum(count, tf.shape(values)[1]))
+    is_greedy = not tf.is_tensor(count) and count == 1
+    return tf.math.top_k(values, count if is_greedy else tf.minimum(count, tf.shape(values)[-1]))

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_s2s.search.batches import Sentences, as_hypotheses, shrinking_loop, until_all_have_left
+from keras_s2s.search.batches import Sentences, as_hypotheses, padded, shrinking_loop, until_all_have_left
+from keras_s2s.search.beam import top_tokens
 from keras_s2s.search.parts import Hypotheses, Problem, Scorer
 from keras_s2s.tokens import END, START
 
@@ -30,7 +31,7 @@ def search_greedily(problem: Problem, scorer: Scorer) -> Hypotheses:
         def advance(length: tf.Tensor, going: tf.Tensor, rows: _Rows) -> tuple[Any, ...]:
             log_probs, state = problem.step(rows.last, rows.state, batch.memory)
             log_probs = tf.squeeze(log_probs, 1)
-            best = tf.where(batch.limits > length, tf.math.top_k(log_probs, 1).indices, END)
+            best = tf.where(batch.limits > length, top_tokens(log_probs, 1)[1], END)
             gain = tf.where(going, tf.gather(log_probs, best, axis=1, batch_dims=1), 0.0)
             going &= tf.not_equal(best, END)
             last = best * tf.cast(going, tf.int32)
@@ -45,7 +46,7 @@ def search_greedily(problem: Problem, scorer: Scorer) -> Hypotheses:
             (length, batch.limits >= 0, rows),
             (0, 1, 2),
         )
-        return length, rows, ~going, (rows.tokens, rows.log_probs)
+        return length, rows, ~going, (padded(rows.tokens, width - length - 1), rows.log_probs)
 
     start = tf.fill([count, 1], START)
     rows = _Rows(start, start, tf.zeros([count, 1]), problem.state)

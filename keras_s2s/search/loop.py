@@ -18,30 +18,39 @@ from keras_s2s.search.parts import (
     take,
 )
 from keras_s2s.search.stopping import StoppingRule, best_looks_settled
-from keras_s2s.tokens import END, PAD, START
+from keras_s2s.tokens import PAD, START
 
 
 class _Pool(NamedTuple):
     """The best finished hypotheses of each sentence."""
 
-    tokens: tf.Tensor  # [B,K,1+T], START first
+    tokens: tf.Tensor  # [B,K,1+T], START first, right-padded
     scores: tf.Tensor  # [B,K]
     log_probs: tf.Tensor  # [B,K]
 
 
 class _Beam(NamedTuple):
-    """All that a step changes."""
+    """The hypotheses that go on."""
 
     tokens: tf.Tensor  # [B,K,1+length]
     last: tf.Tensor  # [B,K]
     log_probs: tf.Tensor  # [B,K]
     state: Any
     progress: Any
-    pool: _Pool
 
 
-# How many leading axes of each part of a beam change in size from step to step.
-_FREE_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2, pool=3)  # type: ignore[arg-type]
+class _Ending(NamedTuple):
+    """The hypotheses of the step before, as they would be with END."""
+
+    tokens: tf.Tensor  # [B,K,length]
+    log_probs: tf.Tensor  # [B,K]
+    state: Any
+    chosen: tf.Tensor  # [B,K], true for those that the strategy ends
+
+
+# How many leading axes of each part change in size from step to step.
+_BEAM_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2)  # type: ignore[arg-type]
+_ENDING_AXES = _Ending(tokens=3, log_probs=2, state=2, chosen=2)  # type: ignore[arg-type]
 
 
 def search(
@@ -58,7 +67,7 @@ def search(
         strategy: Chooses which hypotheses go on and which end: `Best`, `RequireTerms` or `Sample`.
         scorer: Ranks the finished hypotheses; see `penalties`.
         rules: Each may forbid tokens before the strategy chooses; see `rules`.
-        stop: Says when a sentence is done; see `stopping`.
+        stop: Says when a sentence is done, once some hypothesis has finished; see `stopping`.
 
     Example:
         >>> from keras_s2s.search import Best
@@ -73,38 +82,39 @@ def search(
     count = tf.size(problem.limits)
     width = tf.reduce_max(tf.concat([problem.limits, [0]], 0)) + 2
 
-    def advance(length: tf.Tensor, beam: _Beam, batch: Sentences) -> tuple[tf.Tensor, _Beam, tf.Tensor]:
-        longer = length + 1
+    def advance(length: tf.Tensor, beam: _Beam, batch: Sentences) -> tuple[tf.Tensor, _Beam, _Ending]:
         live = Live(batch.places, beam.tokens, beam.log_probs, length)
         log_probs, state = problem.step(beam.last, beam.state, batch.memory)
         for rule in rules:
             log_probs = rule(live, log_probs)
         chosen = strategy.select(live, log_probs, beam.progress)
-
-        # At the limit END is forced, at its true cost.
-        at_limit = tf.expand_dims(batch.limits, 1) <= length
-        forced = at_limit if chosen.may_end is None else at_limit & chosen.may_end
-        ended = beam.log_probs + tf.gather(log_probs, END, axis=2) if chosen.ended is None else chosen.ended
-        scores = tf.where(
-            (chosen.ends | forced) & is_possible(ended), scorer(ended, longer, state), IMPOSSIBLE
-        )
-        pool = _best_of(beam.pool, _Pool(beam.tokens, scores, ended), strategy.size)
-
-        tokens, state = take((beam.tokens, state), chosen.parents)
+        tokens, kept = take((beam.tokens, state), chosen.parents)
         tokens = tf.concat([tokens, tf.expand_dims(chosen.tokens, 2)], 2)
-        settled = stop(pool.scores, lambda at: scorer(chosen.log_probs, at, state), longer, batch.limits)
-        done = at_limit | settled
-        return longer, _Beam(tokens, chosen.tokens, chosen.log_probs, state, chosen.progress, pool), done
+        longer = _Beam(tokens, chosen.tokens, chosen.log_probs, kept, chosen.progress)
+        return length + 1, longer, _Ending(beam.tokens, chosen.ended, state, chosen.ends)
 
-    def run_until_some_end(length: tf.Tensor, beam: _Beam, batch: Sentences) -> tuple[Any, ...]:
-        # The inner loop leaves the memory alone: copying it at every step would cost more than attention.
-        length, beam, done = shrinking_loop(
-            lambda _length, _beam, done: tf.reduce_max(tf.cast(done, tf.int32)) < 1,
+    def run_until_some_end(length: tf.Tensor, rows: tuple[_Beam, _Pool], batch: Sentences) -> tuple[Any, ...]:
+        # Most steps end nothing, so the inner loop has no pool and no stopping rule. It also leaves the
+        # memory alone: copying that at every step would cost more than attention.
+        beam, pool = rows
+        last_length = tf.where(is_possible(tf.reduce_max(pool.scores)), length, tf.reduce_min(batch.limits))
+        length, beam, ending = shrinking_loop(
+            lambda length, _, ending: (
+                length + tf.reduce_max(tf.cast(ending.chosen, tf.int32)) * width <= last_length
+            ),
             lambda length, beam, _: advance(length, beam, batch),
-            (length, beam, tf.expand_dims(batch.limits, 1) < 0),
-            (0, _FREE_AXES, 2),
+            (length, beam, _Ending(beam.tokens, beam.log_probs, beam.state, beam.last < 0)),
+            (0, _BEAM_AXES, _ENDING_AXES),
         )
-        return length, beam, done, beam.pool
+        # At the limit END is forced, at its true cost.
+        at_limit = tf.expand_dims(batch.limits, 1) < length
+        finishes = (ending.chosen | at_limit) & is_possible(ending.log_probs)
+        scores = tf.where(finishes, scorer(ending.log_probs, length, ending.state), IMPOSSIBLE)
+        pool = _best_of(
+            pool, _Pool(padded(ending.tokens, width - length), scores, ending.log_probs), strategy.size
+        )
+        settled = stop(pool.scores, lambda at: scorer(beam.log_probs, at, beam.state), length, batch.limits)
+        return length, (beam, pool), at_limit | settled, pool
 
     start = tf.fill([count, 1], START)
     beam = _Beam(
@@ -113,11 +123,12 @@ def search(
         log_probs=tf.zeros([count, 1]),
         state=problem.state,
         progress=strategy.start(),
-        pool=_empty_pool(count, strategy.size, 1),
     )
     batch = Sentences(tf.range(count), problem.limits, problem.memory)
-    nothing = _empty_pool(0, strategy.size, width)
-    tokens, scores, log_probs = until_all_have_left(run_until_some_end, beam, _FREE_AXES, batch, nothing)
+    pool, nothing = (_empty_pool(rows, strategy.size, width) for rows in (count, 0))
+    tokens, scores, log_probs = until_all_have_left(
+        run_until_some_end, (beam, pool), (_BEAM_AXES, 3), batch, nothing
+    )
     return as_hypotheses(tokens, scores, log_probs, problem.limits)
 
 
@@ -125,7 +136,7 @@ def _best_of(pool: _Pool, new: _Pool, size: tf.Tensor | int) -> _Pool:
     both = tf.nest.map_structure(lambda old, new: tf.concat([old, new], 1), pool, new)
     scores, best = tf.math.top_k(both.scores, size)
     tokens, log_probs = take((both.tokens, both.log_probs), best)
-    return _Pool(padded(tokens, 1), scores, log_probs)
+    return _Pool(tokens, scores, log_probs)
 
 
 def _empty_pool(count: tf.Tensor | int, size: tf.Tensor | int, width: tf.Tensor | int) -> _Pool:

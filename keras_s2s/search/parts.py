@@ -58,9 +58,8 @@ class Selection(NamedTuple):
     tokens: tf.Tensor  # [B,K'], with which token; never END
     log_probs: tf.Tensor  # [B,K'], their sums
     ends: tf.Tensor  # [B,K], true where a hypothesis finishes here
-    may_end: tf.Tensor | None = None  # [B,K], where the length limit may finish one; None for all
+    ended: tf.Tensor  # [B,K], each one's sum with END; IMPOSSIBLE where not even the length limit may end it
     progress: Any = ()  # the strategy's own state [B,K',...]
-    ended: tf.Tensor | None = None  # [B,K], the sums with END, where the step gave no plain [B,K,V]
 
 
 class Strategy(Protocol):

@@ -60,4 +60,5 @@ class Sample(NamedTuple):
         sums = take(live.log_probs, parents) + tf.gather(ranked, picked, batch_dims=2)
         ended = tf.equal(tokens, END)
         ends = tf.cond(present < self.size, lambda: tf.reduce_any(ended, 1, keepdims=True), lambda: ended)
-        return Selection(parents, tokens, tf.where(ended, IMPOSSIBLE, sums), ends)
+        with_end = live.log_probs + tf.gather(log_probs, END, axis=2)
+        return Selection(parents, tokens, tf.where(ended, IMPOSSIBLE, sums), ends, with_end)

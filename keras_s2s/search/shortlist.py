@@ -13,11 +13,11 @@ OFF_LIST = -40.0
 def shortlist(
     source_ids: tf.Tensor, lexicon: tf.Tensor, always: tf.Tensor, vocab_size: int
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The ids [U] that some sentence may use, in order, and which of them each one may [B,U].
+    """The ids [U] that some sentence may use, `always` first, and which of them each one may [B,U].
 
     `lexicon` [V,N] lists the tokens that each source token allows, and `always` [F] those allowed anywhere.
     The batch shares one matrix product over the union, and the mask keeps its sentences independent.
-    `always` must hold the reserved ids, so that they keep their numbers.
+    `always` must start with the reserved ids, so that they keep their numbers.
     """
     batch, length = tf.shape(source_ids)[0], tf.shape(source_ids)[1]
     listed = tf.reshape(tf.cast(tf.gather(lexicon, source_ids), tf.int32), [batch, length * lexicon.shape[1]])
@@ -25,11 +25,11 @@ def shortlist(
     cells = tf.concat([source_ids, listed], 1) * batch + tf.expand_dims(tf.range(batch), 1)
     # [V,B] floats, which onnxruntime sums and gathers fastest.
     marks = tf.reshape(_marked(cells, vocab_size * batch), [vocab_size, batch])
-    marks += tf.expand_dims(_marked(always, vocab_size), 1)
-    ids = tf.cast(tf.where(tf.reduce_sum(marks, 1) > 0)[:, 0], tf.int32)
+    is_always = _marked(always, vocab_size)
+    others = tf.cast(tf.reshape(tf.where(tf.reduce_sum(marks, 1) * (1 - is_always) > 0), [-1]), tf.int32)
     # Whole blocks, for the two-stage top-k. PAD is never chosen.
-    ids = tf.concat([ids, tf.fill([BLOCK - 1 - (tf.size(ids) + BLOCK - 1) % BLOCK], PAD)], 0)
-    return ids, tf.transpose(tf.gather(marks, ids)) > 0
+    ids = tf.concat([always, others, tf.fill([-(tf.size(always) + tf.size(others)) % BLOCK], PAD)], 0)
+    return ids, tf.transpose(tf.gather(marks, ids)) + tf.gather(is_always, ids) > 0
 
 
 def _marked(places: tf.Tensor, size: tf.Tensor | int) -> tf.Tensor:

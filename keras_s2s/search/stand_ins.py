@@ -36,13 +36,13 @@ def keeping_stand_ins(
         slots: The ids of the stand-ins that may go anywhere within their pair.
         opening: The ids that open a pair.
         closing: The id that closes each.
-        vocabulary: [U], the id of each of the step's tokens, where those are a shortlist.
+        vocabulary: For a shortlist, the ids of the step's first tokens, among which are all the stand-ins.
     """
     wanted, words, pairs = np.array([*slots, *opening, *closing], np.int32), len(slots), len(opening)
     openers, closers = list(range(words, words + pairs)), list(range(words + pairs, words + 2 * pairs))
     places = _places(source_ids, wanted)  # [B,M]
     present = tf.cast(places > 0, tf.float32)
-    tokens = wanted if vocabulary is None else tf.maximum(_places(vocabulary[None], wanted)[0] - 1, 0)
+    tokens = wanted if vocabulary is None else _places(vocabulary[None], wanted)[0] - 1
     count = tf.reduce_sum(present, 1, keepdims=True)
     limits = problem.limits + tf.cast(count[:, 0], tf.int32)
     is_needed = tf.reduce_sum(count) > 0

@@ -80,7 +80,7 @@ class RequireTerms:
         sums = tf.where(owed < tf.maximum(limits[:, None] - live.length, 1), sums, IMPOSSIBLE)
         best, sums = _share_slots(sums, owed, slots)
         parents, tokens, matched, met = take((parents, tokens, matched, met), best)
-        return Selection(parents, tokens, sums, ends, may_end, Progress(matched, met))
+        return Selection(parents, tokens, sums, ends, ended, Progress(matched, met))
 
 
 def without_repeats(terms: tf.Tensor) -> tf.Tensor:

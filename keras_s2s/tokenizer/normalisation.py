@@ -34,7 +34,12 @@ def without_controls(text: str) -> str:
     )
 
 
+def is_tidy(text: str) -> bool:
+    """Whether it has nothing to drop and no space to fold, as most texts have not."""
+    return text.isprintable() and "  " not in text and "\u2581" not in text and "\ufffd" not in text
+
+
 def normalise(text: str) -> str:
-    if not (text.isprintable() and "  " not in text and "\u2581" not in text and "\ufffd" not in text):
+    if not is_tidy(text):
         text = _FOLD.sub(" ", CONTROL.sub("", text))
     return unicodedata.normalize("NFC", text).strip(" ")

@@ -11,7 +11,7 @@ import sentencepiece
 
 from keras_s2s.errors import UserError
 from keras_s2s.text import marks
-from keras_s2s.tokenizer.normalisation import PASTED
+from keras_s2s.tokenizer.normalisation import PASTED, is_tidy
 from keras_s2s.tokens import END, PAD, START, UNK
 
 # Byte pieces can spell anything, so decoded text is cleaned: delete what DROP_PATTERN matches, replace what
@@ -64,14 +64,16 @@ class Tokenizer:
         # Lone surrogates have no UTF-8 form.
         encoded = [text.encode("utf-8", "ignore") for text in texts]
         if len(encoded) < _THREADED_FROM:
-            return [self._processor.encode(text) for text in encoded]
+            return [self._processor.encode(text) if text else [] for text in encoded]
         return self._processor.encode(encoded)
 
     def decode(self, rows: Iterable[Iterable[int]], keep_marks: bool = False) -> list[str]:
         """PAD, UNK, START and END spell nothing, so padded rows can be passed as they are."""
-        texts = (self._processor.decode([int(piece) for piece in row]) or "" for row in rows)
+        texts = [self._processor.decode([*map(int, row)]) or "" for row in rows]
         drop = _DROP if keep_marks else self._drop
-        return [self._space.sub(" ", drop.sub("", text)).strip(" ") for text in texts]
+        return [
+            (one if is_tidy(one) else self._space.sub(" ", drop.sub("", one))).strip(" ") for one in texts
+        ]
 
     def normalised(self, text: str) -> str:
         """As it is cut into pieces."""

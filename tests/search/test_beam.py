@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_s2s.search import Best, search
-from keras_s2s.search.beam import top_continuations
+from keras_s2s.search.beam import top_continuations, top_tokens
 from keras_s2s.search.penalties import length_normalised, with_coverage
 from keras_s2s.search.stopping import pool_cannot_improve
 from keras_s2s.tokens import END, START
@@ -100,6 +100,8 @@ def test_the_two_stage_top_k_equals_sorting_everything(vocabulary, beam, count, 
     log_probs = random.normal(size=(2, beam, vocabulary)).astype(np.float32)
     log_probs[..., END] += 2
     sums, parents, tokens = top_continuations(tf.constant(so_far), tf.constant(log_probs), count)
+    by_row = top_tokens(tf.constant(log_probs[0]), count)[1]
+    np.testing.assert_array_equal(by_row, np.argsort(-log_probs[0], axis=1)[:, :count])
     log_probs[..., END] = -np.inf
     everything = (so_far[..., None] + log_probs).reshape(2, -1)
     best = np.argsort(-everything, axis=1)[:, :count]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from keras_s2s import UserError
 from keras_s2s.search.penalties import length_normalised
-from keras_s2s.search.pruning import search_within_margin
+from keras_s2s.search.pruning import search_few_within_margin, search_within_margin
 from keras_s2s.tokens import END, START
 from tests.search import tiny
 
@@ -36,9 +36,10 @@ def pruned_by_hand(model, size, margin, limit):
 )
 def test_each_sentence_of_a_batch_gets_what_a_plain_loop_finds(sentences, size, margin):
     tables, limits = [tiny.table(seed) for seed, _ in sentences], [limit for _, limit in sentences]
-    found = search_within_margin(tiny.problem(tables, limits), size, margin, length_normalised(1.0))
-    for row, (model, limit) in enumerate(zip(tables, limits, strict=True)):
-        tiny.assert_same(tiny.listed(found, row), pruned_by_hand(model, size, margin, limit))
+    arguments = tiny.problem(tables, limits), size, margin, length_normalised(1.0)
+    for found in (search_within_margin(*arguments), search_few_within_margin(*arguments, tiny.VOCABULARY)):
+        for row, (model, limit) in enumerate(zip(tables, limits, strict=True)):
+            tiny.assert_same(tiny.listed(found, row), pruned_by_hand(model, size, margin, limit))
 
 
 def test_the_model_is_not_run_on_a_hypothesis_that_is_far_behind_or_ends_like_a_better_one():

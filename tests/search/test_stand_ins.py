@@ -114,10 +114,10 @@ def test_each_comes_once_in_its_pair_and_a_sentence_without_any_is_left_alone(na
             assert name != "term" or TERM in pairwise(tokens), row
 
 
-def test_a_shortlist_numbers_the_tokens_anew_and_need_not_hold_every_stand_in():
+def test_a_shortlist_numbers_the_tokens_anew():
     rows = list(range(len(SOURCES)))
     ids = np.int32([*range(END + 1), *range(104, 100 + VOCABULARY)])
-    sources, slots = tf.constant(ids[padded(SOURCES)]), [*ids[SLOTS], 199]
+    sources, slots = tf.constant(ids[padded(SOURCES)]), ids[SLOTS]
     problem = keeping_stand_ins(
         problem_of(rows), sources, slots, ids[OPENERS], ids[CLOSERS], tf.constant(ids)
     )

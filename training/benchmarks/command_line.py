@@ -42,10 +42,12 @@ def main() -> None:
     lines = read_multi30k(given.data, "train", "en")
     run = ensure_run(given.data, given.cache, given.minutes)
     print("| Export | First answer, s (median of 7) | Peak MB, by input lines |\n| --- | --- | --- |")
-    for name, counts in (("onnx", [10_000]), ("onnx-int8-shortlist", [10_000, 100_000])):
-        model = ensure_export(run, name)
+    for name in ("onnx", "onnx-fast"):
+        model = ensure_export(run, name, given.data)
         wait = statistics.median(first_answer_seconds(model, line) for line in lines[:7])
-        peaks = ", ".join(f"{peak_megabytes(model, lines, count):.0f} for {count:,}" for count in counts)
+        peaks = ", ".join(
+            f"{peak_megabytes(model, lines, count):.0f} for {count:,}" for count in (1000, 10_000)
+        )
         print(f"| {name} | {wait:.2f} | {peaks} |")
 
 

@@ -1,4 +1,4 @@
-"""This package's side of the benchmarks: a default Multi30k en-de model and its exports, cached."""
+"""This package's side of the benchmarks: a Multi30k en-de model and its exports, cached."""
 
 import argparse
 import shutil
@@ -10,13 +10,7 @@ from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.trainer.resuming import locked
 
 COMMAND = [sys.executable, "-m", "keras_s2s"]
-EXPORTS = {
-    "savedmodel": ["--format", "savedmodel"],
-    "onnx": ["--format", "onnx"],
-    "onnx-int8": ["--format", "onnx", "--int8"],
-    "onnx-int8-shortlist": ["--format", "onnx", "--int8", "--shortlist"],
-    "onnx-int8-shortlist-margin": ["--format", "onnx", "--int8", "--shortlist", "--beam-margin", "1.5"],
-}
+WIDTH = 192
 
 
 def benchmark_parser(description: str | None) -> argparse.ArgumentParser:
@@ -43,7 +37,11 @@ def ensure_run(data: Path, cache: Path, minutes: float) -> Path:
         with locked(run):
             for path in list(run.iterdir()):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
-        subprocess.run(train_command(data, run, minutes), check=True, stdout=sys.stderr)
+        subprocess.run(
+            [*train_command(data, run, minutes), "--set", f"model.width={WIDTH}"],
+            check=True,
+            stdout=sys.stderr,
+        )
         finished.touch()
     return run
 
@@ -52,10 +50,11 @@ def weight_count(run: Path) -> int:
     return sum(values.size for values in RunFolder(run).load_weights().values())
 
 
-def ensure_export(run: Path, name: str) -> Path:
-    export = run.with_name(f"{run.name}-{name}")
+def ensure_export(run: Path, name: str, data: Path) -> Path:
+    """`name` is a format, and perhaps "-fast"."""
+    export, (format, _, fast) = run.with_name(f"{run.name}-{name}"), name.partition("-")
     if not export.exists():
-        subprocess.run(
-            [*COMMAND, "export", run, "--output", export, *EXPORTS[name]], check=True, stdout=sys.stderr
-        )
+        valid = (data / "multi30k" / f"val.{side}.gz" for side in ("en", "de"))
+        flags = ["--format", format, *(["--fast", "--valid", *valid] if fast else [])]
+        subprocess.run([*COMMAND, "export", run, "--output", export, *flags], check=True, stdout=sys.stderr)
     return export

@@ -20,7 +20,7 @@ import sacrebleu
 from keras_s2s import Translator
 from keras_s2s.trainer.checkpoints import load_checkpoint
 from training.benchmarks.figures import spread
-from training.benchmarks.own_model import benchmark_parser, train_command, weight_count
+from training.benchmarks.own_model import WIDTH, benchmark_parser, train_command, weight_count
 from training.benchmarks.peers.corpus import read_multi30k
 
 _REPOSITORY = Path(__file__).resolve().parents[2]
@@ -53,7 +53,7 @@ def main() -> None:
     parser = benchmark_parser(__doc__)
     parser.add_argument("commit", help="the one to compare with")
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--width", type=int, default=192)
+    parser.add_argument("--width", type=int, default=WIDTH)
     given = parser.parse_args()
     figures = defaultdict(lambda: ([], []))
     with tempfile.TemporaryDirectory() as folder:

@@ -13,33 +13,26 @@ from pathlib import Path
 import sacrebleu
 
 from training.benchmarks.figures import spread
-from training.benchmarks.own_model import (
-    EXPORTS,
-    benchmark_parser,
-    ensure_export,
-    ensure_run,
-    weight_count,
-)
+from training.benchmarks.own_model import benchmark_parser, ensure_export, ensure_run, weight_count
 from training.benchmarks.peers.corpus import read_multi30k
 from training.benchmarks.peers.programs.settings import BEAM_SIZE, THREADS
 from training.benchmarks.peers.runs import ensure_trained, worker_command
 from training.benchmarks.worker_protocol import Worker
 
 LATENCY_SENTENCES = 100
-SHORTLISTED = "onnx-int8-shortlist"
-FASTEST = f"{SHORTLISTED}-margin"
-# Each of ours, and the peer that it is compared with.
-RIVALS = {
-    FASTEST: "ctranslate2-int8",
-    SHORTLISTED: "ctranslate2-int8",
-    f"{SHORTLISTED}-greedy": "ctranslate2-int8-greedy",
-    "onnx-int8": "ctranslate2-int8",
-    "onnx": "ctranslate2-float32",
-    "savedmodel": "ctranslate2-float32",
+# Each of ours: its export, how that is called, and the peer that it is compared with.
+SYSTEMS = {
+    "onnx-fast": ("onnx-fast", BEAM_SIZE, "ctranslate2-int8"),
+    "onnx-fast-alone": ("onnx-fast", "alone", "ctranslate2-int8"),
+    "onnx-fast-greedy": ("onnx-fast", 1, "ctranslate2-int8-greedy"),
+    "onnx": ("onnx", BEAM_SIZE, "ctranslate2-float32"),
+    "onnx-alone": ("onnx", "alone", "ctranslate2-float32"),
+    "savedmodel-fast-alone": ("savedmodel-fast", "alone", "ctranslate2-float32"),
+    "savedmodel-alone": ("savedmodel", "alone", "ctranslate2-float32"),
 }
 
 
-def own_command(export: Path, beam_size: int = BEAM_SIZE) -> list[str]:
+def own_command(export: Path, beam_size: int | str = BEAM_SIZE) -> list[str]:
     return [sys.executable, "-m", "training.benchmarks.own_worker", *map(str, [export, THREADS, beam_size])]
 
 
@@ -71,22 +64,23 @@ def compare(commands: dict[str, list[str]], rivals: dict[str, str], data: Path, 
 
 def main() -> None:
     parser = benchmark_parser(__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
         "--distilled", type=Path, nargs=2, metavar=("TEACHER", "STUDENT"), help="compare these runs instead"
     )
     given = parser.parse_args()
     if given.distilled:
-        teacher, student = map(ensure_export, given.distilled, (FASTEST, SHORTLISTED))
+        teacher, student = (ensure_export(run, "onnx-fast", given.data) for run in given.distilled)
         commands = {"teacher": own_command(teacher), "student": own_command(student, 1)}
         return compare(commands, {"student": "teacher"}, given.data, given.rounds)
     weights = ensure_trained(given.data, given.cache, given.minutes)["weights"]
     run = ensure_run(given.data, given.cache, given.minutes)
     print(f"Weights: ours {weight_count(run):,}, the peer's {weights:,}")
-    commands = {name: own_command(ensure_export(run, name)) for name in EXPORTS}
-    commands[f"{SHORTLISTED}-greedy"] = own_command(ensure_export(run, SHORTLISTED), 1)
-    commands |= {peer: worker_command(peer, given.cache, given.minutes) for peer in RIVALS.values()}
-    return compare(commands, RIVALS, given.data, given.rounds)
+    commands, rivals = {}, {}
+    for name, (export, call, peer) in SYSTEMS.items():
+        commands.setdefault(peer, worker_command(peer, given.cache, given.minutes))
+        commands[name], rivals[name] = own_command(ensure_export(run, export, given.data), call), peer
+    return compare(commands, rivals, given.data, given.rounds)
 
 
 if __name__ == "__main__":

@@ -10,17 +10,15 @@ import tensorflow as tf
 
 from keras_s2s.artifacts import export_folder
 from keras_s2s.artifacts.export_folder import CONSTRAINED_GRAPH, SCORE_GRAPH, SEARCH_GRAPH, ExportOptions
-from keras_s2s.artifacts.lexicon import shortlist_tables
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import check_size, save_graphs
 from keras_s2s.exporters.onnx.int8 import measure_input_peaks, quantise
-from keras_s2s.exporters.onnx.rewrites import simplify
+from keras_s2s.exporters.onnx.rewrites import offer_for_packing, simplify, spare_passes_over_logits
 from keras_s2s.exporters.onnx.text import write_text_graph
 from keras_s2s.exporters.parity import known_source_ids
-from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference
+from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference, shortlist_of
 from keras_s2s.search import Hypotheses
-from keras_s2s.tokenizer.terms import joining_ids
 
 _SETTINGS = {"beam_size": WHOLE, "n_best": WHOLE, "length_penalty": REAL}
 _AXES = {
@@ -33,16 +31,12 @@ _AXES = {
 }
 
 
-def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
+def write_onnx(run: Trained, folder: Path, options: ExportOptions, draft: bool = False) -> None:
+    """A `draft` can only translate, and only through `Translator`."""
     # Without a margin, a float32 graph stays with one loop, which the most runtimes can load.
     inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
     check_size(4 * sum(math.prod(weight.shape) for weight in inference.model.weights))
-    tables = {}
-    if options.shortlist:
-        lexicon = run.load_lexicon()
-        assert lexicon is not None
-        tags = run.conventions and run.conventions.language_tags
-        tables = shortlist_tables(lexicon, joining_ids(run.load_tokenizer()), len(tags or [""]))
+    tables = shortlist_of(run) if options.shortlist else {}
 
     def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search
@@ -58,19 +52,23 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions) -> None:
     model, steering = inference.model, {"source_ids": IDS, "prefix_ids": IDS, "term_ids": TERMS}
     graphs = {
         SEARCH_GRAPH: convert(plain, {"source_ids": IDS} | _SETTINGS, model, tables),
-        CONSTRAINED_GRAPH: convert(constrained, steering | _SETTINGS, model, {}),
         SCORE_GRAPH: convert(score, {"source_ids": IDS, "target_ids": IDS}, model, {}),
     }
-    for file, graph in graphs.items():
-        # A product that is looked up stays in float32, so int8 graphs agree only if all of them do it.
-        simplify(graph, look_up=options.int8 or file == SEARCH_GRAPH)
+    if not draft:
+        graphs[CONSTRAINED_GRAPH] = convert(constrained, steering | _SETTINGS, model, {})
+    for graph in graphs.values():
+        simplify(graph, look_up=options.int8)
         _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
     if options.int8:
         peaks = measure_input_peaks(graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], known_source_ids(run))
         for graph in graphs.values():
             quantise(graph, peaks)
+    for graph in graphs.values():
+        spare_passes_over_logits(graph)
+        offer_for_packing(graph)
     save_graphs(folder, SEARCH_GRAPH, graphs)
-    write_text_graph(run, folder, options)
+    if not draft:
+        write_text_graph(run, folder, options)
     export_folder.write_description(folder, run, export_folder.describe_onnx(run, options, folder))
 
 

@@ -29,7 +29,7 @@ def convert(
     model: Any,
     tables: Mapping[str, np.ndarray],
 ) -> ir.Model:
-    """`function` takes `inputs` and `tables` by name, and may use the model's layers.
+    """`function` takes `inputs` and `tables` by name, and may use the model's layers. Batches come first.
 
     Weights and tables go through the converter as inputs and become initializers afterwards. Given
     constants, it would write a copy for each use.
@@ -46,7 +46,13 @@ def convert(
     def stateless(*tensors: tf.Tensor) -> Mapping[str, tf.Tensor]:
         given = dict(zip([*inputs, *arrays], tensors, strict=True))
         with keras.StatelessScope([(variable, given.pop(name)) for name, variable in variables.items()]):
-            return function(**given)
+            # onnxruntime's GRU aborts the whole process on an empty batch, so that gets a row of zeros.
+            rows = tf.shape(tensors[0])[0]
+            for name in [name for name, spec in inputs.items() if spec.shape.rank]:
+                spare = tf.concat([[tf.maximum(1 - rows, 0)], tf.shape(given[name])[1:]], 0)
+                given[name] = tf.concat([given[name], tf.fill(spare, 0)], 0)
+                given[name].set_shape(inputs[name].shape)
+            return {name: tf.gather(values, tf.range(rows)) for name, values in function(**given).items()}
 
     traced = stateless.get_concrete_function(*specs)
     # A tensor that a model keeps as an attribute is an input to the converter too.
@@ -134,12 +140,9 @@ def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -
     *kernels, bias = weights
     if layer.cell != "gru":  # ONNX has a second bias, for the state.
         bias = tf.pad(bias, [[0, bias.shape[0]]])
-    # onnxruntime's GRU aborts the whole process on an empty batch, so that gets a row of zeros.
-    batch = tf.shape(inputs)[0]
-    spare = [0, tf.maximum(1 - batch, 0)]
-    first = [] if state is None else layer.state_parts(tf.pad(state, [spare, [0, 0]]))
+    first = [] if state is None else layer.state_parts(state)
     arguments = [
-        tf.transpose(tf.pad(inputs, [spare, [0, 0], [0, 0]]), [1, 0, 2]),
+        tf.transpose(inputs, [1, 0, 2]),
         *(tf.expand_dims(kernel, 0) for kernel in kernels),
         tf.reshape(bias, [1, -1]),
         *(tf.expand_dims(part, 0) for part in first),
@@ -149,7 +152,7 @@ def run_natively(layer: Recurrent, inputs: tf.Tensor, state: tf.Tensor | None) -
         input=arguments, token=f"{layer.cell.upper()} {layer.units}", Tout=[tf.float32]
     )
     states.set_shape([None, 1, None, layer.units])  # [T,directions,B,units]
-    return tf.gather(tf.transpose(tf.squeeze(states, 1), [1, 0, 2]), tf.range(batch))
+    return tf.transpose(tf.squeeze(states, 1), [1, 0, 2])
 
 
 def _emit_recurrence(graph: Any, node: Any, name: str, arguments: Any) -> Any:

@@ -1,10 +1,11 @@
 """Small helpers for matching and replacing parts of an ONNX graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import onnx_ir as ir
+from onnx_ir.passes import common
 
 # How the name of a `TiedEmbedding`'s table ends.
 TABLE = "embedding/table"
@@ -51,6 +52,14 @@ class Builder:
         node = ir.node(op_type, values, attributes, domain=domain)
         self.anchor.prepend(node)
         return node.outputs[0]
+
+
+def apply(model: ir.Model, rewrite: Callable[[ir.Node, Builder], ir.Value | None]) -> None:
+    """Replace each node for which `rewrite` builds something."""
+    for node in list(model.graph.all_nodes()):
+        if (result := rewrite(node, Builder(model, node))) is not None:
+            node.outputs[0].replace_all_uses_with(result, replace_graph_outputs=True)
+    common.RemoveUnusedNodesPass()(model)
 
 
 def add_constant(model: ir.Model, array: np.ndarray | np.generic | Sequence[int], name: str = "") -> ir.Value:

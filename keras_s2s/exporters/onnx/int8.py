@@ -9,9 +9,9 @@ import onnx_ir as ir
 import onnxruntime
 
 from keras_s2s.exporters.onnx.conversion import RECURRENT_OPERATORS
-from keras_s2s.exporters.onnx.editing import TABLE, Builder, add_constant, is_fixed, made_by, operands
+from keras_s2s.exporters.onnx.editing import TABLE, Builder, add_constant, apply, is_fixed, made_by, operands
 from keras_s2s.exporters.onnx.files import to_proto
-from keras_s2s.exporters.onnx.rewrites import apply, tidy
+from keras_s2s.exporters.onnx.rewrites import tidy
 from keras_s2s.tokenizer.padding import padded
 
 RUNTIME_DOMAIN = "com.microsoft"

@@ -7,52 +7,94 @@ import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes import common
 
-from keras_s2s.exporters.onnx.editing import TABLE, Builder, constant, is_fixed, made_by, operands
+from keras_s2s.exporters.onnx.editing import TABLE, Builder, apply, constant, is_fixed, made_by, operands
+from keras_s2s.exporters.onnx.integers import widen
 
 # A Loop's inputs and its body's start with a counter and a condition; its body's outputs with a condition.
 _LOOP_INPUTS, _BODY_OUTPUTS = 2, 1
+_PACKED = {"MatMul": [1], "Gemm": [1], "MatMulIntegerToFloat": [1], "GRU": [1, 2]}
+_TO_THE_END = 10**9  # as the converter writes it
 _NORM_OFFSET = re.compile(r"/(norm_\d+|attention_norm)/offset$")
 
 
-def simplify(model: ir.Model, look_up: bool = True) -> None:
+def simplify(model: ir.Model, look_up: bool) -> None:
     """To `look_up` saves a product in each step, and takes three times the embedding table's memory."""
     common.NameFixPass()(model)
     common.LiftSubgraphInitializersToMainGraphPass()(model)
     for loop in reversed(_loops(model)):
         _stop_carrying_constants(loop)
+    widen(model)
     common.IdentityEliminationPass()(model)
     for rewrite in (
         _multiply_in_any_rank,
         _reshape_by_constants,
         _fuse_layer_norm,
-        _skip_round_trip_cast,
+        _skip_idle_slice,
+        _read_size_directly,
         _bound_top_k_directly,
+        _skip_round_trip_squeeze,
     ):
         apply(model, rewrite)
+    common.IdentityEliminationPass()(model)
     if look_up:
         apply(model, _look_up_projection)
     tidy(model)
 
 
-def apply(model: ir.Model, rewrite: Callable[[ir.Node, Builder], ir.Value | None]) -> None:
-    """Replace each node for which `rewrite` builds something."""
-    for node in list(model.graph.all_nodes()):
-        if (result := rewrite(node, Builder(model, node))) is not None:
-            node.outputs[0].replace_all_uses_with(result, replace_graph_outputs=True)
-    common.RemoveUnusedNodesPass()(model)
-
-
 def tidy(model: ir.Model) -> None:
     common.DeduplicateInitializersPass(size_limit=16)(model)
-    for loop in reversed(_loops(model)):
-        _hoist(loop, lambda value: True)
-    # Left in the branches, a table that is made from the weights would be made and kept once for each.
-    for choice in [node for node in model.graph if node.op_type == "If"]:
-        _hoist(choice, is_fixed)
+    for owner in reversed([node for node in model.graph.all_nodes() if node.op_type in ("Loop", "If")]):
+        # Left in the branches, a table that is made from the weights would be made and kept once for each.
+        _hoist(owner, is_fixed if owner.op_type == "If" else lambda value: True)
     for graph in model.graphs():
         _merge_twins(graph)
     common.RemoveUnusedNodesPass()(model)
     common.NameFixPass()(model)
+
+
+def spare_passes_over_logits(model: ir.Model) -> None:
+    """In a step, each pass over [B,K,V] costs as much as dozens of other operators."""
+    apply(model, _add_bias_in_product)
+    apply(model, _normalise_in_branch)
+    tidy(model)
+
+
+def _add_bias_in_product(node: ir.Node, build: Builder) -> ir.Value | None:
+    """The output layer's bias becomes one more row of its matrix, and the features get a 1."""
+    is_in_step = node.op_type == "Add" and node.graph is not build.model.graph
+    factors = made_by(node.inputs[0], "MatMul") if is_in_step else []
+    turned = made_by(factors[1], "Transpose") if factors else []
+    if not (turned and (turned[0].name or "").endswith(TABLE) and is_fixed(bias := operands(node)[1])):
+        return None
+    matrix = build("Concat", factors[1], build("Reshape", bias, np.array([1, -1])), axis=0)
+    features = build("Pad", factors[0], np.array([0, 1]), np.float32(1), np.array([-1]))
+    return build("MatMul", features, matrix)
+
+
+def _normalise_in_branch(node: ir.Node, build: Builder) -> ir.Value | None:
+    """A branch that passes the log-probabilities on as they are would have to copy them."""
+    logits = made_by(node.inputs[0], "LogSoftmax") if node.op_type == "Identity" else []
+    if not logits or (maker := operands(node)[0].producer()) is None:
+        return None
+    if any(user.graph is maker.graph for user, _ in maker.outputs[0].uses()):
+        return None
+    for user, index in [use for use in maker.outputs[0].uses() if use.node is not node]:
+        user.replace_input_with(index, Builder(build.model, user)("LogSoftmax", logits[0], axis=-1))
+    return build("LogSoftmax", logits[0], axis=-1)
+
+
+def offer_for_packing(model: ir.Model) -> None:
+    """Restate each weight of a nested loop's products just outside that loop, where it is folded on loading.
+
+    onnxruntime packs a matrix for its kernels once only if it finds it in the product's own graph or in the
+    next one out. Otherwise it packs it anew in every step, which can take ten times as long as the product.
+    """
+    for loop in _loops(model):
+        for node in loop.attributes["body"].as_graph() if loop.graph is not model.graph else ():
+            for index in _PACKED.get(node.op_type, ()):
+                if is_fixed(weight := operands(node)[index]):
+                    same_shape = np.zeros(3 if node.op_type == "GRU" else 2, np.int64)
+                    node.replace_input_with(index, Builder(model, loop)("Reshape", weight, same_shape))
 
 
 def _loops(model: ir.Model) -> list[ir.Node]:
@@ -117,17 +159,13 @@ def _shape_parts(reshape: ir.Node) -> tuple[ir.Value, int, list[int]] | None:
     """For a Reshape to `concat(shape(x)[:end], tail)` with a constant tail: x, end and the tail."""
     if reshape.op_type != "Reshape":
         return None
-    match made_by(_uncast(reshape.inputs[1]), "Concat"):
+    match made_by(reshape.inputs[1], "Concat"):
         case [head, tail] if (
             (sliced := made_by(head, "Slice")) and constant(tail) and constant(sliced[1]) == [0]
         ):
-            if shaped := made_by(_uncast(sliced[0]), "Shape"):
+            if shaped := made_by(sliced[0], "Shape"):
                 return shaped[0], constant(sliced[2])[0], constant(tail)
     return None
-
-
-def _uncast(value: ir.Value | None) -> ir.Value | None:
-    return next(iter(made_by(value, "Cast")), value)
 
 
 def _multiply_in_any_rank(node: ir.Node, build: Builder) -> ir.Value | None:
@@ -160,28 +198,42 @@ def _fuse_layer_norm(node: ir.Node, build: Builder) -> ir.Value | None:
     return build("LayerNormalization", inputs, scaled[1], operands(node)[1], epsilon=epsilon)
 
 
-def _skip_round_trip_cast(node: ir.Node, build: Builder) -> ir.Value | None:
-    """A shape or TopK's indices, narrowed from int64 for TensorFlow's sake and widened again."""
-    if node.op_type == "Cast" and node.attributes.get_int("to") == ir.DataType.INT64:
-        original = _uncast(node.inputs[0])
-        if made_by(original, "Shape") or (original and made_by(original, "TopK") and original.index() == 1):
-            return original
-    return None
+def _skip_idle_slice(node: ir.Node, build: Builder) -> ir.Value | None:
+    """The converter follows each new axis, as in `x[:, None]`, with a slice that takes everything."""
+    bounds = [constant(value) for value in operands(node)[1:]] if node.op_type == "Slice" else [None]
+    if (
+        None in bounds
+        or any(bounds[0])
+        or min(bounds[1]) < _TO_THE_END
+        or any({*one} != {1} for one in bounds[3:])
+    ):
+        return None
+    return build("Identity", operands(node)[0])
+
+
+def _read_size_directly(node: ir.Node, build: Builder) -> ir.Value | None:
+    """Shape takes the bounds of a slice itself."""
+    shaped = made_by(node.inputs[0], "Shape") if node.op_type == "Slice" and len(node.inputs) < 5 else []
+    start, end = (constant(value) for value in operands(node)[1:3]) if shaped else (None, None)
+    maker = operands(node)[0].producer()
+    if start is None or end is None or maker is None or maker.attributes:
+        return None
+    return build("Shape", shaped[0], start=start[0], end=end[0])
 
 
 def _bound_top_k_directly(node: ir.Node, build: Builder) -> ir.Value | None:
-    """`[min(count, shape(x)[1])]` in two operators, where the converter takes seven."""
-    bounds = made_by(made_by(node.inputs[0], "Cast")[0], "Min") if _is_widened_scalar(node) else []
-    sliced = made_by(next(iter(made_by(bounds[1], "Squeeze")), None), "Slice") if bounds else []
-    if not sliced or constant(sliced[1]) != [1] or not (shaped := made_by(_uncast(sliced[0]), "Shape")):
-        return None
-    count = build("Cast", bounds[0], to=ir.DataType.INT64)
-    return build("Min", count, build("Shape", shaped[0], start=1, end=2))
-
-
-def _is_widened_scalar(node: ir.Node) -> bool:
+    """`[min(count, size)]`, where the size is still a vector."""
     is_count = any(user.op_type == "TopK" and index == 1 for user, index in node.outputs[0].uses())
-    return is_count and node.op_type == "Unsqueeze" and bool(made_by(node.inputs[0], "Cast"))
+    bounds = made_by(node.inputs[0], "Min") if is_count and node.op_type == "Unsqueeze" else []
+    size = made_by(bounds[1], "Squeeze") if bounds else []
+    return build("Min", bounds[0], size[0]) if size else None
+
+
+def _skip_round_trip_squeeze(node: ir.Node, build: Builder) -> ir.Value | None:
+    squeezed = made_by(node.inputs[0], "Squeeze") if node.op_type == "Unsqueeze" else []
+    if len(squeezed) < 2 or constant(squeezed[1]) != (constant(operands(node)[1]) or "unknown"):
+        return None
+    return build("Identity", squeezed[0])
 
 
 def _look_up_projection(node: ir.Node, build: Builder) -> ir.Value | None:

@@ -14,8 +14,9 @@ WARMUP = "tf_serving_warmup_requests"
 _WARMUP_TEXTS = ["Warm up.", "A longer sentence, with 2 clauses."]
 
 
-def write_saved_model(run: Trained, folder: Path, options: ExportOptions) -> None:
-    module, signatures = serving_module(run, options)
+def write_saved_model(run: Trained, folder: Path, options: ExportOptions, draft: bool = False) -> None:
+    """A `draft` can only translate, and only through `Translator`."""
+    module, signatures = serving_module(run, options, draft)
     tf.saved_model.save(module, str(folder), signatures)
     check_ops(folder)
     write_description(folder, run, describe(run, options, "savedmodel"), EXTRA_ASSETS)

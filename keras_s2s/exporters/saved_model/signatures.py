@@ -11,7 +11,7 @@ from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.text_graph.directions import GraphDirections
 from keras_s2s.exporters.text_graph.graph import Tensor
 from keras_s2s.exporters.text_graph.in_tensorflow import TEXT_DEVICE, TfGraph, TfPieces
-from keras_s2s.inference import IDS, TERMS, Controls, Inference
+from keras_s2s.inference import IDS, TERMS, Controls, Inference, shortlist_of
 from keras_s2s.limits import MAX_LINE_BYTES
 from keras_s2s.runtime.options import Limits
 from keras_s2s.search.parts import is_possible
@@ -82,22 +82,28 @@ def answers(
     }
 
 
-def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dict[str, Any]]:
+def serving_module(run: Trained, options: ExportOptions, draft: bool) -> tuple[tf.Module, dict[str, Any]]:
     """The object to save, and its signatures. It holds the weights and nothing else of Keras."""
     with tf.device("/CPU:0"):
         inference = Inference.from_run(run, **options.built_in)
-    tokenizer, graph = run.load_tokenizer(), TfGraph()
-    module = tf.Module()
+    module, settings = tf.Module(), (options.beam_size, options.length_penalty)
     module.weights = [weight.value for weight in inference.model.weights]
-    module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
-    settings = options.beam_size, options.length_penalty
-    limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
-    directions = Directions(run, tokenizer.all_pieces, tokenizer.stand_ins, limit)
-    translator = GraphDirections(graph, directions, tokenizer, TfPieces(graph, pieces), options)
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        if options.shortlist:
+            tables = {name: tf.constant(table) for name, table in shortlist_of(run).items()}
+            return tuple(inference.shortlisted_search(source_ids, *settings, **tables))
         return tuple(inference.plain_search(source_ids, *settings))
+
+    module.search_ids = search_ids
+    if draft:
+        return module, {}
+    tokenizer, graph = run.load_tokenizer(), TfGraph()
+    module.tokenizer = pieces = TfTokenizer(tokenizer.model_bytes)
+    limit, glue = inference.max_tokens, len(tokenizer.encode([GLUE])[0])
+    directions = Directions(run, tokenizer.all_pieces, tokenizer.stand_ins, limit)
+    translator = GraphDirections(graph, directions, tokenizer, TfPieces(graph, pieces), options)
 
     @_function(IDS, IDS, TERMS)
     def constrained_ids(
@@ -165,5 +171,5 @@ def serving_module(run: Trained, options: ExportOptions) -> tuple[tf.Module, dic
         text = graph.strings(translator.with_its_tag(graph.characters(text)))
         return {"log_prob": tf.reduce_sum(_on_any_device(score_ids, encode(text), encode(target))[0], 1)}
 
-    module.search_ids, module.constrained_ids, module.score_ids = search_ids, constrained_ids, score_ids
+    module.constrained_ids, module.score_ids = constrained_ids, score_ids
     return module, {one.__name__: one for one in (serving_default, detailed, n_best, constrained, score)}

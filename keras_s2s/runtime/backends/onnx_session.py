@@ -11,8 +11,10 @@ from keras_s2s.errors import UserError, named
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
-def open_session(graph: HeldFile, on_gpu: bool, weights: HeldFile | None = None) -> Any:
-    """`weights` is the file that the graph names as its external data."""
+def open_session(
+    graph: HeldFile, on_gpu: bool, weights: HeldFile | None = None, is_lean: bool = False
+) -> Any:
+    """`weights` is the file that the graph names as its external data. A lean graph has a shortlist."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -21,6 +23,8 @@ def open_session(graph: HeldFile, on_gpu: bool, weights: HeldFile | None = None)
     options.log_severity_level = 4
     # The rarer graphs give their memory back. An arena would keep their greatest need for good.
     options.enable_cpu_mem_arena = weights is None
+    # A block of memory for each shape of step saves a lean graph a tenth of its time. Others it only swells.
+    options.enable_mem_pattern = is_lean
     # A session keeps the bytes that it was made from, so the graph that holds the weights goes by path.
     source: Path | bytes = graph.path
     if weights:

@@ -9,7 +9,10 @@ import onnxruntime
 import pytest
 
 from keras_s2s import Translator, UserError, export
+from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
+from keras_s2s.exporters.onnx import write_onnx
+from keras_s2s.exporters.onnx.editing import is_fixed
 from keras_s2s.tokenizer.padding import padded
 from tests.conftest import WITH_SPANS, assert_spans_are_kept
 from tests.exporters.text_graph.harness import from_text_graph
@@ -18,7 +21,7 @@ from tests.exporters.text_graph.harness import from_text_graph
 @pytest.fixture(scope="module")
 def fast_model(run_folder, tmp_path_factory):
     output, search = tmp_path_factory.mktemp("fast"), {"beam_size": 3, "n_best": 2, "beam_margin": 8.0}
-    return export(run_folder, format="onnx", output=output, int8=True, shortlist=True, **search)
+    return export(run_folder, format="onnx", output=output, fast=True, **search)
 
 
 @pytest.fixture(scope="module")
@@ -133,9 +136,51 @@ def test_an_int8_export_is_greedy_at_a_beam_of_one(int8_model, unseen_pairs):
     )
 
 
-def test_its_two_loops_project_their_table_once(int8_model):
-    [choice] = [node for node in onnx.load(int8_model / "model.onnx").graph.node if node.op_type == "If"]
-    assert not any(node.op_type == "MatMul" for branch in choice.attribute for node in branch.g.node)
+def test_its_loops_share_one_table_of_projected_embeddings(inexact_model):
+    graph = ir.load(inexact_model / "model.onnx").graph
+    assert [node.graph for node in graph.all_nodes() if node.op_type == "Gemm"] == [graph]
+
+
+def steps_of(model):
+    loops = (node.attributes["body"].as_graph() for node in model.graph.all_nodes() if node.op_type == "Loop")
+    return [body for body in loops if not any(node.op_type == "Loop" for node in body)]
+
+
+def test_a_step_has_few_operators_and_finds_its_weights_where_they_are_packed(onnx_model, int8_model):
+    for folder, most in ((onnx_model, 120), (int8_model, 130)):
+        model = ir.load(folder / "model.onnx")
+        for step in steps_of(model):
+            assert len(step) <= most
+            products = [node for node in step if node.op_type.startswith("MatMul")]
+            matrices = [node.inputs[1] for node in products if is_fixed(node.inputs[1])]
+            [outside] = {matrix.graph for matrix in matrices}
+            assert any(node.op_type == "Loop" and node.attributes["body"].value is step for node in outside)
+
+
+# The types, of these three, that each operator's data may have in the CUDA provider at opset 18. From
+# onnxruntime's docs/OperatorKernels.md at commit 008eeb96.
+ON_A_GPU = {
+    ir.DataType.FLOAT: "LayerNormalization LogSoftmax MatMul Pad Sigmoid Softmax Softplus Tanh",
+    ir.DataType.INT64: "",
+    ir.DataType.BOOL: "And Not Or Pad",
+}
+FOR_NUMBERS = """Add CumSum Div Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg Pow Range
+    ReduceMax ReduceMin ReduceSum Sub TopK Where"""
+FOR_ALL = """Cast Concat ConstantOfShape Equal Expand Gather GatherElements GatherND Identity If Loop NonZero
+    Reshape ScatterND Shape Size Slice Split Squeeze Transpose Unsqueeze"""
+
+
+def test_every_operator_of_the_search_loops_has_a_kernel_for_a_gpu(run_folder, onnx_model, tmp_path):
+    write_onnx(RunFolder(run_folder), tmp_path, ExportOptions(5, 5, 1.0, shortlist=True, beam_margin=2), True)
+    for folder in (onnx_model, tmp_path):
+        model = ir.from_proto(onnx.shape_inference.infer_shapes(onnx.load(folder / "model.onnx")))
+        loops = [node for node in model.graph.all_nodes() if node.op_type == "Loop"]
+        inside = [node for loop in loops for node in loop.attributes["body"].as_graph().all_nodes()]
+        assert len(inside) > 100
+        for node in inside:
+            kind = node.inputs[1 if node.op_type == "Where" else 0].dtype
+            offered = [ON_A_GPU[kind], FOR_ALL, FOR_NUMBERS * (kind != ir.DataType.BOOL)]
+            assert node.op_type in " ".join(offered).split(), (node.op_type, kind)
 
 
 def test_the_fast_export_holds_no_float_matrix(inexact_model):
