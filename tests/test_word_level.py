@@ -1,7 +1,6 @@
 """A pronunciation model, from training to its export."""
 
 import json
-import logging
 import math
 
 import numpy as np
@@ -139,7 +138,7 @@ def test_evaluate_gives_the_fields_error_rates_and_the_report_the_confusions(in_
     assert "Pair 3" in page and "Pair 1" not in page
 
 
-def test_fine_tuning_names_the_symbols_that_it_cannot_learn(word_run, tmp_path, caplog, no_updates):
-    caplog.set_level(logging.WARNING)
+def test_fine_tuning_learns_a_new_symbol_even_from_one_word(word_run, tmp_path, no_updates):
     train(tmp_path, train=[("mi", "m i ʔ")], init_from=word_run, max_steps=1)
-    assert "and so not ʔ;" in caplog.text
+    old, new = (RunFolder(run).load_tokenizer() for run in (word_run, tmp_path))
+    assert (old.unwritable(["m", "ʔ"]), new.unwritable(["m", "ʔ"])) == (["ʔ"], [])

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from keras_s2s.artifacts.files import CARD
 from keras_s2s.artifacts.lexicon import merge_lexicons
 from keras_s2s.artifacts.publishing import names_in, publish_in_place, staging
 from keras_s2s.artifacts.run_folder import LEXICON, MANIFEST, TOKENIZER, WEIGHTS, Manifest, RunFolder
@@ -79,6 +80,8 @@ def _check_destination(output: Path) -> None:
     names = names_in(output)
     if RunFolder.is_run(output) and RunFolder(output).is_ensemble:
         names -= {MANIFEST, TOKENIZER, WEIGHTS, LEXICON}
+        if not RunFolder(output).own_card.strip():  # a shared copy's, with only inherited credits
+            names -= {CARD}
     if names:
         raise UserError(
             f"{output} holds {min(names)}, which is not an ensemble's and would be lost; give a new folder"

@@ -146,10 +146,13 @@ class RunFolder:
         return with_credits(written, self.manifest.credits)
 
     @property
+    def own_card(self) -> str:
+        return without_credits(self.card.decode(errors="replace"), self.manifest.credits)
+
+    @property
     def credits(self) -> list[str]:
         """What a model that is made from this one inherits."""
-        own = without_credits(self.card.decode(errors="replace"), self.manifest.credits)
-        return [*quoted_credits(own, self.path.resolve().name), *self.manifest.credits]
+        return [*quoted_credits(self.own_card, self.path.resolve().name), *self.manifest.credits]
 
     def load_tokenizer(self) -> Tokenizer:
         return Tokenizer.load(self.path / TOKENIZER, self.manifest.tokenizer_crc32)

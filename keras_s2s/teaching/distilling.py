@@ -72,6 +72,7 @@ def distill(
         device: "cpu" or "gpu", for both.
 
     Example:
+        >>> from keras_s2s import Translator
         >>> pairs = [("the cat.", "le chat."), ("a dog.", "un chien.")]
         >>> student = distill("runs/a", output="runs/b", train=pairs, valid=pairs[:1], max_steps=2)
         >>> Translator.load("runs/b").info.beam_size

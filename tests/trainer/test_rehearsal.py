@@ -20,8 +20,9 @@ FRAMES = [
 
 def test_a_few_pairs_teach_their_word_and_leave_the_rest_alone(run_folder, unseen_pairs, tmp_path, caplog):
     pairs = [(source.format("sheep"), target.format("mouton")) for source, target in FRAMES]
-    # At this rate, a model that did not rehearse would forget much of its first corpus.
-    result = train(tmp_path, train=pairs, init_from=run_folder, set="training.learning_rate=3e-3")
+    # At this rate and with no decay, a model that did not rehearse would forget much of its first corpus.
+    loose = {"training.learning_rate": 3e-3, "training.weight_decay": 0}
+    result = train(tmp_path, train=pairs, init_from=run_folder, set=loose)
     tuned = Translator.load(result.output)
     # The pairs have the word only at their end.
     found = tuned.translate(["a bird likes a sheep.", "the sheep sees a dog."])

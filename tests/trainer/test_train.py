@@ -195,7 +195,7 @@ def test_training_stops_early_and_keeps_the_best_weights(word_corpus, tmp_path, 
         return dict(zip(("loss", "bleu"), next(scores), strict=True), perplexity=1.0)
 
     monkeypatch.setattr(loop.Validator, "__call__", scored)
-    monkeypatch.setattr(loop.Validator, "unsure_below", lambda _: None)
+    monkeypatch.setattr(loop.Validator, "_unsure_below", lambda *_: None)
     settings = [*TINY, "training.validations=8", "training.patience=2"]
     result = train(tmp_path, train=word_corpus, set=settings, max_steps=16)
     assert (result.stopped_early, result.steps, result.bleu) == (True, 8, 30.0)

@@ -168,7 +168,8 @@ def serving_module(run: Trained, options: ExportOptions, draft: bool) -> tuple[t
 
     @_text_function("text", "target")
     def score(text: tf.Tensor, target: tf.Tensor) -> dict[str, tf.Tensor]:
-        text = graph.strings(translator.with_its_tag(graph.characters(text)))
+        if translator.has_tags:
+            text = graph.strings(translator.with_its_tag(graph.characters(text)))
         return {"log_prob": tf.reduce_sum(_on_any_device(score_ids, encode(text), encode(target))[0], 1)}
 
     module.constrained_ids, module.score_ids = constrained_ids, score_ids

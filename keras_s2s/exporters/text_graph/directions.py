@@ -30,7 +30,7 @@ class GraphDirections:
         self._graph, self._directions, self._pieces, self._options = graph, directions, pieces, options
         is_raw = directions.takes_any_tag and not (options.split or options.protect)
         tag = None if is_raw else directions.tag
-        self._has_tags = bool(directions.tag) and not directions.takes_any_tag
+        self.has_tags = bool(directions.tag) and not directions.takes_any_tag
         self._steps = [
             GraphTranslator(graph, one, tag, tokenizer, pieces, options) for one in directions.rules
         ]
@@ -40,7 +40,7 @@ class GraphDirections:
         """`text` is rows. One that is `too_long` [B] should be empty."""
         text, tags = self._first.without_tags(self._first.cleaned(text))
         refusals = too_long.cast() * WARNING_BITS["too_long"]
-        if not (tags and self._has_tags):
+        if not (tags and self.has_tags):
             sources, finish = self._first.read(text, tags)
             return finish(self._first.searched(Rows(sources), search), refusals)
         numbers = self._chosen(text, tags)
@@ -97,7 +97,7 @@ class GraphDirections:
         """
         text = self._pieces.normalise(self._first.without_marks(text))
         numbers, tags = Rows(text).ends * 0, None
-        if self._has_tags:
+        if self.has_tags:
             text, tags = self._first.without_tags(text)
             numbers = self._chosen(text, tags or text)
         ordinary, capitals = zip(
@@ -117,9 +117,7 @@ class GraphDirections:
         return text
 
     def with_its_tag(self, text: Tensor) -> Tensor:
-        """For scoring, where nothing else is done to a text."""
-        if not self._has_tags:
-            return text
+        """For scoring with a model that `has_tags`, where nothing else is done to a text."""
         text, tags = self._first.without_tags(text)
         return joined(Rows(self._own_tags(self._chosen(text, tags or text))), Rows(text))
 

@@ -49,8 +49,8 @@ class Defaults:
         if config.model.lexical:
             self._fill({"model.copy": True})
 
-    def choose_size(self, corpus_bytes: int) -> None:
-        """The budget, the model's shape and the vocabulary."""
+    def choose_size(self, corpus_bytes: int, languages: int = 2) -> None:
+        """The budget, the model's shape and the vocabulary, which serves so many `languages`."""
         corpus_tokens = corpus_bytes / _BYTES_PER_TARGET_TOKEN
         self._fill_budget(30 * corpus_tokens / self._tokens_per_second(_USUAL_VOCABULARY) / 60)
         self._fill_shape(self._task.widest)
@@ -60,7 +60,7 @@ class Defaults:
         by_corpus = usual * (corpus_tokens / 450_000) ** growth
         # In coarse steps, so that a slightly different measure of speed seldom changes the tokenizer.
         quadruplings = math.log(max(1.0, self._tokens_in_budget(_USUAL_VOCABULARY) / 10e6), 4)
-        by_budget = usual * 1.5 ** math.floor(quadruplings)
+        by_budget = usual * 1.5 ** math.floor(quadruplings) * max(2, languages) / 2
         self._fill({"tokenizer.vocab_size": 512 * _clamp(round(min(by_corpus, by_budget) / 512), 2, 32)})
 
     def choose_training(
@@ -189,7 +189,7 @@ class WordDefaults(Defaults):
 
     _UPDATE_SCALE = 0.55
 
-    def choose_size(self, corpus_bytes: int) -> None:
+    def choose_size(self, corpus_bytes: int, languages: int = 2) -> None:
         letters = corpus_bytes / _BYTES_PER_TARGET_LETTER
         # A letter says little alone, so depth in the encoder gains more than width.
         self._fill({"model.encoder_layers": 2 if letters < _FEW_LETTERS else 3, "model.decoder_layers": 2})

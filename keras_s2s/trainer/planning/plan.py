@@ -62,7 +62,8 @@ def begin(
     defaults, corpus_bytes = defaults_for(task, config, hardware), data.size(data.indices)
     if parent and data.mix:  # It is the new corpus that has to be learned, however large the old ones are.
         corpus_bytes = int(data.size(data.mix[0].indices) / data.mix[0].share)
-    defaults.choose_size(corpus_bytes)
+    languages = {code for one in conventions.directions for code in (one.source_lang, one.target_lang)}
+    defaults.choose_size(corpus_bytes, len(languages))
     if not config.training.has_budget:
         budget = defaults.config.training.max_minutes, named("max_minutes")
         logger.info("no budget was given, so this corpus gets %g minutes; %s changes that", *budget)
