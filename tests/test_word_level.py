@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from keras_s2s import Translator, UserError, evaluate, export, train
+from keras_s2s import RunFolder, Translator, UserError, evaluate, export, train
 from keras_s2s.cli.main import run
 from keras_s2s.evaluation.report import render_report
 from keras_s2s.text.warnings import WARNING_BITS

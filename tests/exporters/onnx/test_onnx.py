@@ -12,7 +12,7 @@ from keras_s2s import Translator, UserError, export
 from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.exporters.onnx import write_onnx
-from keras_s2s.exporters.onnx.editing import is_fixed
+from keras_s2s.exporters.onnx.editing import is_fixed, operands
 from keras_s2s.tokenizer.padding import padded
 from tests.conftest import WITH_SPANS, assert_spans_are_kept
 from tests.exporters.text_graph.harness import from_text_graph
@@ -178,7 +178,7 @@ def test_every_operator_of_the_search_loops_has_a_kernel_for_a_gpu(run_folder, o
         inside = [node for loop in loops for node in loop.attributes["body"].as_graph().all_nodes()]
         assert len(inside) > 100
         for node in inside:
-            kind = node.inputs[1 if node.op_type == "Where" else 0].dtype
+            kind = operands(node)[1 if node.op_type == "Where" else 0].dtype
             offered = [ON_A_GPU[kind], FOR_ALL, FOR_NUMBERS * (kind != ir.DataType.BOOL)]
             assert node.op_type in " ".join(offered).split(), (node.op_type, kind)
 
