@@ -1,6 +1,7 @@
 """`export --fast`: which of the inexact settings an export gets."""
 
 import logging
+import random
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from keras_s2s.artifacts.export_folder import ExportOptions
 from keras_s2s.artifacts.trained import Trained
-from keras_s2s.errors import named
+from keras_s2s.errors import UserError, named
 from keras_s2s.evaluation import metrics
 from keras_s2s.evaluation.references import References
 from keras_s2s.evaluation.word_errors import WordErrors
@@ -52,6 +53,10 @@ def measured(
     """The fastest that scores within `MOST_LOSS` of the exact export. What was `asked` for stays."""
     exact = replace(asked, int8=False, shortlist=False, beam_margin=None)
     trials = {options: attempt(options) for options in dict.fromkeys([exact, asked])}
+    if trials[exact].score <= MOST_LOSS:
+        raise UserError(
+            f"the model scores nothing on {named('valid')}, so no loss would show; give other pairs"
+        )
 
     def is_good(options: ExportOptions) -> bool:
         if options not in trials:
@@ -75,8 +80,12 @@ def measured(
 
 def trial(run: Trained, write: Callable[..., None], valid: References, options: ExportOptions) -> Trial:
     """Translate with a draft of that export."""
-    every = -(-len(valid.sources) // _MOST_PAIRS)
-    sources, references, seconds = valid.sources[::every], valid.texts[::every], []
+    rows = random.Random(0).sample(range(len(valid.sources)), min(len(valid.sources), _MOST_PAIRS))
+    sources, references, seconds = (
+        [valid.sources[row] for row in rows],
+        [valid.texts[row] for row in rows],
+        [],
+    )
     with tempfile.TemporaryDirectory() as folder:
         write(run, Path(folder), options, draft=True)
         translator = Translator.load(folder, device="cpu").for_corpus(valid.corpus)
@@ -89,7 +98,9 @@ def trial(run: Trained, write: Callable[..., None], valid: References, options: 
         errors = WordErrors(sources, outputs, references, conventions.target).measures()["word_error_rate"]
         name, score = "% of words right", 100 * (1 - errors.value)
     else:
-        tokenize = metrics.choose_tokenizer([own[0] for own in references], spell_single_words=True)
+        firsts = [own[0] for own in references]
+        # BLEU over words is 0 for any output of fewer than four.
+        tokenize = metrics.choose_tokenizer(firsts) if max(len(one.split()) for one in firsts) > 3 else "char"
         name, score = " BLEU", metrics.bleu(outputs, references, tokenize).value
     speed = len(sources) / min(seconds)
     logger.info("%s: %.2f%s, %.0f sentences a second", _flags(options), score, name, speed)

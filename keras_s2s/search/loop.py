@@ -49,8 +49,8 @@ class _Ending(NamedTuple):
 
 
 # How many leading axes of each part change in size from step to step.
-_BEAM_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2)  # type: ignore[arg-type]
-_ENDING_AXES = _Ending(tokens=3, log_probs=2, state=2, chosen=2)  # type: ignore[arg-type]
+_BEAM_AXES = _Beam(tokens=3, last=2, log_probs=2, state=2, progress=2)
+_ENDING_AXES = _Ending(tokens=3, log_probs=2, state=2, chosen=2)
 
 
 def search(
@@ -67,7 +67,7 @@ def search(
         strategy: Chooses which hypotheses go on and which end: `Best`, `RequireTerms` or `Sample`.
         scorer: Ranks the finished hypotheses; see `penalties`.
         rules: Each may forbid tokens before the strategy chooses; see `rules`.
-        stop: Says when a sentence is done, once some hypothesis has finished; see `stopping`.
+        stop: Says when a sentence is done, once one of its hypotheses has finished; see `stopping`.
 
     Example:
         >>> from keras_s2s.search import Best
@@ -114,7 +114,12 @@ def search(
             pool, _Pool(padded(ending.tokens, width - length), scores, ending.log_probs), strategy.size
         )
         settled = stop(pool.scores, lambda at: scorer(beam.log_probs, at, beam.state), length, batch.limits)
-        return length, (beam, pool), at_limit | settled, pool
+        return (
+            length,
+            (beam, pool),
+            at_limit | (settled & is_possible(tf.reduce_max(pool.scores, 1, True))),
+            pool,
+        )
 
     start = tf.fill([count, 1], START)
     beam = _Beam(

@@ -43,6 +43,11 @@ def test_it_takes_the_fastest_that_loses_little_and_keeps_what_was_asked_for(cos
     assert choice(costs, **keywords) == wanted
 
 
+def test_a_score_of_nothing_proves_nothing():
+    with pytest.raises(UserError, match="scores nothing"):
+        measured(EXACT, EVERYTHING, lambda options: Trial(options, 0.0, 1.0))
+
+
 def test_without_pairs_it_says_that_it_measured_nothing(caplog):
     with caplog.at_level(logging.INFO, "keras_s2s"):
         assert unmeasured(EXACT, EVERYTHING) == ExportOptions(5, 5, 1.0, int8=True, shortlist=True)

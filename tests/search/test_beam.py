@@ -77,6 +77,14 @@ def test_the_exact_stopping_rule_equals_searching_to_the_limit():
     np.testing.assert_array_equal(exact.target_ids, whole.target_ids)
 
 
+def test_no_rule_stops_a_sentence_that_has_no_translation_yet():
+    def always(finished, *_):
+        return tf.ones_like(finished[:, :1], tf.bool)
+
+    found = search(tiny.problem(TABLES, [10] * len(TABLES)), Best(1), length_normalised(1.0), stop=always)
+    assert all(tiny.listed(found, row) for row in range(len(TABLES)))
+
+
 def test_the_coverage_penalty_equals_exhaustive_enumeration():
     attention = np.random.default_rng(0).dirichlet([0.5] * 3, tiny.STATES).astype(np.float32)
     inner = tiny.problem(TABLES[:1], [4])

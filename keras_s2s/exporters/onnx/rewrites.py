@@ -12,7 +12,6 @@ from keras_s2s.exporters.onnx.integers import widen
 
 # A Loop's inputs and its body's start with a counter and a condition; its body's outputs with a condition.
 _LOOP_INPUTS, _BODY_OUTPUTS = 2, 1
-_PACKED = {"MatMul": [1], "Gemm": [1], "MatMulIntegerToFloat": [1], "GRU": [1, 2]}
 _TO_THE_END = 10**9  # as the converter writes it
 _NORM_OFFSET = re.compile(r"/(norm_\d+|attention_norm)/offset$")
 
@@ -66,7 +65,8 @@ def _add_bias_in_product(node: ir.Node, build: Builder) -> ir.Value | None:
     turned = made_by(factors[1], "Transpose") if factors else []
     if not (turned and (turned[0].name or "").endswith(TABLE) and is_fixed(bias := operands(node)[1])):
         return None
-    matrix = build("Concat", factors[1], build("Reshape", bias, np.array([1, -1])), axis=0)
+    row = build("Expand", build("Reshape", bias, np.array([1, -1])), build("Shape", factors[1], start=1))
+    matrix = build("Concat", factors[1], row, axis=0)
     features = build("Pad", factors[0], np.array([0, 1]), np.float32(1), np.array([-1]))
     return build("MatMul", features, matrix)
 
@@ -91,10 +91,9 @@ def offer_for_packing(model: ir.Model) -> None:
     """
     for loop in _loops(model):
         for node in loop.attributes["body"].as_graph() if loop.graph is not model.graph else ():
-            for index in _PACKED.get(node.op_type, ()):
-                if is_fixed(weight := operands(node)[index]):
-                    same_shape = np.zeros(3 if node.op_type == "GRU" else 2, np.int64)
-                    node.replace_input_with(index, Builder(model, loop)("Reshape", weight, same_shape))
+            if node.op_type.startswith("MatMul") and is_fixed(weight := operands(node)[1]):
+                build = Builder(model, loop)
+                node.replace_input_with(1, build("Reshape", weight, build("Shape", weight)))
 
 
 def _loops(model: ir.Model) -> list[ir.Node]:
@@ -200,13 +199,10 @@ def _fuse_layer_norm(node: ir.Node, build: Builder) -> ir.Value | None:
 
 def _skip_idle_slice(node: ir.Node, build: Builder) -> ir.Value | None:
     """The converter follows each new axis, as in `x[:, None]`, with a slice that takes everything."""
-    bounds = [constant(value) for value in operands(node)[1:]] if node.op_type == "Slice" else [None]
-    if (
-        None in bounds
-        or any(bounds[0])
-        or min(bounds[1]) < _TO_THE_END
-        or any({*one} != {1} for one in bounds[3:])
-    ):
+    bounds = [constant(value) for value in operands(node)[1:]] if node.op_type == "Slice" else []
+    if not bounds or not all(bounds):
+        return None
+    if any(bounds[0]) or min(bounds[1]) < _TO_THE_END or any({*steps} != {1} for steps in bounds[3:]):
         return None
     return build("Identity", operands(node)[0])
 
