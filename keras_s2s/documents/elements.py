@@ -52,11 +52,18 @@ _STATEMENT = "|".join(
 )
 TEMPLATE = re.compile(f"{_VALUE}|{_STATEMENT}")
 TEMPLATES = Pass(Rule(Mask(_VALUE, WORD)), Rule(Mask(_STATEMENT, BREAK)), needs="[{<]")
+# Of a site generator's page. A Markdown parser's own option would also take what stands between two rules.
+FRONT_MATTER = re.compile(r"(?s)\s*(---|\+\+\+)[ \t]*\r?\n(?:.*?\n)??(?:\1|\.\.\.)[ \t]*(?![^\r\n])")
 # A browser shows any run of spaces as one, so three that are still there are layout.
 SPACES = [
     Pass(Rule(Mask(r"[ \t\r\n\f]{2,}|[\t\r\n\f]", " "))),
     Pass(Rule(Mask(r"\s{3,}", BREAK)), needs=r"[^\S ]"),
 ]
+
+
+def without_templates(text: str) -> str:
+    """The model's words, in which no template's code can start."""
+    return re.sub(r"\{(?=[{%#])", "&#123;", text)
 
 
 class Attribute(NamedTuple):

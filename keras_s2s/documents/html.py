@@ -9,6 +9,7 @@ from turbohtml import TokenType, tokenize
 
 from keras_s2s.documents.document import Document
 from keras_s2s.documents.elements import (
+    FRONT_MATTER,
     SPACES,
     TEMPLATE,
     TEMPLATES,
@@ -17,6 +18,7 @@ from keras_s2s.documents.elements import (
     Tag,
     read_tag,
     references,
+    without_templates,
 )
 from keras_s2s.documents.piece import WORDS, Mark, Part, Piece
 from keras_s2s.text.languages import same_language
@@ -33,6 +35,8 @@ _CHARSET = re.compile(
 _CHARSET_WITHIN = 65_536
 # The tokenizer would skip what these hold, as a browser that runs scripts does.
 _FALLBACKS = re.compile(r"(?i)(?<=[</])no(?=script|frames)")
+# It would also take all that follows <script/> for a script.
+_EMPTY_IN_XML = re.compile(r"<(?=(?:script|style|title|textarea|iframe)\b[^<>]*/>).")
 _UNFINISHED_TAG = re.compile(r"</?[A-Za-z]|</>")
 
 
@@ -49,7 +53,7 @@ class _Text(Piece):
     before = ""  # what its tag needs, once the text is another
 
     def escaped(self, text: str) -> str:
-        return html.escape(text, quote=False)
+        return without_templates(html.escape(text, quote=False))
 
     def written(self, parts: list[Part]) -> str:
         return f"{self.before}{super().written(parts)}"
@@ -76,6 +80,9 @@ def read(document: Document) -> None:
     source, marks, done = document.source, list[Mark](), 0
     # The same places as in the source, without a template's code, whose < and > are no part of a tag.
     plain = TEMPLATE.sub(lambda code: "_" * len(code[0]), source)
+    if front := FRONT_MATTER.match(source):
+        marks.append(Mark(0, done := front.end(), CUT))
+        plain = " " * done + plain[done:]
     elements, options, own_language = Elements(marks), set(), document.source_lang
 
     def add_text(start: int, end: int) -> None:
@@ -86,7 +93,9 @@ def read(document: Document) -> None:
         else:
             marks.extend(references(source, start, end))
 
-    for start, end, is_tag in _markup(plain):
+    for start, end, is_tag in _markup(
+        _EMPTY_IN_XML.sub("<x", plain) if ".xhtml" in document.name.lower() else plain
+    ):
         add_text(done, start)
         done = end
         document.check_depth(start, len(elements.open))
@@ -105,10 +114,14 @@ def read(document: Document) -> None:
             options.add(end)
     add_text(done, len(source))
     for start, end, inside in _between_cuts(marks, len(source)):
-        if WORDS.search(source, start, end):
-            document.add(
-                _option(source, start, end, inside) if start in options else _Text(source, start, end, inside)
-            )
+        if not WORDS.search(source, start, end):
+            continue
+        if start not in options:
+            document.add(_Text(source, start, end, inside))
+        elif not TEMPLATE.search(source, start, end):
+            document.add(_option(source, start, end, inside))
+        elif WORDS.search(plain, start, end):
+            document.doubt(start, "for_a_person")
 
 
 def _markup(source: str) -> Iterator[tuple[int, int, bool]]:

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
 _NOTES = NOTE_FIELDS | {"meaning", "context", "comment", "example"}
 _METADATA = re.compile(
-    r"@@.*|\$(?:schema|id|ref|comment)|//.*|_+(?:comment|meta|description).*|.*[._]comment"
+    r"@@.*|\$(?:schema|id|ref|comment)|//.*|_+(?:comment|meta|description).*|_.*[._]comment"
 )
 # In {"icon": "home"}, the word is a name that the program looks up.
 _NAMING_KEY = re.compile(r"(?:.*[_-])?(?:id|key|slug|icon|href|src|class|variant)|.*[a-z](?:Id|Key|Icon)")
@@ -28,12 +28,17 @@ _FORM = re.compile(rf"(.*_|)({'|'.join(sorted(PLURAL_FIELDS))}|other)")
 _INTERVALS = re.compile(r"\(\d[^()]*\)[\[{]")  # i18next's "(1)[one item];(2-7)[a few];"
 
 
+_Path = tuple[str | int, ...]
+# Where each number, truth value, comment and list is, by its path and its value or length.
+_Others = dict[tuple[_Path, Any], int]
+
+
 class _Object(list[tuple[str, Any]]):
     """Every member in its order, even where a key comes twice."""
 
 
 class _String(NamedTuple):
-    path: tuple[str | int, ...]
+    path: _Path
     value: str
     start: int  # inside its quotes
     end: int
@@ -42,8 +47,8 @@ class _String(NamedTuple):
 
 def read(document: Document, earlier: Document | None = None) -> None:
     """`earlier` is a translation of the same file, whose strings are kept."""
-    strings = _strings(document)
-    kept, count = _translations(strings, earlier) if earlier else {}, 0
+    strings, others = _contents(document)
+    kept, count = _translations(strings, others, earlier) if earlier else {}, 0
     seen, plurals = set(), defaultdict[Any, dict[str, _String]](dict)
     for string in strings:
         path, value, start, end, is_note = string
@@ -53,11 +58,11 @@ def read(document: Document, earlier: Document | None = None) -> None:
         if path == ("@@locale",) or (path == ("locale",) and language_of_code(value)):
             if language := document.target_lang:
                 document.replace(start, end, language.replace("-", "_") if path[0] != "locale" else language)
-        elif is_note or _is_a_name(string, document.source_lang):
-            continue
         elif path in kept:
             document.replace(start, end, kept[path])
-            count += 1
+            count += not is_note
+        elif is_note or _is_a_name(string, document.source_lang):
+            continue
         elif is_date_format(value) or _INTERVALS.match(value):
             document.doubt(start, "for_a_person")
         else:
@@ -84,24 +89,24 @@ def _is_a_name(string: _String, language: str | None) -> bool:
     )
 
 
-def _translations(strings: list[_String], earlier: Document) -> dict[tuple[str | int, ...], str]:
+def _translations(strings: list[_String], others: _Others, earlier: Document) -> dict[_Path, str]:
     """As they are written. A string that is empty, or the same as its source, is still to be translated."""
-    sources = {string.path: string.value for string in strings}
-    old = [string for string in _strings(earlier) if string.value and not string.is_note]
-    lost = [string for string in old if string.path not in sources]
-    if lost and len(lost) < len(old):
-        key = ".".join(map(str, lost[0].path))[:60]
+    sources, (old, old_others) = {string.path: string.value for string in strings}, _contents(earlier)
+    lost = [(one.path, one.start) for one in old if one.value and not one.is_note and one.path not in sources]
+    lost += [(path, place) for (path, value), place in old_others.items() if (path, value) not in others]
+    if lost:
+        key = ".".join(map(str, lost[0][0]))[:60]
         raise UserError(
-            f"{earlier.name} holds translations that would be lost, as the input has no such key: "
-            f"{key!r} on line {earlier.line(lost[0].start)}; remove them, or write to another file"
+            f"{earlier.name} holds what would be lost, as the input has no such key, value, comment or "
+            f"length of list: {key!r} on line {earlier.line(lost[0][1])}; make the two agree, or write to "
+            "another file"
         )
-    return {
-        one.path: earlier.source[one.start : one.end] for one in old if sources.get(one.path) != one.value
-    }
+    changed = (one for one in old if one.value and sources.get(one.path) != one.value)
+    return {one.path: earlier.source[one.start : one.end] for one in changed}
 
 
-def _strings(document: Document) -> list[_String]:
-    """The parser gives them in the order of the file, which tells where each one is."""
+def _contents(document: Document) -> tuple[list[_String], _Others]:
+    """The parser gives the strings in the order of the file, which tells where each one is."""
     plain = without_comments(document.source)
     try:
         tree = json.loads(plain, object_pairs_hook=_Object, parse_int=float, strict=False)
@@ -111,12 +116,20 @@ def _strings(document: Document) -> list[_String]:
         raise document.error(error.pos, f"not valid JSON ({error.msg}, column {error.colno})") from None
     if not isinstance(tree, list):
         raise document.error(0, "not a JSON object, so its strings have no keys")
-    places, strings = _STRING.finditer(plain), []
+    places, strings, others = _STRING.finditer(plain), [], _Others()
+    for line in re.finditer(".+", document.source) if plain != document.source else ():
+        if comment := "".join(
+            a for a, b in zip(line[0], plain[line.start() : line.end()], strict=True) if a != b
+        ):
+            others[(comment,), None] = line.start()
     # Browser extensions and FormatJS give each message an object, with notes for its translator.
     entries = [value for _, value in _members(tree)]
     has_notes = 2 * sum(map(_is_message, entries)) > len(entries)
 
-    def walk(value: Any, path: tuple[str | int, ...], is_note: bool, place: int) -> None:
+    def walk(value: Any, path: _Path, is_note: bool, place: int) -> None:
+        if value not in (None, []) and not (is_note or isinstance(value, str | _Object)):
+            # A list's strings have only their places to be known by.
+            others[path, len(value) if isinstance(value, list) else value] = place
         if isinstance(value, str):
             strings.append(_String(path, value, *next(places).span(1), is_note))
         elif isinstance(value, list):
@@ -127,7 +140,7 @@ def _strings(document: Document) -> list[_String]:
                 walk(item, (*path, key), is_note or key in notes or _is_metadata(str(key), item), place)
 
     walk(tree, (), False, 0)
-    return strings
+    return strings, others
 
 
 def _members(value: list[Any]) -> Iterator[tuple[str | int, Any]]:

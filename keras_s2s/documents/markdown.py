@@ -13,7 +13,14 @@ from pyromark import Options
 
 from keras_s2s.documents import html as pages
 from keras_s2s.documents.document import Document
-from keras_s2s.documents.elements import SPACES, TEMPLATES, Elements, read_tag
+from keras_s2s.documents.elements import (
+    FRONT_MATTER,
+    SPACES,
+    TEMPLATES,
+    Elements,
+    read_tag,
+    without_templates,
+)
 from keras_s2s.documents.piece import Mark, Part, Piece, cover, escaped_character
 from keras_s2s.text.marks import ASIDE, BREAK, CLOSE, OPEN, RANGE, WORD
 from keras_s2s.text.masking import Mask, Pass, Rule
@@ -27,8 +34,12 @@ _OPTIONS = (
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
 )
-# The parser's own option would also take what stands between two rules further down.
-_FRONT_MATTER = re.compile(r"(?s)\s*(---|\+\+\+)[ \t]*\r?\n(?:.*?\n)??(?:\1|\.\.\.)[ \t]*(?![^\r\n])")
+# Code that CommonMark would take for prose: a block of maths, Jekyll's and Hugo's, and mkdocstrings' options.
+_FOREIGN_CODE = re.compile(
+    r"""(?mx) ^[ \t]*\$\$[ \t]*\r?\n (?:(?![ \t]*(?:\$\$|```|\r?$)).*\n)*+ [ \t]*\$\$[ \t]*(?=\r?$)
+    | ^[ \t]*\{[%{]<?[ ]*highlight\b (?:(?!```|(?:end|/|[%<][ ]*)highlight)[\s\S])*+ (?:end|/)highlight.*
+    | ^:::[ ]+[\w.]+[ \t]*\r?\n (?=[ \t]+\w+:) (?:[ \t]+\S.*\n?)*+"""
+)
 _OPENERS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 1, "Link": 1, "Image": 2}  # with their lengths
 _SIGNS = {"Code": WORD, "InlineMath": WORD, "FootnoteReference": ASIDE, "SoftBreak": "\n"}
 _SIGNS |= dict.fromkeys(["HardBreak", "DisplayMath"], BREAK)
@@ -135,7 +146,7 @@ class _Prose(Piece):
 
 
 def _escaped(text: str, kept: set[str]) -> str:
-    text = _READ_AS_ESCAPE.sub(r"\\\g<0>", text)
+    text = without_templates(_READ_AS_ESCAPE.sub(r"\\\g<0>", text))
     text = _SPECIAL.sub(lambda one: one[0] if one[0][-1] in kept else f"{one[0][:-1]}\\{one[0][-1]}", text)
     return text if "|" in kept else text.replace("|", "&#124;")  # Some parsers split cells at \| too.
 
@@ -181,7 +192,7 @@ class _Reader:
         self._slugs = Counter[str]()
         self._open: list[_Event] = []
         self._skipped = ""  # the element whose end is awaited, as it holds no prose
-        self._done = 0
+        self._done, self._is_in_admonition = 0, False
         self._reset()
 
     def _reset(self) -> None:
@@ -266,6 +277,10 @@ class _Reader:
             pages.read(block_of_html)
             if block_of_html.pieces:
                 self.document.doubt(event.start + min(one.place(0) for one in block_of_html.pieces), "html")
+        if event.data == "Indented" and self._is_in_admonition:  # There, indenting makes no code.
+            self.document.doubt(event.start, "untranslated")
+        if event.edge == "Start":
+            self._is_in_admonition = self.source.startswith(("!!! ", "???", "=== "), event.start)
         if event.name in ("CodeBlock", "HtmlBlock"):
             self._skipped = event.name
         elif event.edge == "Start":
@@ -289,8 +304,9 @@ def _slug(text: str) -> str:
 
 def read(document: Document) -> None:
     source = re.sub(r"\r(?!\n)", "\n", document.source)
-    if front := _FRONT_MATTER.match(source):
+    if front := FRONT_MATTER.match(source):
         source = "\n" * front.end() + source[front.end() :]
+    source = _FOREIGN_CODE.sub(lambda code: re.sub(r"[^\r\n]", " ", code[0]), source)
     reader = _Reader(document, _Parser(source))
     for event in reader.parser.events(source):
         reader.take(event)

@@ -12,11 +12,13 @@ from keras_s2s.documents.elements import Elements, read_tag
 from keras_s2s.documents.piece import TAG, Mark, Part, Piece, escaped_character
 from keras_s2s.text.marks import BREAK, WORD
 
-_DIRECTIVE = r"%[-+#0]?\d*(?:\.\d+)?l*[sdifu@]"
+_FORMAT = r"[-+#0]?\d*(?:\.\d+)?l*[sdifu@]"
+_DIRECTIVE = rf"%(?:\d+\$)?{_FORMAT}"
+_INVENTED = re.compile(rf"(?<!\d){_DIRECTIVE}(?!\w)|@:\w")
 _TOKEN = re.compile(
     r"""(?x) (?P<escapes>\\ud[89ab]..\\ud[c-f]..|\\uD[89AB]..\\uD[C-F]..|\\u....|\\.)
     | (?P<word>'[{}]+'|\$t\((?:[^()]|\([^()]*+\))*+\)|\$\w+\$|\$+\d*(?![\w{])|__\w+__|%\w\w+%
-        | @(?:\.\w+)?:(?:\([\w.-]+\)|[\w-]+(?:\.[\w-]+)*)|%\d+\$[a-z@]|(?<!\d)"""
+        | @(?:\.\w+)?:(?:\([\w.-]+\)|[\w-]+(?:\.[\w-]+)*)|%\d+\$(?:l+[a-z]|[a-z@])|(?<!\d)"""
     + _DIRECTIVE.replace("#", r"\#")
     + r"""(?!\w))
     | (?P<braces>(?:[$%#]|(?<!\w)')?\{) | (?P<tag></?\w[^<>]*+>) | (?P<apostrophes>'') | (?P<count>\#)
@@ -24,7 +26,7 @@ _TOKEN = re.compile(
 )
 _BRACE = re.compile(r"'[{}]+'|[{}]")
 _CHOICE = re.compile(r"\{(?:\s|\\n)*[\w.]+\s*,\s*(plural|select|selectordinal|choice)\s*,")
-_TAKES_NEXT = re.compile(rf"{_DIRECTIVE}|\{{(?::[^{{}}]*)?\}}")
+_TAKES_NEXT = re.compile(rf"%{_FORMAT}|\{{(?::[^{{}}]*)?\}}")
 _COUNT = re.compile(
     r"#|%(?:\d\$)?l*d|%?\{+ *(?:n|num|number|total|\w*[cC]ount|num[A-Z_]\w+)(?:, *number)? *\}+"
 )
@@ -56,7 +58,9 @@ class _Message(Piece):
 
     def written(self, parts: list[Part]) -> str | None:
         unnumbered = [mark.start for text, mark in parts if mark and _TAKES_NEXT.fullmatch(text)]
-        if unnumbered != sorted(unnumbered):
+        if unnumbered != sorted(unnumbered) or any(
+            _INVENTED.search(text) for text, mark in parts if not mark
+        ):
             return None
         # In ICU's syntax, an apostrophe before a brace or a tag would make plain text of it.
         if any(not mark and (text.endswith("'") or "''" in text) for text, mark in parts):

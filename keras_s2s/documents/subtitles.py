@@ -134,14 +134,16 @@ def read(document: Document) -> None:
 
 def _lines(document: Document, is_vtt: bool) -> Iterator[_Line]:
     """In WebVTT, an empty line ends a cue. SubRip's players read on to the next times."""
-    cue, has_cues = None, False
+    cue, has_cues, times_end = None, False, 0
     for match in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", document.source):
         stop_if_abandoned()
         text = match[1]
         if _TIMES.match(text) or ("-->" in text and (is_vtt or not WORDS.search(text.partition("-->")[0]))):
             start, end, *_ = *map(_seconds, _TIME.finditer(text)), math.nan, math.nan
             cue, has_cues = _Cue(match.start(), start, end), True
-        elif is_vtt and not text.strip():
+            times_end = match.end()
+        # YouTube starts a cue's text with a line of one space.
+        elif is_vtt and not text.strip() and not (text and match.start() == times_end):
             cue = None
         elif cue and (line := _line(text, match.start(), cue)):
             yield line

@@ -15,6 +15,8 @@ def same(source):
     ("source", "wanted"),
     [
         ("---\ntitle: a\n---\nb\n\n---\nc\n---", "---\ntitle: a\n---\nB\n\n---\nC\n---"),
+        same("$$\na = b\n- c\n$$\n\n{% highlight ruby %}\nd\n\ne\n{% endhighlight %}"),
+        same("::: f\n    g:\n      h: i"),
         ("+++\na = 1\n+++\nb", "+++\na = 1\n+++\nB"),
         same("```sh\n# a\n```\n\n    b\n\n<div>\nc\n</div>\n\n[d]: e 'f'"),
         ("> [!NOTE]\n> a b\n> c d", "> [!NOTE]\n> A B\n> C D"),
@@ -85,6 +87,8 @@ def test_markdown_marks_stay_marks_beside_any_words(translation, wanted):
             "<textarea placeholder='a'>b</textarea><noscript>c</noscript>",
             "<textarea placeholder='A'>b</textarea><noscript>C</noscript>",
         ),
+        ("---\ntitle: a\n---\nb", "---\ntitle: a\n---\nB"),
+        same("<option>a {% if b %}<option>c{% endif %}"),
         ("<option>a b<option value=c>d", '<option value="a b">A B<option value=c>D'),
         ("<input type=submit value='a'><input value=b>", "<input type=submit value='A'><input value=b>"),
         ('a {{ b }} c{% if d<e %}f<?php g("<h>") ?>i', 'A {{ b }} C{% if d<e %}F<?php g("<h>") ?>I'),
@@ -163,6 +167,17 @@ def test_a_sentence_is_shared_out_again_and_no_cue_is_left_empty(translation, cu
     assert translated("a.srt", source, lambda _: translation) == srt(*cues)
 
 
+def test_a_cue_that_starts_with_a_space_and_an_empty_script_in_xhtml_hide_no_text():
+    assert opened("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n \na\n \nNOTE b")[1].texts == ["a"]
+    assert opened("a.xhtml", '<title/><script src="a"/><p>b</p>')[1].texts == ["b"]
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.html"])
+def test_the_model_cannot_start_a_template_s_code(name):
+    output = translated(name, "a {b}", lambda _: "{{ c }} {% d")
+    assert "c" in output and "{{" not in output and "{%" not in output
+
+
 def test_webvtt_gets_its_language_and_its_escapes():
     source = "WEBVTT\nLanguage: en\n\n00:01.000 --> 00:02.000\na\n"
     wanted = "WEBVTT\nLanguage: fr\n\n00:01.000 --> 00:02.000\n&lt;b&gt; &amp; --&gt; c\n"
@@ -214,6 +229,9 @@ def test_json(source, wanted):
         ("a_other", "<b>%d</b> files", "<1/> files", "<1/> fichiers", "<b>%d</b> fichiers"),
         ("a_other", "{{count}} files", "12 files", "12 fichiers", "{{count}} fichiers"),
         ("a", "{n, plural, other{go}}", "go", "n#", "{n, plural, other{n＃}}"),
+        ("a", "Go", "Go", "Va %s", "Go"),
+        ("a", "At %1$02d or %2$.2f", "At <1/> or <2/>", "<2/> ou <1/>", "%2$.2f ou %1$02d"),
+        ("a_comment", "Go", "Go", "Va", "Va"),
         ("a", "%s of %s", "<1/> of <2/>", "<2/> de <1/>", "%s of %s"),
     ],
 )
@@ -226,6 +244,8 @@ def test_a_program_reads_a_translated_message_as_it_did_the_source(key, source, 
     [
         ("a.md", "a\n\n<p>\nb</p>\n\n<hr>", "fr", {"html": [4]}),
         ("a.html", "a\nun<b>believ</b>able", "fr", {"untranslated": [2]}),
+        ("a.md", "!!! note\n    a\n\n    b", "fr", {"untranslated": [4]}),
+        ("a.html", "<option>a {{ b }}", "fr", {"for_a_person": [1]}),
         ("a.html", "<input type=submit name=a value=b>", "fr", {"for_a_person": [1]}),
         ("a.json", '{"a": "b",\n"a": "c"}', "fr", {"duplicate": [2]}),
         ("a.json", '{"a_one": "{{count}} b", "a_other": "c"}', "fr", {}),

@@ -101,8 +101,19 @@ def test_a_json_file_keeps_the_translations_that_it_has(translator):
     ]
     with pytest.raises(UserError, match=r"would be lost.*'e' on line 2"):
         translate_file(translator, "en.json", written("fr.json", '{"c": "le matou",\n"e": "un chat"}'))
-    for unrelated in ("", '{"name": "x"}'):
-        assert b"the car" in translate_file(translator, "en.json", written("fr.json", unrelated)).content
+    assert b"the car" in translate_file(translator, "en.json", written("fr.json", "")).content
+
+
+@pytest.mark.parametrize(
+    "earlier", ['{"name": "x"}', '{"steps": ["un chien"]}', '{"day": 1}', '{"day": 0} // mine']
+)
+def test_nothing_else_of_a_json_output_is_lost_or_misplaced(translator, earlier):
+    written("en.json", '{"steps": ["a cat", "a dog"], "day": 0, "help_href": "help.html"}')
+    with pytest.raises(UserError, match="would be lost"):
+        translate_file(translator, "en.json", written("fr.json", earlier))
+    assert Path("fr.json").read_text() == earlier
+    own = written("fr.json", '{"day": 0, "help_href": "aide.html"}')
+    assert b"aide.html" in translate_file(translator, "en.json", own).content
 
 
 def test_a_model_with_several_targets_must_be_told_one():
