@@ -3,7 +3,8 @@
 Searches are compared by log-probability, so a near-tie that falls the other way is no failure.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from keras_s2s.runtime.backends import open_backend
 from keras_s2s.runtime.backends.base import SearchInputs
 from keras_s2s.runtime.backends.keras import KerasBackend
 from keras_s2s.runtime.backends.onnx_session import open_session
-from keras_s2s.text.directions import with_every_tag
+from keras_s2s.text.directions import conventions_by_tag, with_every_tag
 from keras_s2s.tokenizer.padding import padded, padded_terms
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokens import END
@@ -49,6 +50,16 @@ def known_source_ids(run: Trained) -> np.ndarray:
     return np.setdiff1d(seen[seen > END], tokenizer.ids(tokenizer.stand_ins.all))[:1024]
 
 
+def random_sources(run: Trained, *batches: Iterable[int]) -> list[np.ndarray]:
+    """For each batch of lengths, rows of known tokens. They start with a tag if the model reads one."""
+    random, known = np.random.default_rng(0), known_source_ids(run)
+    tags = cycle(run.load_tokenizer().encode(list(conventions_by_tag(run.conventions))))
+    return [
+        padded([next(tags) + random.choice(known, length).tolist() if length else [] for length in lengths])
+        for lengths in batches
+    ]
+
+
 def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     keras, other = KerasBackend(run, "cpu", None), open_backend(export, "cpu")
     search = SearchOptions(options.beam_size, length_penalty=options.length_penalty, **options.built_in)
@@ -56,7 +67,7 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
     # Rounding can tip the copy attention from one random token to another, and so move one row a long way.
     summary = np.mean if options.int8 else np.max
     differing = 0
-    for batch in _batches(known_source_ids(run), other.tokenizer):
+    for batch in _batches(run, other.tokenizer):
         ids, scores, log_probs, _ = other.search(batch, search)
         real = scores > EMPTY_SLOT_BELOW
         _require(bool(real[:, 0].all()), "a sentence got no translation")
@@ -82,20 +93,19 @@ def check_parity(run: Trained, export: Path, options: ExportOptions) -> None:
         _check_text_graph(other, export / TEXT_GRAPH, known_source_ids(run))
 
 
-def _batches(known_ids: np.ndarray, tokenizer: Tokenizer) -> Iterator[SearchInputs]:
-    random = np.random.default_rng(0)
+def _batches(run: Trained, tokenizer: Tokenizer) -> Iterator[SearchInputs]:
+    random, known_ids = np.random.default_rng(0), known_source_ids(run)
     # A model of symbols cannot write the letters that it reads.
     writable = np.setdiff1d(np.arange(END + 1, tokenizer.size), tokenizer.banned_ids)
     shared = known_ids[np.isin(known_ids, writable)]
     forced = shared if len(shared) else writable
 
-    def row(length: int, among: np.ndarray = known_ids) -> list[int]:
-        return random.choice(among, length).tolist()
+    def row(length: int) -> list[int]:
+        return random.choice(forced, length).tolist()
 
-    for lengths in _SHAPES:
-        yield SearchInputs(padded([row(length) for length in lengths]))
-    terms = padded_terms([[row(2, forced)], [], [row(1, forced)]])
-    yield SearchInputs(padded([row(5), row(3), row(2)]), padded([[], row(2, forced), row(1, forced)]), terms)
+    *plain, steered = random_sources(run, *_SHAPES, [5, 3, 2])
+    yield from map(SearchInputs, plain)
+    yield SearchInputs(steered, padded([[], row(2), row(1)]), padded_terms([[row(2)], [], [row(1)]]))
 
 
 def _as_exported(translator: Translator, texts: list[str]) -> list[Translation]:

@@ -13,10 +13,10 @@ from keras_s2s.artifacts.export_folder import CONSTRAINED_GRAPH, SCORE_GRAPH, SE
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.exporters.onnx.conversion import convert, run_natively
 from keras_s2s.exporters.onnx.files import check_size, save_graphs
-from keras_s2s.exporters.onnx.int8 import measure_input_peaks, quantise
+from keras_s2s.exporters.onnx.int8 import SOURCE_LENGTHS, measure_input_peaks, quantise
 from keras_s2s.exporters.onnx.rewrites import offer_for_packing, simplify, spare_passes_over_logits
 from keras_s2s.exporters.onnx.text import write_text_graph
-from keras_s2s.exporters.parity import known_source_ids
+from keras_s2s.exporters.parity import random_sources
 from keras_s2s.inference import IDS, REAL, TERMS, WHOLE, Controls, Inference, shortlist_of
 from keras_s2s.search import Hypotheses
 
@@ -60,7 +60,9 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions, draft: bool =
         simplify(graph, look_up=options.int8)
         _declare(graph.graph, {name: getattr(options, name) for name in _SETTINGS})
     if options.int8:
-        peaks = measure_input_peaks(graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], known_source_ids(run))
+        peaks = measure_input_peaks(
+            graphs[SEARCH_GRAPH], graphs[SCORE_GRAPH], *random_sources(run, SOURCE_LENGTHS)
+        )
         for graph in graphs.values():
             quantise(graph, peaks)
     for graph in graphs.values():

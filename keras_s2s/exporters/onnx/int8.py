@@ -12,13 +12,13 @@ from keras_s2s.exporters.onnx.conversion import RECURRENT_OPERATORS
 from keras_s2s.exporters.onnx.editing import TABLE, Builder, add_constant, apply, is_fixed, made_by, operands
 from keras_s2s.exporters.onnx.files import to_proto
 from keras_s2s.exporters.onnx.rewrites import tidy
-from keras_s2s.tokenizer.padding import padded
 
 RUNTIME_DOMAIN = "com.microsoft"
 # Seven bits for weights: CPUs without VNNI add pairs of products in 16 bits, which eight would overflow.
 _WEIGHT_LEVELS = 63
 _INPUT_LEVELS, _INPUT_ZERO = 127, 128
-_SENTENCES, _LONGEST = 96, 24
+# Of the sources that the inputs' peaks are measured on.
+SOURCE_LENGTHS = [*range(1, 25)] * 4
 
 
 class _Quantised(NamedTuple):
@@ -86,14 +86,12 @@ def _store(model: ir.Model, value: ir.Value, input_peak: float) -> tuple[ir.Valu
     return restored, _Quantised(integers, scales, input_peak)
 
 
-def measure_input_peaks(search: ir.Model, score: ir.Model, known_ids: np.ndarray) -> dict[str, float]:
+def measure_input_peaks(search: ir.Model, score: ir.Model, source_ids: np.ndarray) -> dict[str, float]:
     """By matrix name, over the model's own translations of random tokens.
 
     A run folder holds no text. Random tokens will do, as every such value is normalised or a mean of ones
     that are. A recurrent layer's output never passes 1.
     """
-    random = np.random.default_rng(0)
-    source_ids = padded([random.choice(known_ids, 1 + row % _LONGEST).tolist() for row in range(_SENTENCES)])
     [targets] = _run(to_proto(search), ["target_ids"], {"source_ids": source_ids})
 
     proto = to_proto(score)
