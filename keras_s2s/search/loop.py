@@ -98,13 +98,23 @@ def search(
         # memory alone: copying that at every step would cost more than attention.
         beam, pool = rows
         last_length = tf.where(is_possible(tf.reduce_max(pool.scores)), length, tf.reduce_min(batch.limits))
-        length, beam, ending = shrinking_loop(
-            lambda length, _, ending: (
-                length + tf.reduce_max(tf.cast(ending.chosen, tf.int32)) * width <= last_length
+
+        def step(_: tf.Tensor, length: tf.Tensor, beam: _Beam, __: _Ending) -> tuple[Any, ...]:
+            length, beam, ending = advance(length, beam, batch)
+            some_end = tf.reduce_max(tf.cast(ending.chosen, tf.int32))
+            return length + some_end * width <= last_length, length, beam, ending
+
+        # The first condition is a constant, as OpenVINO may read it before it has been computed.
+        _, length, beam, ending = shrinking_loop(
+            lambda goes_on, *_: goes_on,
+            step,
+            (
+                tf.constant(True),
+                length,
+                beam,
+                _Ending(beam.tokens, beam.log_probs, beam.state, beam.last < 0),
             ),
-            lambda length, beam, _: advance(length, beam, batch),
-            (length, beam, _Ending(beam.tokens, beam.log_probs, beam.state, beam.last < 0)),
-            (0, _BEAM_AXES, _ENDING_AXES),
+            (0, 0, _BEAM_AXES, _ENDING_AXES),
         )
         # At the limit END is forced, at its true cost.
         at_limit = tf.expand_dims(batch.limits, 1) < length

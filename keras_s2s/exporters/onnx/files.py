@@ -77,6 +77,7 @@ def to_proto(model: ir.Model) -> onnx.ModelProto:
     for domain in set(model.opset_imports) - domains:
         del model.opset_imports[domain]
     _compute_empty_vectors(model)
+    _copy_passed_inputs(model)
     _shorten_names(model)
     return ir.to_proto(model)
 
@@ -90,6 +91,16 @@ def _compute_empty_vectors(model: ir.Model) -> None:
                 build("ConstantOfShape", np.zeros(1, np.int64), value=ir.tensor(fill))
             )
             del model.graph.initializers[name]
+
+
+def _copy_passed_inputs(model: ir.Model) -> None:
+    """OpenVINO refuses a Loop whose body gives one of its inputs as a result."""
+    for body in model.graph.subgraphs():
+        for index, value in enumerate(body.outputs):
+            if value.is_graph_input():
+                body.append(copy := ir.node("Identity", [value]))
+                body.outputs[index] = copy.outputs[0]
+                copy.outputs[0].type = value.type
 
 
 def _shorten_names(model: ir.Model) -> None:

@@ -147,7 +147,7 @@ def steps_of(model):
 
 
 def test_a_step_has_few_operators_and_finds_its_weights_where_they_are_packed(onnx_model, int8_model):
-    for folder, most in ((onnx_model, 120), (int8_model, 130)):
+    for folder, most in ((onnx_model, 125), (int8_model, 135)):
         model = ir.load(folder / "model.onnx")
         for step in steps_of(model):
             assert len(step) <= most
