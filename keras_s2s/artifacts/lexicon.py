@@ -8,7 +8,7 @@ from keras_s2s.tokens import END, PAD
 
 ENTRIES = 256
 # A shortlist takes this many of the commonest pieces, and this many others for each source piece.
-_ALWAYS, _PER_PIECE = 128, 64
+_ALWAYS, _PER_PIECE, _USUAL_VOCABULARY = 128, 64, 8192
 # And this many that continue a word, the most often listed first: rare words need pieces that their source
 # never met.
 _WORD_PARTS = 512
@@ -73,16 +73,17 @@ def shortlist_tables(
     """What each source piece allows, and the pieces that are allowed in every sentence.
 
     `joining_ids` continue a word. Where too few do, others make up the number, which fills a wide beam.
-    Several `targets` share each row of the lexicon, so more of it is taken.
+    Several `targets` share each row of the lexicon, so more of it is taken; so it is for a large vocabulary.
     """
+    times = max(targets, round(len(lexicon) / _USUAL_VOCABULARY))
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
     word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
-    common = lexicon[PAD, : _ALWAYS * targets]
+    common = lexicon[PAD, : _ALWAYS * times]
     always = np.unique([*range(END + 1), *stand_ins, *common, *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
     rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[
-        :, : _PER_PIECE * targets
+        :, : _PER_PIECE * times
     ]
     rest[PAD] = PAD
     return {"lexicon": rest.astype(np.int16 if len(lexicon) <= 2**15 else np.int32), "always": always}

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # In points of BLEU, or of the percentage of words that a word-level model gets right.
 MOST_LOSS = 0.3
-MARGINS = (3.0, 2.0, 1.5, 1.0)
+MARGINS, _SAFE_MARGIN = (3.0, 2.0, 1.5, 1.0), 2.0
 _MOST_PAIRS = 2000
 
 
@@ -41,8 +41,12 @@ class Allowed(NamedTuple):
 
 
 def unmeasured(asked: ExportOptions, allowed: Allowed) -> ExportOptions:
-    """With no margin, as that takes some models past `MOST_LOSS`."""
-    chosen = replace(asked, int8=allowed.int8, shortlist=allowed.shortlist)
+    """Not both int8 and a shortlist, which together take the shipped model past `MOST_LOSS`."""
+    if allowed.int8:
+        margin = _SAFE_MARGIN if allowed.margin else asked.beam_margin
+        chosen = replace(asked, int8=True, beam_margin=margin)
+    else:  # A margin can make a SavedModel slower.
+        chosen = replace(asked, shortlist=allowed.shortlist)
     logger.info("chose %s. Nothing was measured on this model; %s does that", _flags(chosen), named("valid"))
     return chosen
 

@@ -38,8 +38,7 @@ def search_within_margin(
 ) -> Hypotheses:
     """Beam search, less the hypotheses that are unlikely to win. It may find fewer than `size`.
 
-    One is dropped if its log-probability is over `margin` behind the best (Freitag and Al-Onaizan, 2017), or
-    if a better one ends in the same token: those two would go on alike, and it would seldom catch up.
+    One is dropped if its log-probability is over `margin` behind the best (Freitag and Al-Onaizan, 2017).
     """
 
     def step(tokens: tf.Tensor, state: Any, memory: Any) -> tuple[Any, Any]:
@@ -89,9 +88,7 @@ def _pruned(
     parents: tf.Tensor, tokens: tf.Tensor, sums: tf.Tensor, ended: tf.Tensor, margin: Any
 ) -> Selection:
     floor = tf.reduce_max(sums, 1, keepdims=True) - margin
-    alike = tf.equal(tf.expand_dims(tokens, 2), tf.expand_dims(tokens, 1))  # [B,K,K]
-    best_alike = tf.reduce_max(tf.where(alike, tf.expand_dims(sums, 1), IMPOSSIBLE), 2)
-    kept = tf.where(sums >= tf.maximum(best_alike, floor), sums, IMPOSSIBLE)
+    kept = tf.where(sums >= floor, sums, IMPOSSIBLE)
     ends = ended >= tf.maximum(floor, tf.reduce_min(sums, 1, keepdims=True))
     return Selection(parents, tokens, kept, ends, ended)
 

@@ -22,7 +22,7 @@ def pruned_by_hand(model, size, margin, limit):
         least = max(floor, so_far(best[-1])) if len(best) == size else floor
         ending = [one for one in live if length == limit or tiny.log_prob(model, one) >= least]
         finished |= dict(tiny.ranked(model, ending))
-        live = [*{one[-1]: one for one in reversed(best) if so_far(one) >= floor}.values()]
+        live = [one for one in best if so_far(one) >= floor]
         if finished and so_far(best[0]) / (length + 4) <= max(finished.values()):
             break
     return sorted(finished.items(), key=lambda item: -item[1])[:size]
@@ -42,12 +42,12 @@ def test_each_sentence_of_a_batch_gets_what_a_plain_loop_finds(sentences, size, 
             tiny.assert_same(tiny.listed(found, row), pruned_by_hand(model, size, margin, limit))
 
 
-def test_the_model_is_not_run_on_a_hypothesis_that_is_far_behind_or_ends_like_a_better_one():
+def test_the_model_is_not_run_on_a_hypothesis_that_is_far_behind():
     calls = []
     words = {START: {4: 0.6, 5: 0.39, 6: 0.01}, 4: {7: 1.0}, 5: {7: 1.0}}
     found = search_within_margin(tiny.markov(words, calls), 5, 2.0, length_normalised(1.0))
-    assert [tokens.numpy().ravel().tolist() for tokens in calls] == [[START], [4, 5], [7]]
-    tiny.assert_same(tiny.listed(found), [((4, 7), np.log(0.6) / 3)])
+    assert [tokens.numpy().ravel().tolist() for tokens in calls] == [[START], [4, 5], [7, 7]]
+    tiny.assert_same(tiny.listed(found), [((4, 7), np.log(0.6) / 3), ((5, 7), np.log(0.39) / 3)])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from tests.exporters.text_graph.harness import from_text_graph
 @pytest.fixture(scope="module")
 def fast_model(run_folder, tmp_path_factory):
     output, search = tmp_path_factory.mktemp("fast"), {"beam_size": 3, "n_best": 2, "beam_margin": 8.0}
-    return export(run_folder, format="onnx", output=output, fast=True, **search)
+    return export(run_folder, format="onnx", output=output, fast=True, shortlist=True, **search)
 
 
 @pytest.fixture(scope="module")
