@@ -26,7 +26,7 @@ def graph_of(export: Path) -> Translate:
     import tensorflow as tf
     import tensorflow_text  # noqa: F401  (registers the tokenizer's ops)
 
-    loaded = tf.saved_model.load(export / "1")
+    loaded = tf.saved_model.load(str(export / "1"))
     return lambda texts: [
         row.decode()
         for row in loaded.signatures["serving_default"](text=tf.constant(texts))["translation"].numpy()
