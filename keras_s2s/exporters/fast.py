@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 # In points of BLEU, or of the percentage of words that a word-level model gets right.
 MOST_LOSS = 0.3
-MARGINS, _SAFE_MARGIN = (3.0, 2.0, 1.5, 1.0), 2.0
+MARGINS = (3.0, 2.0, 1.5, 1.0)
 _MOST_PAIRS = 2000
 
 
@@ -43,7 +43,7 @@ class Allowed(NamedTuple):
 def unmeasured(asked: ExportOptions, allowed: Allowed) -> ExportOptions:
     """Not both int8 and a shortlist, which together take the shipped model past `MOST_LOSS`."""
     if allowed.int8:
-        margin = _SAFE_MARGIN if allowed.margin else asked.beam_margin
+        margin = max(MARGINS) if allowed.margin else asked.beam_margin
         chosen = replace(asked, int8=True, beam_margin=margin)
     else:  # A margin can make a SavedModel slower.
         chosen = replace(asked, shortlist=allowed.shortlist)

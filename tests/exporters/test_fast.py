@@ -50,9 +50,9 @@ def test_a_score_of_nothing_proves_nothing():
 
 def test_without_pairs_it_says_that_it_measured_nothing(caplog):
     with caplog.at_level(logging.INFO, "keras_s2s"):
-        assert unmeasured(EXACT, EVERYTHING) == ExportOptions(5, 5, 1.0, int8=True, beam_margin=2)
+        assert unmeasured(EXACT, EVERYTHING) == ExportOptions(5, 5, 1.0, int8=True, beam_margin=3)
         assert unmeasured(EXACT, Allowed(False, True, True)) == ExportOptions(5, 5, 1.0, shortlist=True)
-    assert "`int8` `beam_margin=2.0`. Nothing was measured" in caplog.text
+    assert "`int8` `beam_margin=3.0`. Nothing was measured" in caplog.text
 
 
 def test_the_command_prints_its_trials_and_exports_its_choice(run_folder, unseen_pairs, tmp_path, capsys):
