@@ -194,9 +194,8 @@ class Inference:
         source_ids = _widened(source_ids)
         ids, allowed = shortlist(source_ids, lexicon, always, self.model.vocab_size)  # [U], [B,U]
         head: Any = self.model.projection().plus(self._bans).only(ids)
-        head = head.plus(
-            (OFF_LIST - OFF_LIST * tf.cast(allowed, tf.float32))[:, None]
-        )  # Its bias is now [B,1,U].
+        offsets = OFF_LIST - OFF_LIST * tf.cast(allowed, tf.float32)
+        head = head.plus(offsets[:, None])  # Its bias is now [B,1,U].
         memory, state = self.model.encode(source_ids, self._runner)
 
         def step(tokens: tf.Tensor, state: Any, memories: Any) -> tuple[tf.Tensor, Any]:
@@ -204,10 +203,8 @@ class Inference:
             return self.model.step(tf.gather(ids, tokens), state, memory, head._replace(bias=bias))[:2]
 
         plain = Problem(step, state, (memory, head.bias), self._limits(source_ids))
-        problem, scorer = (
-            self._keeping_stand_ins(plain, source_ids, always),
-            length_normalised(length_penalty),
-        )
+        problem = self._keeping_stand_ins(plain, source_ids, always)
+        scorer = length_normalised(length_penalty)
         found = self._best(problem, beam_size, self._beam_margin, scorer, (plain, tf.size(ids)))
         return found._replace(target_ids=tf.gather(ids, found.target_ids))
 

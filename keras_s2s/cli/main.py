@@ -1,6 +1,5 @@
 """The `keras-s2s` command."""
 
-import gc
 import os
 import signal
 import sys
@@ -14,8 +13,6 @@ from keras_s2s.cli.serving import serve
 from keras_s2s.cli.translating import score, translate
 from keras_s2s.errors import RunError, UserError, needs_full_install
 from keras_s2s.version import __version__
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(
@@ -56,8 +53,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # NumPy does no heavy work here, and its idle threads would only take memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # With TensorFlow loaded a full collection is slow, and tracing and batching would set off many.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.exit(run())
 
 

@@ -85,11 +85,8 @@ def measured(
 def trial(run: Trained, write: Callable[..., None], valid: References, options: ExportOptions) -> Trial:
     """Translate with a draft of that export."""
     rows = random.Random(0).sample(range(len(valid.sources)), min(len(valid.sources), _MOST_PAIRS))
-    sources, references, seconds = (
-        [valid.sources[row] for row in rows],
-        [valid.texts[row] for row in rows],
-        [],
-    )
+    sources, references = [valid.sources[row] for row in rows], [valid.texts[row] for row in rows]
+    seconds = []
     with tempfile.TemporaryDirectory() as folder:
         write(run, Path(folder), options, draft=True)
         translator = Translator.load(folder, device="cpu").for_corpus(valid.corpus)

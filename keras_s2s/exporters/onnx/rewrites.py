@@ -209,12 +209,11 @@ def _skip_idle_slice(node: ir.Node, build: Builder) -> ir.Value | None:
 
 def _read_size_directly(node: ir.Node, build: Builder) -> ir.Value | None:
     """Shape takes the bounds of a slice itself."""
-    shaped = made_by(node.inputs[0], "Shape") if node.op_type == "Slice" and len(node.inputs) < 5 else []
-    start, end = (constant(value) for value in operands(node)[1:3]) if shaped else (None, None)
-    maker = operands(node)[0].producer()
-    if start is None or end is None or maker is None or maker.attributes:
+    maker = operands(node)[0].producer() if node.op_type == "Slice" and len(node.inputs) < 5 else None
+    if maker is None or maker.op_type != "Shape" or maker.attributes:
         return None
-    return build("Shape", shaped[0], start=start[0], end=end[0])
+    start, end = map(constant, operands(node)[1:3])
+    return build("Shape", *operands(maker), start=start[0], end=end[0]) if start and end else None
 
 
 def _bound_top_k_directly(node: ir.Node, build: Builder) -> ir.Value | None:
