@@ -1,8 +1,9 @@
 """Add pieces to a tokenizer. They come last and rank lowest, so every old piece keeps its id and its use."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
@@ -11,6 +12,8 @@ from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 
 _CHARACTERS_PER_PIECE, _MOST_PIECES = 100, 4096
+# Pairs that overlap may be joined in one round, and then one of them is wasted.
+_ROUNDS = 24
 
 
 def with_characters(tokenizer: Tokenizer, texts: Sequence[str], in_words: bool) -> Tokenizer:
@@ -31,6 +34,23 @@ def with_characters(tokenizer: Tokenizer, texts: Sequence[str], in_words: bool) 
             ):
                 pieces[piece] = None
     return _with_pieces(tokenizer, pieces)
+
+
+def with_words(tokenizer: Tokenizer, texts: Iterable[str], size: int) -> Tokenizer:
+    """Goes on as BPE began: the commonest neighbours among the letters of words are joined, up to `size`."""
+    counts = Counter(word for text in set(texts) for word in set(text.split()))
+    step = math.ceil((size - tokenizer.size) / _ROUNDS)
+    while tokenizer.size < size:
+        joined, pieces = Counter[str](), tokenizer.all_pieces
+        for ids, count in zip(tokenizer.encode([*counts]), counts.values(), strict=True):
+            for piece in {pieces[left] + pieces[right] for left, right in pairwise(ids)}:
+                joined[piece] += count * piece.removeprefix("▁").isalpha()
+        commonest = joined.most_common(min(step, size - tokenizer.size))
+        grown = _with_pieces(tokenizer, (piece for piece, count in commonest if count >= FEWEST_SENTENCES))
+        if grown is tokenizer:
+            break
+        tokenizer = grown
+    return tokenizer
 
 
 def with_tags(tokenizer: Tokenizer, tags: Iterable[str]) -> Tokenizer:

@@ -47,6 +47,9 @@ def inherited(config: Config, parent: RunFolder) -> Config:
     _refuse_ensemble(parent)
     parent.load_weights()
     fixed = {name: value for name, value in parent.config.settings().items() if _shapes_the_model(name)}
+    if parent.config.tokenizer.kind == "bpe":  # It can learn more pieces.
+        sizes = (one.tokenizer.vocab_size or 0 for one in (config, parent.config))
+        fixed["tokenizer.vocab_size"] = max(sizes) or None
     for name, value in config.chosen().items():
         if name in fixed and value != fixed[name]:
             raise UserError(

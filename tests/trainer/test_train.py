@@ -139,6 +139,25 @@ def test_fine_tuning_starts_from_the_parent_and_a_spent_clock_still_leaves_a_mod
         train(tmp_path / "wider", train=word_corpus, init_from=parent.path, set=["model.width=64"])
 
 
+def test_a_larger_vocabulary_gains_the_new_corpus_s_common_words_and_keeps_every_old_piece(
+    trained, tmp_path, no_updates
+):
+    parent, child = RunFolder(trained.output), RunFolder(tmp_path / "child")
+    pairs = [(f"catdog {number}.", f"chatchien {number}.") for number in range(30)] + [
+        ("dogcat", "chienchat")
+    ]
+    size = parent.config.tokenizer.vocab_size
+    given = {"train": pairs, "valid": pairs, "init_from": parent.path, "max_steps": 1}
+    train(child.path, set={"tokenizer.vocab_size": size + 50}, **given)
+    old, new = parent.load_tokenizer(), child.load_tokenizer()
+    assert new.all_pieces[: old.size] == old.all_pieces
+    assert [len(ids) for ids in new.encode(["catdog", "chatchien", "12."])] == [1, 1, 4]
+    assert new.encode(["dogcat"]) == old.encode(["dogcat"])
+    assert child.load_model().vocab_size == new.size
+    with pytest.raises(UserError, match=f"tokenizer.vocab_size is {size} in"):
+        train(tmp_path / "smaller", set={"tokenizer.vocab_size": size - 1}, **given)
+
+
 def test_fine_tuning_adds_to_the_parent_s_lexicon(trained, tmp_path, no_updates):
     (tmp_path / "new.tsv").write_text("cat\trouge\ncat\tZ\n")
     child = RunFolder(tmp_path / "child")

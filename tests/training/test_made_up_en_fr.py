@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from keras_s2s import Translator
+from training.first_words_en_fr import short_pairs
 from training.tags_en_fr import tagged
 from training.times_en_fr import varied
 
@@ -40,6 +41,21 @@ def test_each_new_century_is_the_same_in_roman_numerals():
 )
 def test_a_pair_that_another_time_would_make_untrue_is_left_out(pair):
     assert not list(varied([pair]))
+
+
+def test_a_phrase_has_one_form_on_both_sides_and_comes_from_the_first_corpus_that_has_it():
+    own = [("thanks", "merci"), ("and you?", "et vous ?")]
+    sentences = [("Thanks!", "Grâce !"), ("Tom ran.", "Tom a couru."), ("It is far too long.", "Trop long.")]
+    forms = [
+        ("thanks", "merci"),
+        ("thanks.", "merci."),
+        ("thanks!", "merci !"),
+        ("and you", "et vous"),
+        own[1],
+    ]
+    forms += [(english.capitalize(), french.capitalize()) for english, french in forms]
+    found = {pair for seed in range(9) for pair in short_pairs([own, sentences], seed)}
+    assert found == {*forms, ("Tom ran", "Tom a couru"), sentences[1]}
 
 
 def test_tags_go_around_words_and_those_of_the_plain_translation():

@@ -18,7 +18,7 @@ from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.directions import untagged
 from keras_s2s.text.repeats import doubled_phrases
 from keras_s2s.text.sides import LETTERS, SENTENCES, SYMBOLS, sides_of, tags_in
-from keras_s2s.tokenizer.growing import with_characters, with_tags
+from keras_s2s.tokenizer.growing import with_characters, with_tags, with_words
 from keras_s2s.tokenizer.learning import learn_tokenizer
 from keras_s2s.tokenizer.pieces import Tokenizer
 from keras_s2s.tokenizer.symbols import learn_symbol_tokenizer, with_symbols
@@ -144,9 +144,10 @@ def tokenizer_for(
     tokenizer, kind = parent.load_tokenizer(), config.tokenizer.kind
     if conventions.task.writes_symbols and kind == "symbols":
         tokenizer = with_symbols(tokenizer, [], [f" {one}" for one in _target_symbols(data)])
-    tokenizer = with_characters(
-        tokenizer, [text for pair in pairs for text in pair], kind in ("bpe", "unigram")
-    )
+    texts, size = [text for pair in pairs for text in pair], config.tokenizer.vocab_size
+    tokenizer = with_characters(tokenizer, texts, kind in ("bpe", "unigram"))
+    if size and size > (parent.config.tokenizer.vocab_size or size):
+        tokenizer = with_words(tokenizer, texts, size)
     # The parent has learned its own tags in the pieces that it had.
     old = parent.conventions.language_tags if parent.conventions else tags
     return with_tags(tokenizer, [tag for tag in tags or () if tag not in (old or ())])
