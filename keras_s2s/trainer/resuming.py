@@ -50,6 +50,7 @@ def inherited(config: Config, parent: RunFolder) -> Config:
     if parent.config.tokenizer.kind == "bpe":  # It can learn more pieces.
         sizes = (one.tokenizer.vocab_size or 0 for one in (config, parent.config))
         fixed["tokenizer.vocab_size"] = max(sizes) or None
+        del fixed["tokenizer.sample_pairs"]
     for name, value in config.chosen().items():
         if name in fixed and value != fixed[name]:
             raise UserError(
