@@ -30,7 +30,7 @@ def affine(
     if inputs.shape.rank == 2:
         return outputs
     units = kernel.shape[0 if transposed else 1]
-    outputs = tf.reshape(outputs, tf.concat([tf.shape(inputs)[:-1], [units]], 0))
+    outputs = tf.reshape(outputs, tf.concat([tf.shape(inputs)[:-1], [units or -1]], 0))
     outputs.set_shape([*inputs.shape[:-1], units])
     return outputs
 
@@ -73,7 +73,8 @@ class FeedForward(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         gates, values = tf.split(self.inner(inputs), 2, axis=-1)
-        hidden = self.dropout(gates * tf.sigmoid(gates) * values, training=training)
+        # In this order TensorFlow fuses nothing. Its fused operation takes longer to start than to run.
+        hidden = self.dropout(gates * values * tf.sigmoid(gates), training=training)
         return inputs + DAMPING * self.outer(hidden)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -19,11 +19,7 @@ class Projection(NamedTuple):
 
     def __call__(self, features: tf.Tensor) -> tf.Tensor:
         """[...,W] to float32 [...,V]."""
-        table = tf.cast(self.table, features.dtype)
-        if table.shape[0] is None:
-            products = tf.matmul(features, tf.transpose(table))
-        else:
-            products = affine(features, table, None, transposed=True)
+        products = affine(features, tf.cast(self.table, features.dtype), None, transposed=True)
         return tf.cast(products, tf.float32) + self.bias
 
     def only(self, ids: tf.Tensor) -> "Projection":

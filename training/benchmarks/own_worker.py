@@ -20,6 +20,7 @@ def graph_of(export: Path) -> Translate:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = not export.name.endswith("fast")  # as docs/onnx.md advises
         session = onnxruntime.InferenceSession(export / "text.onnx", options)
         client = runpy.run_path(Path(__file__).parents[2] / "serving/clients/text/translate.py")["translate"]
         return lambda texts: [text for text, _ in client(session, [text.encode() for text in texts])]

@@ -43,7 +43,7 @@ class OnnxBackend:
             for name in (SEARCH_GRAPH, CONSTRAINED_GRAPH, SCORE_GRAPH)
             if name == SEARCH_GRAPH or (path / name).exists()  # plain translation needs no other
         }
-        is_lean = bool(self.manifest.get("shortlist"))
+        is_lean = bool(self.manifest.get("shortlist") or self.manifest.get("beam_margin"))
         self._sessions = {SEARCH_GRAPH: open_session(self._files[SEARCH_GRAPH], self._on_gpu, None, is_lean)}
         self._opening = threading.Lock()
         if not self._files[SEARCH_GRAPH].is_in_place():

@@ -14,17 +14,17 @@ _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 def open_session(
     graph: HeldFile, on_gpu: bool, weights: HeldFile | None = None, is_lean: bool = False
 ) -> Any:
-    """`weights` is the file that the graph names as its external data. A lean graph has a shortlist."""
+    """`weights` is the file that the graph names as its external data. A lean graph scores few tokens."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     # A step is too small to share between cores; whole batches run side by side instead.
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    # The rarer graphs give their memory back. An arena would keep their greatest need for good.
-    options.enable_cpu_mem_arena = weights is None
-    # A block of memory for each shape of step saves a lean graph a tenth of its time. Others it only swells.
-    options.enable_mem_pattern = is_lean
+    # Batches wait for an arena's one lock at every operator, so it pays only where a step's logits are large.
+    # The rarer graphs give their memory back, where an arena would keep their greatest need for good.
+    options.enable_cpu_mem_arena = not (is_lean or weights)
+    options.enable_mem_pattern = False
     # A session keeps the bytes that it was made from, so the graph that holds the weights goes by path.
     source: Path | bytes = graph.path
     if weights:
