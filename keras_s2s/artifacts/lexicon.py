@@ -73,17 +73,16 @@ def shortlist_tables(
     """What each source piece allows, and the pieces that are allowed in every sentence.
 
     `joining_ids` continue a word. Where too few do, others make up the number, which fills a wide beam.
-    Several `targets` share each row of the lexicon, so more of it is taken; so it is for a large vocabulary.
+    Several `targets` share each row of the lexicon, so more of it is taken.
     """
-    times = max(targets, round(len(lexicon) / _USUAL_VOCABULARY))
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
     word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
-    common = lexicon[PAD, : _ALWAYS * times]
+    common = lexicon[PAD, : _ALWAYS * max(targets, round(len(lexicon) / _USUAL_VOCABULARY))]
     always = np.unique([*range(END + 1), *stand_ins, *common, *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
     rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[
-        :, : _PER_PIECE * times
+        :, : _PER_PIECE * targets
     ]
     rest[PAD] = PAD
     return {"lexicon": rest.astype(np.int16 if len(lexicon) <= 2**15 else np.int32), "always": always}
