@@ -14,6 +14,7 @@ from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.errors import RunError, UserError
 from keras_s2s.trainer import loop, train
 from keras_s2s.trainer.checkpoints import load_checkpoint, save_checkpoint, saved_checkpoints
+from keras_s2s.trainer.planning.fine_tuning import grown_weights
 from keras_s2s.trainer.resuming import locked
 
 TINY = ["model.width=32", "model.decoder_layers=1", "model.dropout=0", "training.word_dropout=0"]
@@ -153,7 +154,7 @@ def test_a_larger_vocabulary_gains_the_new_corpus_s_common_words_and_keeps_every
     assert new.all_pieces[: old.size] == old.all_pieces
     assert [len(ids) for ids in new.encode(["catdog", "chatchien", "12."])] == [1, 1, 4]
     assert new.encode(["dogcat"]) == old.encode(["dogcat"])
-    assert child.load_model().vocab_size == new.size
+    assert len(grown_weights(parent, new)["embedding/table"]) == new.size
     with pytest.raises(UserError, match=f"tokenizer.vocab_size is {size} in"):
         train(tmp_path / "smaller", set={"tokenizer.vocab_size": size - 1}, **given)
 
