@@ -36,7 +36,11 @@ def test_it_gives_the_translations_that_the_docs_show(shipped, page, texts):
 
 def test_it_makes_the_mistakes_that_its_card_shows(shipped):
     table = (
-        (SHIPPED / "README.md").read_text(encoding="utf-8").partition("Its French |\n")[2].replace("`", "")
+        (SHIPPED / "README.md")
+        .read_text(encoding="utf-8")
+        .partition("Its French |\n")[2]
+        .partition("\n\n")[0]
+        .replace("`", "")
     )
     english, french = zip(*(row.strip("| ").split(" | ")[1:] for row in table.splitlines()[1:]), strict=True)
     assert shipped.translate(english) == list(french)
