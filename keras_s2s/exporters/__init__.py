@@ -141,7 +141,7 @@ def export(
             options = (
                 measured(options, allowed, partial(trial, run, write, references))
                 if references
-                else unmeasured(options, allowed)
+                else unmeasured(options, allowed, run.load_tokenizer().size)
             )
         return _write_and_check(run, format, Path(output), options, write)
 

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 MOST_LOSS = 0.3
 MARGINS = (3.0, 2.0, 1.5, 1.0)
 _MOST_PAIRS = 2000
+# A shortlist misses too much of a larger vocabulary: it costs the shipped model a point of BLEU.
+_MOST_PIECES = 16384
 
 
 class Trial(NamedTuple):
@@ -40,13 +42,13 @@ class Allowed(NamedTuple):
     margin: bool
 
 
-def unmeasured(asked: ExportOptions, allowed: Allowed) -> ExportOptions:
-    """Not both int8 and a shortlist, which together take the shipped model past `MOST_LOSS`."""
+def unmeasured(asked: ExportOptions, allowed: Allowed, pieces: int) -> ExportOptions:
+    """Not both int8 and a shortlist, whose losses add up to more than `MOST_LOSS`."""
     if allowed.int8:
         margin = max(MARGINS) if allowed.margin else asked.beam_margin
         chosen = replace(asked, int8=True, beam_margin=margin)
     else:  # A margin can make a SavedModel slower.
-        chosen = replace(asked, shortlist=allowed.shortlist)
+        chosen = replace(asked, shortlist=asked.shortlist or (allowed.shortlist and pieces <= _MOST_PIECES))
     logger.info("chose %s. Nothing was measured on this model; %s does that", _flags(chosen), named("valid"))
     return chosen
 

@@ -50,8 +50,9 @@ def test_a_score_of_nothing_proves_nothing():
 
 def test_without_pairs_it_says_that_it_measured_nothing(caplog):
     with caplog.at_level(logging.INFO, "keras_s2s"):
-        assert unmeasured(EXACT, EVERYTHING) == ExportOptions(5, 5, 1.0, int8=True, beam_margin=3)
-        assert unmeasured(EXACT, Allowed(False, True, True)) == ExportOptions(5, 5, 1.0, shortlist=True)
+        assert unmeasured(EXACT, EVERYTHING, 8192) == ExportOptions(5, 5, 1.0, int8=True, beam_margin=3)
+        assert unmeasured(EXACT, Allowed(False, True, True), 8192) == ExportOptions(5, 5, 1.0, shortlist=True)
+        assert unmeasured(EXACT, Allowed(False, True, True), 20480) == EXACT
     assert "`int8` `beam_margin=3.0`. Nothing was measured" in caplog.text
 
 
