@@ -41,7 +41,7 @@ SIGNS = " .,:;!?'\"()&%$-/“”…0123456789"
 ENGLISH = Conventions(
     prose=True,
     doubled=("we",),
-    spellings=" ".join(WORDS),
+    spellings=" ".join([*WORDS, "fifteen", "été"]),
     alphabet=with_whole_alphabets("".join(WORDS) + "bcjkmquwxyz" + SIGNS, has_case=True),
     # Past the hundredth, a word may be a name.
     common=" ".join([*WORDS[:12], *["the"] * 90, *WORDS[12:]]),

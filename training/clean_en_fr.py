@@ -34,6 +34,8 @@ _FRENCH = [
     for words, repeat in ((_LOST_OE, "?"), (_MISSPELT_OE, ""))
     for start, end in (word.split("|") for word in words)
 ]
+# Canada's "p. 100", which a teacher has learned too.
+_FRENCH += [(r"(?<=\d )p\.\s?100\b", "%"), (r"\bp\.\s?100\b", "pour cent")]
 # What is left of the speaker's label, often on one side only: "in writing. - (DE)", or a part of that.
 _SPEAKER = (r"^(?:[^.?!]{0,70}\.\s?[-–]\s+)?(?:[-–.]\s+|\([A-Z]{2}\)\s*)*", "")
 _PROCEEDINGS = (

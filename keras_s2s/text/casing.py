@@ -6,7 +6,7 @@ A word in capitals falls apart into letters, which no amount of augmentation mak
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from keras_s2s.text.characters import IN_WORD, Alphabet
@@ -29,10 +29,14 @@ TITLE = f"(?:[^ {LOWER}][^ ]* ){{2,}}[^ {LOWER}][^ ]*"
 LABEL = f"[{UPPER}][{LOWER}]+ [{UPPER}][{LOWER}]{{1,2}}"
 # A word that is stressed by capitals. Shorter ones are mostly acronyms, such as US and IT.
 SHOUTED = f"[{UPPER}]{{3,}}"
+# What may stand before a sentence's capital.
+INVERTED_STOPS = "¿¡"
 
 _WORD, _ALL_CAPITALS, _TITLE, _SHOUTED = map(re.compile, (WORD, ALL_CAPITALS, TITLE, SHOUTED))
 _LABEL = re.compile(LABEL)
 _BEFORE_THE_FIRST_WORD = re.compile(f"[^ {UPPER}{LOWER}]*")
+# Before another capital, a word may be part of a name: "Rose Smith".
+_FIRST_WORD = re.compile(f"[{UPPER}][{LOWER}]*(?![{UPPER}{LOWER}]| [{UPPER}])")
 # So many of the commonest words are grammar, and never names.
 GRAMMAR_WORDS = 100
 _MOST_WORDS = 30_000
@@ -63,12 +67,30 @@ def usual_spellings(texts: Iterable[str], listable: Callable[[str], bool] = bool
 
 
 class Casing:
-    def __init__(self, spellings: str) -> None:
-        self._spellings = spellings
+    def __init__(self, spellings: str, pieces: Sequence[str] = ()) -> None:
+        """`pieces` are a tokenizer's, if its model has learned that a sentence may start in lower case."""
+        self._spellings, self._pieces = spellings, pieces
 
     @cached_property
     def usual(self) -> dict[str, str]:
         return dict(zip(key(self._spellings).split(), self._spellings.split(), strict=True))
+
+    @cached_property
+    def _whole_words(self) -> set[str]:
+        return {piece[1:] for piece in self._pieces if piece[0] == "▁" and piece[1:2].isupper()}
+
+    def is_rare_with_a_capital(self, usual: str) -> bool:
+        """Then it falls into pieces that the model would take for a name, or for another word."""
+        return bool(self._pieces) and usual.islower() and usual.capitalize() not in self._whole_words
+
+    def opening_in_lower_case(self, text: str) -> str:
+        """With a small initial, if its first word is rare with a capital."""
+        if not (self._pieces and (word := _FIRST_WORD.match(text))):
+            return text
+        usual = self.usual.get(key(word[0]), "")
+        return (
+            usual[0] + text[1:] if len(usual) == word.end() and self.is_rare_with_a_capital(usual) else text
+        )
 
     def is_capitals(self, text: str) -> bool:
         return bool(self._spellings and _ALL_CAPITALS.fullmatch(text))

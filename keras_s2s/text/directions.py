@@ -108,7 +108,9 @@ class Directions:
             # A tag may name a style, and not a language.
             language = one.target_lang if language_of_code(one.target_lang or "") else model.target_lang
             conventions = completed(one.conventions, pieces)
-            self.rules.append(TextRules(conventions, stand_ins, max_tokens, one.source_lang, language))
+            self.rules.append(
+                TextRules(conventions, stand_ins, max_tokens, one.source_lang, language, pieces)
+            )
         own = [one.conventions.tag for one in self.rules]
         # The number of the rules for each way to write a tag, or to have none.
         self.numbers = {

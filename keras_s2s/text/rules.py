@@ -1,6 +1,7 @@
 """All the rules of text for one model, in their order. Python applies them, and both exports compile them."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from keras_s2s.text import layout, numbers, sentences, spans
@@ -39,11 +40,13 @@ class TextRules:
         max_tokens: int,
         source_lang: str | None = None,
         target_lang: str | None = None,
+        pieces: Sequence[str] = (),
     ) -> None:
         self.conventions, self.stand_ins, self.max_tokens = conventions, stand_ins, max_tokens
         self._languages = source_lang, target_lang
         self.alphabet = Alphabet(conventions.alphabet)
-        self.casing = Casing(conventions.spellings)
+        # The augmentation that teaches paired stand-ins also teaches a start in lower case.
+        self.casing = Casing(conventions.spellings, pieces if stand_ins.openers else ())
         self.upper_case = upper_case_exceptions(target_lang)
         self.keeps_numbers = "number" not in conventions.rewritten
         self._common_words = conventions.common.split()

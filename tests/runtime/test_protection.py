@@ -208,3 +208,24 @@ def test_a_word_level_model_folds_case_takes_words_one_by_one_and_warns_of_what_
     assert shown(translator, " CHAT  Chien ") == ["chat", "chien"]
     found = translator.translate_detailed([" Chat chien ", "кот"])
     assert (found[0].text, [one.warnings for one in found]) == ("chat chien", [[], ["unreadable"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("Fifteen is here.", "fifteen is here."),
+        ("Été", "été"),
+        ("Fifteen Or A Cat", "fifteen or a cat"),
+        ("Cat is here.", "Cat is here."),  # The model has a piece for it.
+        ("Fifteen Smith is here.", "Fifteen Smith is here."),
+        ("Fifteens is here.", "Fifteens is here."),
+    ],
+)
+def test_a_first_word_that_is_rare_with_a_capital_is_read_without_and_gets_it_back(text, read):
+    assert shown(scripted(), text) == [read]
+    assert scripted().translate([text]) == [text[0] + read[1:]]
+
+
+def test_a_model_that_has_not_learned_to_start_in_lower_case_reads_the_capital():
+    assert shown(scripted(marks=False), "Fifteen is here.") == ["Fifteen is here."]
+    assert shown(scripted(), "Fifteen is here.", protect=False) == ["Fifteen is here."]

@@ -7,7 +7,17 @@ from functools import cache
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.rows import SPACE, Rows, repeat
 from keras_s2s.exporters.text_graph.tables import Dictionary, Lookup
-from keras_s2s.text.casing import ALL_CAPITALS, LABEL, LOWER, SHOUTED, TITLE, UPPER, Casing, key
+from keras_s2s.text.casing import (
+    ALL_CAPITALS,
+    INVERTED_STOPS,
+    LABEL,
+    LOWER,
+    SHOUTED,
+    TITLE,
+    UPPER,
+    Casing,
+    key,
+)
 
 _LAST_CASED = 0x1FFFF
 _IS_LOWER, _IS_UPPER = 1, 2
@@ -43,6 +53,13 @@ def _lowered(after: str) -> dict[int, int]:
     return {ord(letter): ord(knows_nothing.ordinary(f"AA{letter}{after}")[2]) for letter in UPPER}
 
 
+def initials(text: Tensor) -> Tensor:
+    """Flags for each row's first character, and for the next if that is an inverted stop."""
+    is_first = text.previous().equals(0)
+    question, exclamation = (text.equals(ord(stop)) for stop in INVERTED_STOPS)
+    return is_first | (is_first & (question | exclamation)).previous(False)
+
+
 class GraphCasing:
     def __init__(self, graph: Graph, casing: Casing) -> None:
         forms = [(ord(folded), *form) for folded, letters in _forms().items() for form in enumerate(letters)]
@@ -55,10 +72,13 @@ class GraphCasing:
         )
         self._inner, self._final = Lookup(graph, _lowered("A")), Lookup(graph, _lowered(""))
         # A spelling is kept as the form of each letter, which most words have in common.
+        # One that is rare with a capital ends in a 0, as no other does.
         numbers = {ord(letter): form for _, form, letter in forms}
-        self._usual = Dictionary(
-            graph, {folded: word.translate(numbers).rstrip("\0") for folded, word in casing.usual.items()}
-        )
+        spellings = {
+            folded: word.translate(numbers).rstrip("\0") + "\0" * casing.is_rare_with_a_capital(word)
+            for folded, word in casing.usual.items()
+        }
+        self._usual = Dictionary(graph, spellings)
 
     def ordinary(self, text: Tensor, protected: Tensor) -> list[Tensor]:
         """Normalised rows as the corpus would have them, and for each whether it was all capitals.
@@ -93,6 +113,28 @@ class GraphCasing:
             return self._respelt(text, starts, ends - starts, is_first, capitals[row[starts]])
 
         return [text.graph.branch(starts.is_not_empty(), respelt, text), capitals]
+
+    def opening_in_lower_case(self, text: Tensor) -> list[Tensor]:
+        """The rows, and for each whether it has lost its capital."""
+        starts, kinds, keys, forms = (
+            Rows(text).starts,
+            self._kinds(text),
+            self._keys(text),
+            self._usual.strings,
+        )
+        entries, lengths = self._usual.trie.longest(keys, starts)
+        upper, ends, sizes = kinds.equals(_IS_UPPER), starts + lengths, forms.lengths[entries]
+        passed = upper.cast().sums_before()
+        lowered = (
+            upper[starts]
+            & (passed[ends] - passed[starts]).equals(1)
+            & ~((kinds > 0) | (text.equals(SPACE) & upper.next(False)))[ends]
+            & (sizes > 0)
+            & forms.values[forms.starts[entries] + sizes - 1].equals(0)
+        )
+        form = forms.values[lowered.where(forms.starts[entries], 0)]
+        initials = lowered.where(self._letters(keys[starts] * self._most_forms + form), text[starts])
+        return [text.put(starts, initials), lowered]
 
     def _respelt(
         self, text: Tensor, starts: Tensor, lengths: Tensor, is_first: Tensor, in_capitals: Tensor

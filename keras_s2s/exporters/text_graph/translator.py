@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, ExportOptions
 from keras_s2s.exporters.text_graph import faults, segments
-from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
+from keras_s2s.exporters.text_graph.casing import GraphCasing, initials, upper_case_rules
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.masking import Masked, Masker, one_of
 from keras_s2s.exporters.text_graph.rows import SPACE, Rows, covered, joined, only, repeat, spans
@@ -65,6 +65,7 @@ class _Reading(NamedTuple):
     shown: Shown
     has_spans: Tensor
     capitals: Tensor
+    lowered: Tensor  # [S], whether it is read without its first capital
     sources: Rows
 
 
@@ -99,9 +100,10 @@ class GraphTranslator:
         self._masker = Masker(graph, list(dict.fromkeys(passes)), [*tests, *filter(None, [rules.unreadable])])
         self._stand_ins = StandIns(graph, self._masker, rules, self._beam)
         self._faults = faults.Faults(graph, self._masker, rules, self._beam)
-        self._casing = (
-            graph.function(GraphCasing(graph, rules.casing).ordinary) if rules.casing.usual else None
-        )
+        casing = GraphCasing(graph, rules.casing) if rules.casing.usual else None
+        self._casing = casing and graph.function(casing.ordinary)
+        lowers = self._protect and any(map(rules.casing.is_rare_with_a_capital, rules.casing.usual.values()))
+        self._opening = graph.function(casing.opening_in_lower_case) if casing and lowers else None
         # A tokenizer of today's undoes pasted characters itself.
         pasted = {chr(code): plain for code, plain in tokenizer.pasted.items()}
         self._pasted = {
@@ -122,6 +124,7 @@ class GraphTranslator:
             Rewriter(graph, self._pasted)(found_in.rows) if self._pasted else found_in.rows
         )
         ordinary, capitals = self.in_ordinary_case(normal, self._protect)
+        ordinary, lowered = self._opening(ordinary) if self._opening else (ordinary, Rows(normal).ends < 0)
         has_spans = stand_ins.are_needed(found_in)
         shown = Shown(
             *graph.branches(
@@ -135,15 +138,15 @@ class GraphTranslator:
         )
         read = graph.branch(is_changed, lambda: self._pieces.normalise(read), read)
         sources = self._pieces.encode(read, rules.max_tokens)
-        reading = _Reading(found_in, texts, normal, shown, has_spans, capitals, Rows(sources))
+        reading = _Reading(found_in, texts, normal, shown, has_spans, capitals, lowered, Rows(sources))
         return sources, partial(self._finished, reading)
 
     def _finished(self, reading: _Reading, found: Found, refusals: Tensor) -> Answer:
         graph, rules = self._graph, self._rules
-        found_in, texts, normal, shown, has_spans, capitals, sources = reading
+        found_in, texts, normal, sources = reading.found_in, reading.texts, reading.normal, reading.sources
         masked = found_in.masked
         outputs = self._pieces.decode(found.ids)
-        restored, flags = self._restored(found_in, shown, has_spans, outputs, capitals)
+        restored, flags = self._restored(reading, outputs)
         picks = self._chosen(restored, found.scores, flags)
         best = picks[found_in.starts.indices() * self._slots]  # [S]
         divisors = graph.tensor(
@@ -290,11 +293,10 @@ class GraphTranslator:
         ids = ids.part(1, Rows(ids).ends[end - 1] + 1)
         return Found(graph.join(ids, 0), *(graph.join(one.part(1, end), one.part(0, 1)) for one in figures))
 
-    def _restored(
-        self, found_in: Segments, shown: Shown, has_spans: Tensor, outputs: Tensor, capitals: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+    def _restored(self, reading: _Reading, outputs: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """The outputs as translations, and for each of `FAULTS` a flag for each of them."""
         graph, stand_ins, rules = self._graph, self._stand_ins, self._rules
+        found_in, shown, has_spans = reading.found_in, reading.shown, reading.has_spans
         sources, rows = Rows(Rows(shown.text).cut(_CHARACTERS_PER_TOKEN * rules.max_tokens)), Rows(outputs)
         sound = rows.ends < 0
 
@@ -316,7 +318,9 @@ class GraphTranslator:
         text, stressed, flags["forced"] = graph.branches(
             has_spans | stand_ins.have_marks(outputs), completed, outputs, outputs < 0, sound
         )
-        text = self.in_capitals(text, capitals[Rows(text).numbers() // self._beam] | stressed)
+        owners = Rows(text).numbers() // self._beam
+        raised = reading.capitals[owners] | stressed | (reading.lowered[owners] & initials(text))
+        text = self.in_capitals(text, raised)
         return graph.branch(has_spans, lambda: stand_ins.restored(found_in, shown, text), text), flags
 
     def _chosen(self, restored: Tensor, scores: Tensor, flags: dict[str, Tensor]) -> Tensor:

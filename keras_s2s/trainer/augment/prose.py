@@ -34,6 +34,8 @@ _OWN_SPANS = 0.7
 # The share that get each change to their form.
 _NO_STOP, _OTHER_INITIAL, _SOME_CAPITALISED, _QUOTES, _BESIDE = 0.12, 0.08, 0.02, 0.02, 0.025
 _OTHER_APOSTROPHE = 0.08
+# With protection, the model reads a rare first word in lower case. Without it, as it stands.
+_RARE_OPENING = 0.7
 _COPIED_KINDS = {"name": 5, "number": 2, "identifier": 1.5, "placeholder": 2, "link": 0.4, "emoji": 0.2}
 _QUOTATION_MARKS = ("“”", "“”", '""', '""', "«»", "()", "‘’")
 _LIST_MARKS = ("- ", "* ", "• ", "> ", "# ", "{}. ", "{}) ")
@@ -48,13 +50,11 @@ class Augmenter:
     ) -> None:
         """Only that `share` of the pairs may be changed."""
         self.conventions, self.has_marks, self._share = conventions, tokenizer.has_marks, share
-        self.rules = TextRules(
-            completed(conventions, tokenizer.all_pieces), tokenizer.stand_ins, max_tokens=1
-        )
+        self.pieces = pieces = tokenizer.all_pieces
+        self.rules = TextRules(completed(conventions, pieces), tokenizer.stand_ins, 1, pieces=pieces)
         self.loose = Pass(self.rules.loose)
         self.links = WordLinks(sample, tokenizer)
         self.words = [word for word in self.links.target_words if word.isalpha()] or ["word"]
-        self.pieces = tokenizer.all_pieces
         self.spellings = set(usual_spellings(target for _, target in sample))
         self.numerals = numerals(source for source, _ in sample)
         self.copied = {
@@ -213,6 +213,7 @@ class _Changes:
 
     def to_form(self, source: str, target: str) -> tuple[str, str]:
         random, has_case = self._random, self._corpus.conventions.spellings
+        casing = self._corpus.rules.casing
         if self._chance(_NO_STOP):
             (bare_source, stop), (bare_target, other) = (
                 FINAL_STOP.subn("", text) for text in (source, target)
@@ -224,6 +225,8 @@ class _Changes:
                 source, target = self._lowered(source, target), self._in_lower_case(target)
             elif source[0].islower():
                 source, target = _capitalised(source), _capitalised(target)
+        elif (lowered := casing.opening_in_lower_case(source)) != source and self._chance(_RARE_OPENING):
+            source, target = lowered, self._in_lower_case(target)
         elif has_case and self._chance(_SOME_CAPITALISED):
             first, *words = source.split(" ")
             words = [

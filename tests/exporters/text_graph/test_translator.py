@@ -59,7 +59,7 @@ THINGS = r"""%s {name} {{a}} ${HOME} https://a.org/x_(y)?z=1 a@b.org /etc/hosts 
 東京 ½ m² LED EU US NOW VERY GET iPhone U.S. Mr. Abs. e.g. 1,250.5 $3.50 3.11 1.2.3 12 31 -5 0.125
 08:30 8 pm p.m. 19th century <b> </b> <i> </i> <br> <p> </p> <Enter> <!--x-->
 ** _ [ ](x) [1] &amp; &#39; &lt; \' \n 🙂 👍🏽 | > = - * 1. " “ ” ' ( ) « »
-猫 狗 猫狗猫狗猫狗 。 ， 「 」 ... :: :) é é ﬁ THE CAT The Cat Us >>fr<< red
+猫 狗 猫狗猫狗猫狗 。 ， 「 」 ... :: :) é é ﬁ THE CAT The Cat Us >>fr<< red Fifteen Été
 — … -- n=1,250 /1,250 AB-1's docs\notes.txt USB The_cat ‘ ’"""
 PARTS = [
     *WORDS,
@@ -83,6 +83,14 @@ EXAMPLES = [
     *["", " ", "the cat sees a dog.", "Contact Us", "The Red Car", "Chat", "chat  dog\n x ", "we we the cat"],
     *[">>fr<< the cat. A dog.", "the cat, " * 40, "the cat " * 40, "猫" * 150, "a" * 300, "a %s b " * 20],
     *["<b>a</b> c " * 6, "It is VERY red, and 31.", "A dog. " * 70],
+    *[
+        "Fifteen",
+        "Été is here. Fifteen Red cars",
+        "Fifteens",
+        "FifteeN a",
+        "Fifteen <b>cat</b>",
+        "Fifteen Or A Cat",
+    ],
 ]
 
 
