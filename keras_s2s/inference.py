@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_s2s.artifacts.lexicon import shortlist_tables
+from keras_s2s.artifacts.lexicon import shortlist_tables, with_shortcuts
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.model import Ensemble, Seq2Seq
 from keras_s2s.model.encoder import Runner, run_layer
@@ -266,10 +266,14 @@ class Inference:
         return limit * tf.minimum(lengths, 1)
 
 
-def shortlist_of(run: Trained) -> dict[str, np.ndarray]:
+def shortlist_of(run: Trained, model: Seq2Seq | Ensemble | Stepwise) -> dict[str, np.ndarray]:
     """The tables that `shortlisted_search` takes."""
     lexicon, tags = run.load_lexicon(), run.conventions and run.conventions.language_tags
     assert lexicon is not None
+    first = model.members[0] if isinstance(model, Ensemble) else model
+    if isinstance(first, Seq2Seq) and first.copier is not None and first.copier.to_target is not None:
+        [values] = first.copier.values(first.embedding(np.arange(first.vocab_size)[None])).numpy()
+        lexicon = with_shortcuts(lexicon, values, first.embedding.table.numpy())
     tokenizer = run.load_tokenizer()
     stand_ins = tokenizer.ids(tokenizer.stand_ins.all)
     return shortlist_tables(lexicon, joining_ids(tokenizer), len(tags or [""]), stand_ins)

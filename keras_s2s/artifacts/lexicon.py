@@ -12,6 +12,8 @@ _ALWAYS, _PER_PIECE, _USUAL_VOCABULARY = 128, 64, 8192
 # And this many that continue a word, the most often listed first: rare words need pieces that their source
 # never met.
 _WORD_PARTS = 512
+# How much a piece's being common counts, in standard deviations of the logits for each factor of e.
+_PRIOR = 0.4
 # Source-target combinations counted at a time, which bounds memory.
 _CHUNK = 2_000_000
 # Counts for larger vocabularies would not fit in memory as a square, so they are taken in bands of rows.
@@ -60,6 +62,24 @@ def merge_lexicons(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return merged
 
 
+def with_shortcuts(lexicon: np.ndarray, values: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """With the pieces whose logits each piece's `values` [V,W] raise most, by the output `table` [V,W].
+
+    A model knows the other forms of a word's translation, and the pairs that the lexicon's sample left out.
+    """
+    listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
+    targets = np.flatnonzero(listings[1:]) + 1
+    table, prior = table[targets], _PRIOR * np.log(listings[targets], dtype=np.float32)
+    width, raised = min(lexicon.shape[1], len(targets)), np.zeros_like(lexicon)
+    for rows in np.array_split(np.arange(END + 1, len(lexicon)), 1 + len(lexicon) ** 2 // _MOST_CELLS):
+        logits = values[rows] @ table.T
+        costs = -logits / (logits.std(1, keepdims=True) + 1e-9) - prior
+        best = np.argpartition(costs, width - 1)[:, :width]
+        order = np.take_along_axis(costs, best, 1).argsort()
+        raised[rows, :width] = targets[np.take_along_axis(best, order, 1)]
+    return merge_lexicons(raised, lexicon)
+
+
 def _occurrences(rows: Sequence[Sequence[int]], vocab_size: int) -> tuple[np.ndarray, np.ndarray]:
     """Each different piece of each row, and that row's number, in the rows' order."""
     pieces = np.fromiter((piece for row in rows for piece in row), np.int64)
@@ -77,8 +97,9 @@ def shortlist_tables(
     """
     listings = np.bincount(lexicon.ravel(), minlength=len(lexicon))
     is_word_part = np.isin(np.arange(len(lexicon)), joining_ids) & (listings > 0)
-    word_parts = np.lexsort((-listings, ~is_word_part))[:_WORD_PARTS]
-    common = lexicon[PAD, : _ALWAYS * max(targets, round(len(lexicon) / _USUAL_VOCABULARY))]
+    scale = max(targets, round(len(lexicon) / _USUAL_VOCABULARY))
+    word_parts = np.lexsort((-listings, ~is_word_part))[: _WORD_PARTS * scale]
+    common = lexicon[PAD, : _ALWAYS * scale]
     always = np.unique([*range(END + 1), *stand_ins, *common, *word_parts]).astype(np.int32)
     rest = np.where(np.isin(lexicon, always), PAD, lexicon)
     rest = np.take_along_axis(rest, np.argsort(rest == PAD, axis=1, kind="stable"), 1)[

@@ -34,17 +34,20 @@ class Copier(keras.layers.Layer):
 
     def remember(self, states: tf.Tensor, vectors: tf.Tensor, mask: tf.Tensor) -> Memory:
         """From the encoder's states and the embedded source, both [B,S,W]. There is no axis of heads."""
-        present, wide = tf.cast(mask, tf.float32), tf.cast(vectors, tf.float32)
-        # Scaled so that a value's product with its own row of the table is 1.
-        scale = present * vectors.shape[-1] ** 0.5 / (tf.reduce_sum(tf.square(wide), 2) + 1e-6)
-        values = tf.cast(wide * tf.expand_dims(scale, 2), states.dtype)
-        if self.to_target is not None:
-            values += DAMPING * self.to_target(vectors) * tf.cast(tf.expand_dims(present, 2), states.dtype)
+        present = tf.cast(mask, tf.float32)
         return Memory(
             keys=tf.transpose(self.to_key(states) * _DEPTH**-0.5, [0, 2, 1]),
-            values=values,
+            values=self.values(vectors) * tf.cast(tf.expand_dims(present, 2), states.dtype),
             bias=tf.expand_dims((1 - present) * MASKED_SCORE, 1),
         )
+
+    def values(self, vectors: tf.Tensor) -> tf.Tensor:
+        """What attending to each of the embedded pieces [B,S,W] adds to the features."""
+        wide = tf.cast(vectors, tf.float32)
+        # Scaled so that a value's product with its own row of the table is 1.
+        scale = vectors.shape[-1] ** 0.5 / (tf.reduce_sum(tf.square(wide), 2) + 1e-6)
+        values = tf.cast(wide * tf.expand_dims(scale, 2), vectors.dtype)
+        return values if self.to_target is None else values + DAMPING * self.to_target(vectors)
 
     def add_to(self, features: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tf.Tensor]:
         """[B,T,W] to the same shape, and the attention's weights [B,T,S]."""

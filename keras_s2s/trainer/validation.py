@@ -24,7 +24,9 @@ from keras_s2s.trainer.loss import token_losses
 from keras_s2s.trainer.planning.plan import Plan
 
 _BATCH_TOKENS = 2000
-_FEWEST_JUDGED, _FEWEST_WRONG, _FALSE_ALARMS = 100, 5, 0.1
+_FEWEST_JUDGED, _FEWEST_WRONG, _MISSES = 100, 5, 0.1
+# With the other warnings, about a tenth of the good translations then have one.
+_FALSE_ALARMS = 0.08
 _IDS = tf.TensorSpec([None, None], tf.int32)
 
 
@@ -118,7 +120,7 @@ class Validator:
             return None
         doubting_few = np.quantile(confidence[likeness >= np.median(likeness)], _FALSE_ALARMS)
         # A model that is nearly always right needs no more than catches its few mistakes.
-        return round(float(min(doubting_few, np.quantile(wrong, 1 - _FALSE_ALARMS))), 4)
+        return round(float(min(doubting_few, np.quantile(wrong, 1 - _MISSES))), 4)
 
     def _total_loss(self, source_ids: tf.Tensor, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(token_losses(self.model((source_ids, inputs)), outputs))

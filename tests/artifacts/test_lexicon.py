@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons, shortlist_tables
+from keras_s2s.artifacts.lexicon import learn_lexicon, merge_lexicons, shortlist_tables, with_shortcuts
 
 ROW = st.lists(st.integers(4, 11), max_size=6)
 
@@ -23,6 +23,13 @@ def test_a_merged_row_takes_from_each_in_turn_without_repeats():
     first = np.array([[4, 5, 6, 7], [4, 5, 0, 0], [0, 0, 0, 0]])
     second = np.array([[8, 4, 9, 0], [0, 0, 0, 0], [9, 8, 0, 0]])
     assert merge_lexicons(first, second).tolist() == [[4, 8, 5, 6], [4, 5, 0, 0], [9, 8, 0, 0]]
+
+
+def test_a_row_gains_the_target_pieces_that_the_model_s_shortcut_raises():
+    lexicon, values = np.zeros((10, 2), np.uint8), np.zeros((10, 10), np.float32)
+    lexicon[4:7, 0] = [7, 8, 9]
+    values[4, [5, 9, 8]] = [3, 2, 1]  # 5 was in no target
+    assert with_shortcuts(lexicon, values, np.eye(10, dtype=np.float32))[4].tolist() == [9, 7]
 
 
 def test_common_word_parts_are_always_allowed_before_commoner_whole_words():

@@ -36,7 +36,7 @@ def write_onnx(run: Trained, folder: Path, options: ExportOptions, draft: bool =
     # Without a margin, a float32 graph stays with one loop, which the most runtimes can load.
     inference = Inference.from_run(run, runner=run_natively, greedy_loop=options.int8, **options.built_in)
     check_size(4 * sum(math.prod(weight.shape) for weight in inference.model.weights))
-    tables = shortlist_of(run) if options.shortlist else {}
+    tables = shortlist_of(run, inference.model) if options.shortlist else {}
 
     def plain(n_best: tf.Tensor, **given: tf.Tensor) -> dict[str, tf.Tensor]:
         search: Callable[..., Hypotheses] = inference.shortlisted_search if tables else inference.plain_search

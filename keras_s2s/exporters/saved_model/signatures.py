@@ -88,11 +88,11 @@ def serving_module(run: Trained, options: ExportOptions, draft: bool) -> tuple[t
         inference = Inference.from_run(run, **options.built_in)
     module, settings = tf.Module(), (options.beam_size, options.length_penalty)
     module.weights = [weight.value for weight in inference.model.weights]
+    listed = shortlist_of(run, inference.model) if options.shortlist else {}
 
     @_function(IDS)
     def search_ids(source_ids: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        if options.shortlist:
-            tables = {name: tf.constant(table) for name, table in shortlist_of(run).items()}
+        if tables := {name: tf.constant(table) for name, table in listed.items()}:
             return tuple(inference.shortlisted_search(source_ids, *settings, **tables))
         return tuple(inference.plain_search(source_ids, *settings))
 
