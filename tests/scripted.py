@@ -66,7 +66,7 @@ def tokenizer(marks=True):
 class Scripted:
     """A backend whose hypothesis k is its source, with each id changed by `tables[k]`. A 0 leaves one out."""
 
-    workers = 1
+    workers, batch_beam = 1, 10
 
     def __init__(self, conventions=ENGLISH, swaps=({},), marks=True, max_tokens=64, languages=("en", "fr")):
         self.tokenizer, beam = tokenizer(marks), len(swaps)

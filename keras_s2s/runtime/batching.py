@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW
 from keras_s2s.runtime.backends.base import Backend, SearchInputs
-from keras_s2s.runtime.options import DEFAULT_BEAM_SIZE, SearchOptions
+from keras_s2s.runtime.options import SearchOptions
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
 from keras_s2s.runtime.segment import Segment
 from keras_s2s.tokenizer.padding import padded, padded_terms
@@ -46,7 +46,7 @@ class BatchRunner:
             length=lambda segment: len(segment.source) + 8 * sum(map(len, segment.terms)),
             # Segments that ask for nothing stay on the plain search.
             group=lambda segment: (bool(segment.prefix), bool(segment.terms)),
-            weight=max(1, (options.beam_size or options.n_best) // (2 * DEFAULT_BEAM_SIZE)),
+            weight=max(1, (options.beam_size or options.n_best) // self.backend.batch_beam),
         )
 
     def force(self, pairs: Sequence[tuple[Ids, Ids]]) -> list[tuple[np.ndarray, ...]]:

@@ -124,7 +124,7 @@ class Translator:
                 shipped model, unless there is a folder of that name.
             device: "cpu" or "gpu". By default TensorFlow chooses, and ONNX runs on the CPU.
             threads: How many batches run side by side; by default one a core.
-            batch_size: How many sentences a batch holds.
+            batch_size: The most sentences that a batch holds.
             limits: How much one text may ask for.
 
         Example:

@@ -74,7 +74,7 @@ class ServedModel:
         folder = self.info.path.resolve().name
         numbered = self.info.kind == "savedmodel" and folder.isascii() and folder.isdigit()
         self.version = str(int(folder)) if numbered else "1"
-        # Each batch runs whole, as the server already shares the texts among the cores.
+        # Each batch runs on one thread, as the server already shares the texts among the cores.
         backend = copy.copy(translator.backend)
         backend.workers = 1
         self.translator = Translator(backend, batch_size, translator.limits)

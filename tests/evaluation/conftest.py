@@ -18,7 +18,7 @@ class Echo:
     Greedy search drops the last token. Every token has a probability of 1/4, and attends to its own place.
     """
 
-    workers = 1
+    workers, batch_beam = 1, 10
     # It reads both cases, and leaves the notation of numbers alone.
     conventions = Conventions(prose=True, rewritten=("number",), alphabet=f"{string.ascii_letters}é .,'!")
     info = ModelInfo("onnx", Path("echo"), "en", "fr", 256, 5, 5, 1.0, conventions)

@@ -22,6 +22,7 @@ class Backend(Protocol):
     info: ModelInfo
     tokenizer: Tokenizer
     workers: int  # how many batches are best run side by side
+    batch_beam: int = 10  # the beam that a full batch is meant for; a wider one takes fewer sentences
 
     def check(self, options: SearchOptions) -> None:
         """Refuse, by name, an option that this runtime cannot honour."""

@@ -12,12 +12,12 @@ from keras_s2s.artifacts.export_folder import ModelInfo
 from keras_s2s.artifacts.run_folder import RunFolder
 from keras_s2s.artifacts.trained import Trained
 from keras_s2s.keras_backend import require_tensorflow_backend
-from keras_s2s.runtime.backends.base import SearchInputs
+from keras_s2s.runtime.backends.base import Backend, SearchInputs
 from keras_s2s.runtime.backends.tensorflow_device import claim, refuse_after_a_fork
 from keras_s2s.runtime.options import SearchOptions, default_length_penalty
 
 
-class KerasBackend:
+class KerasBackend(Backend):
     def __init__(self, path: Path | Trained, device: str | None, threads: int | None) -> None:
         require_tensorflow_backend()
         run = RunFolder(path) if isinstance(path, str | os.PathLike) else path

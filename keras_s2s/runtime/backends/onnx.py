@@ -22,7 +22,12 @@ from keras_s2s.artifacts.export_folder import (
 from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import RunError, UserError, named
 from keras_s2s.limits import available_cores
-from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
+from keras_s2s.runtime.backends.base import (
+    Backend,
+    SearchInputs,
+    constraint_arrays,
+    refuse_controls_that_need_keras,
+)
 from keras_s2s.runtime.backends.onnx_session import open_session
 from keras_s2s.runtime.options import SearchOptions
 from keras_s2s.tokenizer.pieces import Tokenizer
@@ -30,7 +35,7 @@ from keras_s2s.tokenizer.pieces import Tokenizer
 logger = logging.getLogger(__name__)
 
 
-class OnnxBackend:
+class OnnxBackend(Backend):
     """The rarer graphs are opened when first used, but from the files that were there at loading."""
 
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
@@ -38,6 +43,8 @@ class OnnxBackend:
         self.tokenizer = Tokenizer.load(path / TOKENIZER, self.manifest.get("tokenizer_crc32"))
         self._on_gpu = device == "gpu"
         self.workers = 1 if self._on_gpu else threads or available_cores()
+        if not self._on_gpu:  # An operator costs little to start, and few logits stay in the cache.
+            self.batch_beam = 2
         self._files = {
             name: HeldFile(path / name, self.manifest[CHECKSUMS].get(name))
             for name in (SEARCH_GRAPH, CONSTRAINED_GRAPH, SCORE_GRAPH)

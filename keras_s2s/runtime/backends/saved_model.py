@@ -9,13 +9,18 @@ import numpy as np
 from keras_s2s.artifacts.export_folder import CHECKSUMS, EXTRA_ASSETS, MANIFEST, TOKENIZER, read_manifest
 from keras_s2s.artifacts.files import HeldFile
 from keras_s2s.errors import UserError, named
-from keras_s2s.runtime.backends.base import SearchInputs, constraint_arrays, refuse_controls_that_need_keras
+from keras_s2s.runtime.backends.base import (
+    Backend,
+    SearchInputs,
+    constraint_arrays,
+    refuse_controls_that_need_keras,
+)
 from keras_s2s.runtime.backends.tensorflow_device import claim, refuse_after_a_fork
 from keras_s2s.runtime.options import SearchOptions
 from keras_s2s.tokenizer.pieces import Tokenizer
 
 
-class SavedModelBackend:
+class SavedModelBackend(Backend):
     def __init__(self, path: Path, device: str | None, threads: int | None) -> None:
         self.info, manifest = read_manifest(path / EXTRA_ASSETS / MANIFEST, "savedmodel", path)
         self.tokenizer = Tokenizer.load(path / EXTRA_ASSETS / TOKENIZER, manifest.get("tokenizer_crc32"))
