@@ -54,11 +54,11 @@ def test_validation_counts_wrong_words(word_run):
     assert last["symbol_error_rate"] <= last["word_error_rate"] < 0.3
 
 
-def test_validation_sets_the_confidence_below_which_a_tenth_of_the_right_words_are_doubted(in_onnx):
+def test_validation_sets_the_confidence_below_which_few_of_the_right_words_are_doubted(in_onnx):
     found = in_onnx.translate_detailed([word for word, _ in VALID], beam_size=1)
     right = [one for one, (_, sounds) in zip(found, VALID, strict=True) if one.text == sounds]
     threshold = in_onnx.info.conventions.unsure_below
-    assert threshold == pytest.approx(np.quantile([one.confidence for one in right], 0.1), abs=1e-4)
+    assert threshold == pytest.approx(np.quantile([one.confidence for one in right], 0.08), abs=1e-4)
     assert ["unsure" in one.warnings for one in found] == [one.confidence < threshold for one in found]
 
 

@@ -37,9 +37,8 @@ class Wrapper(keras.Model):
 
 @pytest.fixture(scope="module")
 def own(run_folder, model, tokenizer):
-    run = RunFolder(run_folder)
     logits = Wrapper(model, lambda log_probs, *rest: (log_probs + 3, *rest))
-    return Translator.from_model(logits, tokenizer, max_tokens=run.max_tokens, length_ratio=run.length_ratio)
+    return Translator.from_model(logits, tokenizer, like=run_folder)
 
 
 @pytest.mark.parametrize(

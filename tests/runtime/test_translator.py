@@ -113,7 +113,8 @@ def test_a_paragraph_is_split_and_its_scores_are_sums(translator):
     assert whole.hypotheses[0].log_prob == pytest.approx(
         sum(one.hypotheses[0].log_prob for one in separate), abs=1e-3
     )
-    assert translator.translate([" ".join(parts)], split=False) != [whole.text]
+    [unsplit] = translator.translate_detailed([" ".join(parts)], split=False)
+    assert len(unsplit.sentences) < len(whole.sentences) == 3
 
 
 def test_a_cut_source_is_reported(translator, caplog):

@@ -66,7 +66,7 @@ def test_one_long_text_is_run_in_many_batches(onnx_translator):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ({"texts": ["The bird. " * 11]}, "units of work at row 0"),
+        ({"texts": ["Tom bird. " * 11]}, "units of work at row 0"),
         ({"texts": ["a\n" * 30]}, "60 characters"),
         ({"texts": ["the cat. " * 100]}, "900 characters"),
         ({"texts": ["a dog.", "the cat.\n" * 3], "glossary": {"cat": "q z " * 12}}, "at row 1"),

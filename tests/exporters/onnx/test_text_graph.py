@@ -102,7 +102,7 @@ def test_a_text_that_was_found_twice_fills_one_slot(n_best, texts, scores, trunc
 
 def test_the_parity_check_refuses_a_text_graph_that_differs(run_folder, onnx_model, tmp_path):
     run, copy = RunFolder(run_folder), shutil.copytree(onnx_model, tmp_path / "copy")
-    write_text_graph(run, copy, ExportOptions(5, 5, 1.0, split=False, protect=False))
+    write_text_graph(run, copy, ExportOptions(5, 5, 1.0, patterns=(r"\w+",)))
     with pytest.raises(RunError, match=r"text\.onnx gives other text"):
         check_parity(run, copy, ExportOptions(5, 5, 1.0))
 
