@@ -43,14 +43,14 @@ class OnnxBackend(Backend):
         self.tokenizer = Tokenizer.load(path / TOKENIZER, self.manifest.get("tokenizer_crc32"))
         self._on_gpu = device == "gpu"
         self.workers = 1 if self._on_gpu else threads or available_cores()
-        if not self._on_gpu:  # An operator costs little to start, and few logits stay in the cache.
-            self.batch_beam = 2
         self._files = {
             name: HeldFile(path / name, self.manifest[CHECKSUMS].get(name))
             for name in (SEARCH_GRAPH, CONSTRAINED_GRAPH, SCORE_GRAPH)
             if name == SEARCH_GRAPH or (path / name).exists()  # plain translation needs no other
         }
         is_lean = bool(self.manifest.get("shortlist") or self.manifest.get("beam_margin"))
+        if not (is_lean or self._on_gpu):  # Then a step's logits take most of the memory.
+            self.batch_beam = 2
         self._sessions = {SEARCH_GRAPH: open_session(self._files[SEARCH_GRAPH], self._on_gpu, None, is_lean)}
         self._opening = threading.Lock()
         if not self._files[SEARCH_GRAPH].is_in_place():
