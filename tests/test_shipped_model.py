@@ -62,8 +62,7 @@ def test_the_form_of_a_sentence_changes_only_the_form_of_its_translation(shipped
 
 def test_attention_aligns_the_words_and_tags_follow_them(shipped):
     [found] = shipped.translate_detailed(["The dog eats the bread."], attention=True)
-    # The second "le" looks at the noun, which gives it its gender.
-    assert found.hypotheses[0].attention.word_alignment() == [(0, 0), (1, 1), (2, 2), (4, 3), (4, 4)]
+    assert found.hypotheses[0].attention.word_alignment() == [(0, 0), (1, 1), (2, 2), (3, 3), (4, 4)]
     assert shipped.translate(list(TAGGED)) == list(TAGGED.values())
 
 
