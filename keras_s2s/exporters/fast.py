@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 MOST_LOSS = 0.3
 MARGINS = (3.0, 2.0, 1.5, 1.0)
 _MOST_PAIRS = 2000
-# A shortlist misses too much of a larger vocabulary: it costs the shipped model a point of BLEU.
+# A shortlist misses too much of a larger vocabulary: on short sentences it can cost most of a point of BLEU.
 _MOST_PIECES = 16384
 
 

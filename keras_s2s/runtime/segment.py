@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from keras_s2s.runtime.results import AttentionMap, Hypothesis
 from keras_s2s.text import marks
-from keras_s2s.text.casing import INVERTED_STOPS
+from keras_s2s.text.casing import INITIAL
 from keras_s2s.text.masking import Masked
 from keras_s2s.text.repeats import repeats_itself
 from keras_s2s.text.rules import ADDED_STOPS, NEEDS_A_SPACE, TextRules
@@ -19,7 +19,6 @@ from keras_s2s.tokenizer.terms import capitalised, count_term, encode_terms
 
 _HIDDEN = re.compile(f"([{marks.WORD}{marks.OPEN}{marks.CLOSE}{marks.TERM}])")
 _LEARNED = re.compile(f"([{marks.LEARNED}])")
-_INITIAL = re.compile(f"^[{INVERTED_STOPS}]?.")
 _DIGIT = re.compile(r"\d")
 _SPACED = re.compile(f" ?[{marks.LEARNED}]")
 # From the worst on. A hypothesis that has one gives way to any in the beam that has not.
@@ -185,8 +184,10 @@ class Segment:
         if self.is_cut_off and output[-1:] in ADDED_STOPS:
             output = output[:-1]
         output = self._completed(output)
-        if self._lost_its_capital:
-            output = _INITIAL.sub(lambda start: self.rules.upper(start[0]), output)
+        if self._lost_its_capital and not any(
+            output.startswith(term) and capitalised(term) == term for term in self.phrases
+        ):
+            output = INITIAL.sub(lambda start: self.rules.upper(start[0]), output)
         if not self.hidden:
             return self._written(output, self._capitals)
         # A glossary has its terms in lower case, even for the start of a sentence.

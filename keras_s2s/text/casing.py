@@ -12,7 +12,7 @@ from functools import cached_property
 from keras_s2s.text.characters import IN_WORD, Alphabet
 from keras_s2s.text.conventions import Conventions
 from keras_s2s.text.languages import base_language
-from keras_s2s.text.marks import BREAKS, CLOSE, OPEN
+from keras_s2s.text.marks import BREAKS, CLOSE, OPEN, OPENERS, TERM
 from keras_s2s.text.marks import WORD as SPAN
 from keras_s2s.text.masking import Mask, Pass, Rule, any_of
 
@@ -30,13 +30,15 @@ LABEL = f"[{UPPER}][{LOWER}]+ [{UPPER}][{LOWER}]{{1,2}}"
 # A word that is stressed by capitals. Shorter ones are mostly acronyms, such as US and IT.
 SHOUTED = f"[{UPPER}]{{3,}}"
 # What may stand before a sentence's capital.
-INVERTED_STOPS = "¿¡"
+LEADING = f'¿¡(«„“"\xa0 {OPENERS}'
+# Before a capital, or a mark that may hide one, a word may be part of a name: "Rose Smith".
+HIDING = SPAN + OPEN + TERM
 
 _WORD, _ALL_CAPITALS, _TITLE, _SHOUTED = map(re.compile, (WORD, ALL_CAPITALS, TITLE, SHOUTED))
 _LABEL = re.compile(LABEL)
 _BEFORE_THE_FIRST_WORD = re.compile(f"[^ {UPPER}{LOWER}]*")
-# Before another capital, a word may be part of a name: "Rose Smith".
-_FIRST_WORD = re.compile(f"[{UPPER}][{LOWER}]*(?![{UPPER}{LOWER}]| [{UPPER}])")
+_FIRST_WORD = re.compile(f"[{UPPER}][{LOWER}]*(?![{UPPER}{LOWER}]| [{UPPER}{HIDING}])")
+INITIAL = re.compile(f"^[{LEADING}]*[{LOWER}]")
 # So many of the commonest words are grammar, and never names.
 GRAMMAR_WORDS = 100
 _MOST_WORDS = 30_000

@@ -15,7 +15,7 @@ from keras_s2s.text.casing import (
 )
 from keras_s2s.text.characters import STOPS, UNSPACED, WIDE_PAUSES, Alphabet
 from keras_s2s.text.conventions import Conventions
-from keras_s2s.text.marks import BREAK, BREAKS, GONE, StandIns
+from keras_s2s.text.marks import BREAK, BREAKS, GONE, PAIRED, StandIns
 from keras_s2s.text.masking import Mask, Masked, Pass, Rule, ranges
 
 SEGMENT = re.compile(f"[^{BREAKS}]+")
@@ -46,7 +46,7 @@ class TextRules:
         self._languages = source_lang, target_lang
         self.alphabet = Alphabet(conventions.alphabet)
         # The augmentation that teaches paired stand-ins also teaches a start in lower case.
-        self.casing = Casing(conventions.spellings, pieces if stand_ins.openers else ())
+        self.casing = Casing(conventions.spellings, pieces if stand_ins == PAIRED else ())
         self.upper_case = upper_case_exceptions(target_lang)
         self.keeps_numbers = "number" not in conventions.rewritten
         self._common_words = conventions.common.split()

@@ -229,3 +229,26 @@ def test_a_first_word_that_is_rare_with_a_capital_is_read_without_and_gets_it_ba
 def test_a_model_that_has_not_learned_to_start_in_lower_case_reads_the_capital():
     assert shown(scripted(marks=False), "Fifteen is here.") == ["Fifteen is here."]
     assert shown(scripted(), "Fifteen is here.", protect=False) == ["Fifteen is here."]
+
+
+@pytest.mark.parametrize("text", ["Fifteen DeWitt is here.", "Fifteen <b>Smith</b> is here."])
+def test_a_first_word_keeps_its_capital_before_what_may_hide_a_surname(text):
+    assert shown(scripted(), text)[0].startswith("Fifteen ")
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ("voiture", "Voiture"),
+        ("¿qué?", "¿Qué?"),
+        ("« voiture »", "« Voiture »"),
+        (f"{marks.OPENERS[0]} voiture {marks.CLOSERS[0]}", "<b>Voiture</b>"),
+        ("iPhone volé", "iPhone volé"),
+        ("5e", "5e"),
+        ("მანქანა", "მანქანა"),
+    ],
+)
+def test_the_capital_comes_back_to_the_first_word_if_that_can_take_one(output, text):
+    source = "Fifteen a <b>cat</b>" if "<b>" in text else "Fifteen a cat"
+    [prepared] = scripted().prepare([source], glossary={"cat": "iPhone"} if "iPhone" in text else None)
+    assert prepared.segments[0].restored(output) == text

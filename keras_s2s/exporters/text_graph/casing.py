@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.rows import SPACE, Rows, repeat
 from keras_s2s.exporters.text_graph.tables import Dictionary, Lookup
 from keras_s2s.text.casing import (
     ALL_CAPITALS,
-    INVERTED_STOPS,
+    HIDING,
     LABEL,
+    LEADING,
     LOWER,
     SHOUTED,
     TITLE,
@@ -53,11 +55,8 @@ def _lowered(after: str) -> dict[int, int]:
     return {ord(letter): ord(knows_nothing.ordinary(f"AA{letter}{after}")[2]) for letter in UPPER}
 
 
-def initials(text: Tensor) -> Tensor:
-    """Flags for each row's first character, and for the next if that is an inverted stop."""
-    is_first = text.previous().equals(0)
-    question, exclamation = (text.equals(ord(stop)) for stop in INVERTED_STOPS)
-    return is_first | (is_first & (question | exclamation)).previous(False)
+def _is_in(text: Tensor, signs: str) -> Tensor:
+    return reduce(or_, (text.equals(ord(sign)) for sign in signs))
 
 
 class GraphCasing:
@@ -128,13 +127,17 @@ class GraphCasing:
         lowered = (
             upper[starts]
             & (passed[ends] - passed[starts]).equals(1)
-            & ~((kinds > 0) | (text.equals(SPACE) & upper.next(False)))[ends]
+            & ~((kinds > 0) | (text.equals(SPACE) & (upper | _is_in(text, HIDING)).next(False)))[ends]
             & (sizes > 0)
             & forms.values[forms.starts[entries] + sizes - 1].equals(0)
         )
         form = forms.values[lowered.where(forms.starts[entries], 0)]
         initials = lowered.where(self._letters(keys[starts] * self._most_forms + form), text[starts])
         return [text.put(starts, initials), lowered]
+
+    def initials(self, text: Tensor) -> Tensor:
+        """Flags for the small letter that a row starts with, after any leading signs."""
+        return self._kinds(text).equals(_IS_LOWER) & (Rows(text).ranks(~_is_in(text, LEADING)) < 1)
 
     def _respelt(
         self, text: Tensor, starts: Tensor, lengths: Tensor, is_first: Tensor, in_capitals: Tensor

@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_s2s.artifacts.export_folder import EMPTY_SLOT_BELOW, ExportOptions
 from keras_s2s.exporters.text_graph import faults, segments
-from keras_s2s.exporters.text_graph.casing import GraphCasing, initials, upper_case_rules
+from keras_s2s.exporters.text_graph.casing import GraphCasing, upper_case_rules
 from keras_s2s.exporters.text_graph.graph import Graph, Tensor
 from keras_s2s.exporters.text_graph.masking import Masked, Masker, one_of
 from keras_s2s.exporters.text_graph.rows import SPACE, Rows, covered, joined, only, repeat, spans
@@ -103,7 +103,7 @@ class GraphTranslator:
         casing = GraphCasing(graph, rules.casing) if rules.casing.usual else None
         self._casing = casing and graph.function(casing.ordinary)
         lowers = self._protect and any(map(rules.casing.is_rare_with_a_capital, rules.casing.usual.values()))
-        self._opening = graph.function(casing.opening_in_lower_case) if casing and lowers else None
+        self._lowering = casing if lowers else None
         # A tokenizer of today's undoes pasted characters itself.
         pasted = {chr(code): plain for code, plain in tokenizer.pasted.items()}
         self._pasted = {
@@ -124,7 +124,9 @@ class GraphTranslator:
             Rewriter(graph, self._pasted)(found_in.rows) if self._pasted else found_in.rows
         )
         ordinary, capitals = self.in_ordinary_case(normal, self._protect)
-        ordinary, lowered = self._opening(ordinary) if self._opening else (ordinary, Rows(normal).ends < 0)
+        lowered = Rows(normal).ends < 0
+        if self._lowering:
+            ordinary, lowered = graph.function(self._lowering.opening_in_lower_case)(ordinary)
         has_spans = stand_ins.are_needed(found_in)
         shown = Shown(
             *graph.branches(
@@ -319,7 +321,9 @@ class GraphTranslator:
             has_spans | stand_ins.have_marks(outputs), completed, outputs, outputs < 0, sound
         )
         owners = Rows(text).numbers() // self._beam
-        raised = reading.capitals[owners] | stressed | (reading.lowered[owners] & initials(text))
+        raised = reading.capitals[owners] | stressed
+        if self._lowering:
+            raised |= reading.lowered[owners] & self._lowering.initials(text)
         text = self.in_capitals(text, raised)
         return graph.branch(has_spans, lambda: stand_ins.restored(found_in, shown, text), text), flags
 

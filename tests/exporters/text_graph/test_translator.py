@@ -89,6 +89,8 @@ EXAMPLES = [
         "Fifteens",
         "FifteeN a",
         "Fifteen <b>cat</b>",
+        "Fifteen %s",
+        "Fifteen a <b>cat</b>",
         "Fifteen Or A Cat",
     ],
 ]
