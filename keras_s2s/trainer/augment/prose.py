@@ -67,7 +67,7 @@ class Augmenter:
             if chooser.random() >= self._share:
                 yield Pair(source, target)
                 continue
-            yield Pair(*changes.to_form(*changes.to_words(source, target)))
+            yield Pair(*changes.to_form(*changes.to_words(source, target), source[:1].isupper()))
 
 
 class _Changes:
@@ -211,9 +211,10 @@ class _Changes:
             return source, self._in_lower_case(target)
         return source, target
 
-    def to_form(self, source: str, target: str) -> tuple[str, str]:
+    def to_form(self, source: str, target: str, had_a_capital: bool) -> tuple[str, str]:
         random, has_case = self._random, self._corpus.conventions.spellings
-        casing = self._corpus.rules.casing
+        # A capital that `to_words` has added is there to be learned.
+        lowered = self._corpus.rules.casing.opening_in_lower_case(source) if had_a_capital else source
         if self._chance(_NO_STOP):
             (bare_source, stop), (bare_target, other) = (
                 FINAL_STOP.subn("", text) for text in (source, target)
@@ -225,7 +226,7 @@ class _Changes:
                 source, target = self._lowered(source, target), self._in_lower_case(target)
             elif source[0].islower():
                 source, target = _capitalised(source), _capitalised(target)
-        elif (lowered := casing.opening_in_lower_case(source)) != source and self._chance(_RARE_OPENING):
+        elif lowered != source and self._chance(_RARE_OPENING):
             source, target = lowered, self._in_lower_case(target)
         elif has_case and self._chance(_SOME_CAPITALISED):
             first, *words = source.split(" ")
