@@ -213,14 +213,14 @@ class _Changes:
 
     def to_form(self, source: str, target: str, had_a_capital: bool) -> tuple[str, str]:
         random, has_case = self._random, self._corpus.conventions.spellings
-        # A capital that `to_words` has added is there to be learned.
-        lowered = self._corpus.rules.casing.opening_in_lower_case(source) if had_a_capital else source
         if self._chance(_NO_STOP):
             (bare_source, stop), (bare_target, other) = (
                 FINAL_STOP.subn("", text) for text in (source, target)
             )
             if stop and other and bare_source and bare_target:
                 source, target = bare_source, bare_target
+        # A capital that `to_words` has added is there to be learned.
+        lowered = self._corpus.rules.casing.opening_in_lower_case(source) if had_a_capital else source
         if has_case and self._chance(_OTHER_INITIAL):
             if source[0].isupper():
                 source, target = self._lowered(source, target), self._in_lower_case(target)
