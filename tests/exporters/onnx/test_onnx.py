@@ -107,11 +107,11 @@ def test_the_fast_export_translates_nearly_alike_whatever_the_batch(
     fast = Translator.load(inexact_model)
     together = fast.translate_detailed(sources)
     assert np.mean(np.array([one.text for one in together]) == onnx_translator.translate(sources)) > 0.9
-    alone = Translator(fast.backend, batch_size=1).translate_detailed(sources)
-    assert [one.text for one in together] == [one.text for one in alone]
-    gaps = np.abs(np.subtract(*([one.hypotheses[0].log_prob for one in side] for side in (together, alone))))
-    # Now and then a float's last bit, which padding can change, tips an input to the next integer.
-    assert np.quantile(gaps, 0.9) < 1e-5 and gaps.max() < 2e-3
+    for one, alone in zip(
+        together, Translator(fast.backend, batch_size=1).translate_detailed(sources), strict=True
+    ):
+        assert one.text == alone.text
+        assert one.hypotheses[0].log_prob == pytest.approx(alone.hypotheses[0].log_prob, abs=1e-4)
     assert "félin" in fast.translate(["the cat."], glossary={"cat": "félin"})[0]
 
 
